@@ -1,0 +1,235 @@
+//! [`Baker`]: a baker's whole view of the scene.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use glam::{DMat4, Mat4};
+use subscene_runtime::reflect;
+use subscene_runtime::{Component, Entity, PrefabId};
+use subscene_schema::blob::Writer;
+
+use super::{Action, Batch, Reader, Stage, Target};
+use crate::declare::Entry;
+use crate::diagnostic::{Log, catch_panic};
+use crate::expand::{Object, ScopeId};
+use crate::plugin::{BakeFn, Handler, RustComponent};
+use crate::values::{Context, Layer, Layers, ObjectRef, Referents, deserialize};
+use crate::{Authoring, BakeError, Level, PrefabRef, TransformUsageFlags};
+
+/// What a baker works with. It dereferences to a [`Reader`], for files, blobs, shared work and warnings.
+///
+/// The entities that it gives out are placeholders, good only until the baker returns; put them in components.
+pub struct Baker<'a, 's> {
+    reader: Reader<'s>,
+    stage: Stage<'a, 's>,
+    context: Context<'a, 's>,
+    batch: &'a mut Batch<'s>,
+    object: ObjectRef,
+    layers: &'a [Layer<'s>],
+}
+
+impl<'a, 's> Baker<'a, 's> {
+    pub(super) fn run(
+        stage: Stage<'a, 's>,
+        handler: &Handler<BakeFn>,
+        object: ObjectRef,
+        layers: &'a [Layer<'s>],
+        batch: &'a mut Batch<'s>,
+        log: &'a mut Log<'s>,
+    ) {
+        let outer_inputs = std::mem::take(&mut log.inputs);
+        let (reader, context) = (Reader::new(stage.sources), Context::new(stage.sources, Some(stage.tree), log));
+        let mut baker = Baker { reader, stage, context, batch, object, layers };
+        let outcome = catch_panic(|| format!("the baker `{}`", handler.name), || (handler.run)(&mut baker));
+        let Baker { reader, mut context, batch, .. } = baker;
+        let record = reader.finish(&mut context, layers);
+        let kept = record.blobs.iter().try_for_each(|blob| batch.keep_blob(blob).map(drop));
+        if let Err(error) = outcome.and(kept.map_err(BakeError::from)) {
+            context.report(Level::Error, error, layers);
+        }
+        context.objects.iter().for_each(|object| batch.push(Action::Read { object: *object, transform: false }));
+        let inputs = std::mem::replace(&mut context.log.inputs, outer_inputs);
+        inputs.iter().for_each(|(path, _)| batch.push(Action::File(path.clone())));
+        context.log.inputs.append(&inputs);
+    }
+
+    pub(crate) fn own_value<T: Authoring>(&mut self) -> Result<T, BakeError> {
+        self.get(self.object)?.ok_or_else(|| BakeError::elsewhere(Vec::new()))
+    }
+
+    fn look(&mut self, object: ObjectRef, transform: bool) -> &'a Object<'s> {
+        if transform || object != self.object {
+            self.batch.push(Action::Read { object, transform });
+        }
+        self.stage.tree.object(object)
+    }
+
+    /// The object being baked.
+    pub fn object(&self) -> ObjectRef {
+        self.object
+    }
+
+    /// An object's name.
+    pub fn name(&mut self, object: ObjectRef) -> &'a str {
+        &self.look(object, false).name
+    }
+
+    /// An object's path.
+    pub fn path(&mut self, object: ObjectRef) -> String {
+        self.look(object, false);
+        self.stage.tree.path(object)
+    }
+
+    /// An object's parent.
+    pub fn parent(&mut self, object: ObjectRef) -> Option<ObjectRef> {
+        self.look(object, false).parent
+    }
+
+    /// An object's children, in order.
+    pub fn children(&mut self, object: ObjectRef) -> impl Iterator<Item = ObjectRef> + use<'a, 's> {
+        self.look(object, false);
+        self.stage.tree.children(Some(object))
+    }
+
+    /// Whether an object is static, itself or through an ancestor.
+    pub fn is_static(&mut self, object: ObjectRef) -> bool {
+        self.look(object, false).is_static
+    }
+
+    /// Whether an object and all its ancestors are active.
+    pub fn is_active(&mut self, object: ObjectRef) -> bool {
+        !self.look(object, false).is_inactive
+    }
+
+    /// From an object's space to its parent's.
+    pub fn local_matrix(&mut self, object: ObjectRef) -> Mat4 {
+        DMat4::from(self.look(object, true).local()).as_mat4()
+    }
+
+    /// From an object's space to the world's.
+    pub fn world_matrix(&mut self, object: ObjectRef) -> Mat4 {
+        DMat4::from(self.look(object, true).world).as_mat4()
+    }
+
+    fn authored(&mut self, object: ObjectRef, name: &str) -> Option<(&'s Entry<'s>, &'a [Layer<'s>])> {
+        self.look(object, false);
+        let (tree, entry) = (self.stage.tree, self.stage.catalog.named(name)?);
+        let authored = tree.components(object).iter().find(|authored| authored.entry == entry)?;
+        Some((self.stage.catalog.entry(entry), tree.layers(&authored.layers)))
+    }
+
+    /// An object's authoring component `T`, with overrides applied.
+    pub fn get<T: Authoring>(&mut self, object: ObjectRef) -> Result<Option<T>, BakeError> {
+        let Some((entry, layers)) = self.authored(object, T::NAME) else { return Ok(None) };
+        let default = entry
+            .data
+            .as_ref()
+            .and_then(|data| data.written_default)
+            .map(|syntax| Layer { syntax, scope: ScopeId::NONE });
+        let layers: Layers<'s> = default.into_iter().chain(layers.iter().copied()).collect();
+        deserialize(&mut self.context, &layers).map(Some).ok_or_else(|| BakeError::elsewhere(Vec::new()))
+    }
+
+    /// An object's declared or registered component `T`, as it will be baked.
+    pub fn get_component<T: Component>(&mut self, object: ObjectRef) -> Result<Option<T>, BakeError> {
+        let Some((Entry { data: Some(data), .. }, layers)) = self.authored(object, T::SPEC.name) else {
+            return Ok(None);
+        };
+        let mismatch = |error| format!("`{}` differs from its declaration: {error}", T::SPEC.name);
+        T::layout().map_or(Ok(()), |layout| layout.matches(&data.layout)).map_err(mismatch)?;
+        let mut bytes = Vec::new();
+        super::encode(data, layers, &mut self.context, self.batch, &mut Writer::new(0), &mut bytes);
+        Ok(Some(reflect::from_bytes(&bytes)?))
+    }
+
+    /// The entity of the object being baked, with `flags` requested on it.
+    pub fn entity(&mut self, flags: TransformUsageFlags) -> Entity {
+        self.entity_of(self.object, flags)
+    }
+
+    /// Any object's entity, with `flags` requested on it.
+    pub fn entity_of(&mut self, object: ObjectRef, flags: TransformUsageFlags) -> Entity {
+        self.batch.push(Action::Request { target: Target::Object(object), flags });
+        Target::Object(object).entity()
+    }
+
+    /// An additional entity. It counts as a child of the object being baked, and its path is that object's plus `+1`.
+    pub fn create_entity(&mut self, flags: TransformUsageFlags) -> Entity {
+        let target = Target::Additional(self.batch.additional);
+        self.batch.push(Action::Create);
+        self.batch.push(Action::Request { target, flags });
+        target.entity()
+    }
+
+    /// The root of a prefab's template, which is baked once into this scene.
+    pub fn prefab(&mut self, prefab: &PrefabRef) -> Entity {
+        let named = self.context.files.iter().find(|(path, _)| *path == prefab.0).map(|(_, spot)| *spot);
+        self.batch.template(prefab.0.clone(), named.unwrap_or(self.layers[self.layers.len() - 1].head()))
+    }
+
+    /// The same template, as an id that a blob can hold.
+    pub fn prefab_id(&mut self, prefab: &PrefabRef) -> PrefabId {
+        self.prefab(prefab);
+        PrefabId::of(prefab.0.as_str())
+    }
+
+    /// Adds a component of any kind that can be baked, or a `baking_only` one.
+    pub fn add<T: Component + Clone>(&mut self, entity: Entity, component: T) -> Result<(), BakeError> {
+        self.add_switched(entity, component, true)
+    }
+
+    /// Adds an enableable component, switched off.
+    pub fn add_disabled<T: Component + Clone>(&mut self, entity: Entity, component: T) -> Result<(), BakeError> {
+        const { assert!(T::SPEC.enableable, "the component needs `#[component(enableable)]`") };
+        self.add_switched(entity, component, false)
+    }
+
+    fn add_switched<T: Component + Clone>(
+        &mut self,
+        entity: Entity,
+        component: T,
+        enabled: bool,
+    ) -> Result<(), BakeError> {
+        let name = T::SPEC.name;
+        let target = Target::of(entity)
+            .ok_or_else(|| format!("`{name}` is added to an entity that this baker was not given"))?;
+        if !T::SPEC.baking_only && (T::SPEC.cleanup || T::layout().is_none()) {
+            let error = BakeError::new(format!("`{name}` is a managed or cleanup component, so it cannot be baked"));
+            return Err(error.help("if only baking systems need it, mark it `#[component(baking_only)]`"));
+        }
+        let (ty, start) = (self.batch.rust_type(RustComponent::of::<T>()), self.batch.bytes.len());
+        if T::layout().is_some() {
+            reflect::append_bytes(&component, &mut self.batch.bytes);
+            self.batch.push(Action::Add { target, ty, bytes: start..self.batch.bytes.len(), enabled });
+            return Ok(());
+        }
+        let mut visit = |entity: &mut Entity| {
+            Target::of(*entity).into_iter().for_each(|target| self.batch.push(Action::Refer(target)))
+        };
+        T::abilities().visit_entities.into_iter().for_each(|each| each(&mut component.clone(), &mut visit));
+        let add = move |world: &mut subscene_runtime::World, entity, map: &dyn Fn(Entity) -> Entity| {
+            let mut value = component.clone();
+            T::abilities()
+                .visit_entities
+                .into_iter()
+                .for_each(|each| each(&mut value, &mut |entity| *entity = map(*entity)));
+            world.add(entity, value)
+        };
+        self.batch.push(Action::AddManaged { target, ty, add: Arc::new(add) });
+        Ok(())
+    }
+}
+
+impl<'s> Deref for Baker<'_, 's> {
+    type Target = Reader<'s>;
+
+    fn deref(&self) -> &Reader<'s> {
+        &self.reader
+    }
+}
+
+impl DerefMut for Baker<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.reader
+    }
+}

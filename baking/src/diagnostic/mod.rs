@@ -1,0 +1,110 @@
+//! Errors and warnings about content: as a bake collects them ([`Problem`]), and as it reports them ([`Diagnostic`]).
+
+mod bake_error;
+mod problem;
+mod render;
+mod suggest;
+
+use std::fmt;
+
+use bincode::{Decode, Encode};
+
+pub use bake_error::BakeError;
+pub(crate) use bake_error::{Cause, catch_panic};
+pub(crate) use problem::{Log, Problem, Spot};
+pub(crate) use suggest::{did_you_mean, one_of};
+
+/// How serious a diagnostic is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[non_exhaustive]
+pub enum Level {
+    /// The scene is not baked.
+    Error,
+    /// The scene is baked, but perhaps not as meant.
+    Warning,
+}
+
+/// One error or warning. `Display` gives it in rustc's shape.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// How serious it is.
+    pub level: Level,
+    /// What is wrong.
+    pub message: String,
+    /// Where.
+    pub place: Place,
+    /// Other places that matter, such as the instances that led into a prefab.
+    pub notes: Vec<Note>,
+    /// What to do about it.
+    pub help: Option<String>,
+}
+
+/// A remark about a second place.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+#[non_exhaustive]
+pub struct Note {
+    /// The remark.
+    pub message: String,
+    /// The place.
+    pub place: Place,
+}
+
+/// A span of a source file. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+#[non_exhaustive]
+pub struct Place {
+    /// The file, starting with the scenes folder as it was given.
+    pub file: String,
+    /// The first line; 1 for a file as a whole.
+    pub line: u32,
+    /// The first column.
+    pub column: u32,
+    /// The line on which it ends.
+    pub end_line: u32,
+    /// The column just after it.
+    pub end_column: u32,
+    /// The first line's text before the span, within it, and after it; `None` for a file as a whole.
+    pub(crate) excerpt: Option<[String; 3]>,
+}
+
+impl Place {
+    pub(crate) fn whole_file(file: &str) -> Self {
+        Self { file: file.into(), line: 1, column: 1, end_line: 1, end_column: 1, excerpt: None }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Error { "error" } else { "warning" })
+    }
+}
+
+impl Diagnostic {
+    pub(crate) fn new(level: Level, message: impl Into<String>, place: Place) -> Self {
+        Self { level, message: message.into(), place, notes: Vec::new(), help: None }
+    }
+
+    pub(crate) fn help(self, help: impl Into<Option<String>>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    /// Rewrites each path, which until then is relative to the scenes folder.
+    pub(crate) fn relocate(mut self, locate: impl Fn(&str) -> String) -> Self {
+        let places = self.notes.iter_mut().map(|note| &mut note.place).chain([&mut self.place]);
+        places.for_each(|place| place.file = locate(&place.file));
+        self
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(false))
+    }
+}

@@ -1,0 +1,42 @@
+//! Drawing a diagnostic for a terminal.
+
+use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
+
+use super::{Diagnostic, Level, Place};
+
+/// Users' text could otherwise move the cursor, recolour the terminal or reverse the line.
+fn escape(text: &str) -> String {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| if is_unsafe(c) && c != '\t' { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+fn location(place: &Place) -> Origin<'static> {
+    let origin = Origin::path(escape(&place.file));
+    if place.excerpt.is_some() { origin.line(place.line as usize).char_column(place.column as usize) } else { origin }
+}
+
+impl Diagnostic {
+    /// The diagnostic in rustc's shape, with ANSI colours if `colour`. Control characters in users' text are escaped.
+    pub fn render(&self, colour: bool) -> String {
+        use annotate_snippets::Level as Severity;
+        let severity = if self.level == Level::Error { Severity::ERROR } else { Severity::WARNING };
+        // The excerpt may be cut short or escaped, so the column is stated rather than derived from it.
+        let mut main = Group::with_title(severity.primary_title(escape(&self.message))).element(location(&self.place));
+        if let Some([before, within, after]) =
+            self.place.excerpt.as_ref().map(|parts| parts.each_ref().map(|part| escape(part)))
+        {
+            let span = AnnotationKind::Primary.span(before.len()..before.len() + within.len());
+            main = main.element(
+                Snippet::source([before, within, after].concat()).line_start(self.place.line as usize).annotation(span),
+            );
+        }
+        let notes = self
+            .notes
+            .iter()
+            .map(|note| Severity::NOTE.message(escape(&format!("{} at {}", note.message, note.place))));
+        let main = main.elements(notes).elements(self.help.iter().map(|help| Severity::HELP.message(escape(help))));
+        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[main])
+    }
+}

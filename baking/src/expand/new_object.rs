@@ -1,0 +1,92 @@
+//! [`NewObject`]: an object that code makes. It is written out as RON and parsed like any other, so overrides,
+//! references and checks treat it no differently.
+
+use std::fmt::{self, Write};
+
+use glam::{Quat, Vec3};
+
+use crate::{PrefabRef, TransformUsageFlags};
+
+/// An object for a generator or an importer to return. Its fields mean what they do in a scene.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct NewObject {
+    fields: Vec<(&'static str, String)>,
+    components: Vec<String>,
+    children: Vec<NewObject>,
+}
+
+fn quoted(text: &str) -> String {
+    ron::to_string(text).expect("any string can be written")
+}
+
+impl NewObject {
+    /// An object with this name. Derive it from the input, not from a running count, and it will survive edits.
+    pub fn named(name: &str) -> Self {
+        Self::default().with("name", quoted(name))
+    }
+
+    fn with(mut self, key: &'static str, value: String) -> Self {
+        self.fields.retain(|(given, _)| *given != key);
+        self.fields.push((key, value));
+        self
+    }
+
+    /// Makes it an instance of a prefab.
+    pub fn prefab(self, prefab: &PrefabRef) -> Self {
+        self.with("prefab", quoted(&format!("/{}", prefab.0)))
+    }
+
+    /// Sets its position.
+    pub fn position(self, position: Vec3) -> Self {
+        self.with("position", format!("{:?}", position.to_array()))
+    }
+
+    /// Sets its rotation.
+    pub fn rotation(self, rotation: Quat) -> Self {
+        self.with("rotation", format!("{:?}", rotation.to_array()))
+    }
+
+    /// Sets its scale.
+    pub fn scale(self, scale: Vec3) -> Self {
+        self.with("scale", format!("{:?}", scale.to_array()))
+    }
+
+    /// Requests transform usage flags on it.
+    pub fn usage(self, usage: TransformUsageFlags) -> Self {
+        self.with("usage", format!("[{}]", usage.to_string().replace(" |", ",")))
+    }
+
+    /// Puts it and its descendants in a streaming section.
+    pub fn section(self, section: u32) -> Self {
+        self.with("section", section.to_string())
+    }
+
+    /// Adds a component, written as in a scene: `"Health(max: 80)"`. `Object` paths start below the generator's object
+    /// or the imported root, and file paths at the file that holds the generator, or is imported.
+    pub fn component(mut self, ron: impl Into<String>) -> Self {
+        self.components.push(ron.into());
+        self
+    }
+
+    /// Adds a child.
+    pub fn child(mut self, child: NewObject) -> Self {
+        self.children.push(child);
+        self
+    }
+
+    pub(super) fn write(&self, out: &mut String) -> fmt::Result {
+        out.push('(');
+        self.fields.iter().try_for_each(|(key, value)| write!(out, "{key}: {value}, "))?;
+        if !self.components.is_empty() {
+            // A line each, in case one ends in a comment.
+            write!(out, "components: [{}\n], ", self.components.join("\n,"))?;
+        }
+        if !self.children.is_empty() {
+            out.push_str("children: [");
+            self.children.iter().try_for_each(|child| child.write(out).map(|()| out.push(',')))?;
+            out.push(']');
+        }
+        out.write_char(')')
+    }
+}

@@ -1,0 +1,134 @@
+//! Opening prefabs, and measuring them before they are expanded, so that a cycle or an explosion is refused at once.
+
+use foldhash::HashMap;
+
+use super::{Expander, ScopeId};
+use crate::diagnostic::Spot;
+use crate::limits;
+use crate::read::{Document, FileKind, Parsed, SourcePath};
+use crate::values::Layer;
+
+#[derive(Clone, Copy)]
+pub struct Prefab<'s> {
+    pub document: &'s Document,
+    /// How many objects an instance has, at most, before generators.
+    objects: u64,
+    /// The longest chain of prefabs that starts with it.
+    depth: usize,
+    /// Its root's name, which an instance has unless it gives its own.
+    pub name: Option<Layer<'s>>,
+}
+
+#[derive(Default)]
+pub struct Prefabs<'s> {
+    /// `None` for one that has been reported.
+    by_path: HashMap<SourcePath, Option<Prefab<'s>>>,
+    /// By the document that names one, and the name: this spares each instance the work on its path.
+    by_spelling: HashMap<(usize, &'s str), Prefab<'s>>,
+    /// Those being measured, outermost first.
+    open: Vec<SourcePath>,
+    deepest: usize,
+}
+
+impl<'s> Expander<'_, 's> {
+    /// The prefab that a `prefab` field names.
+    pub(super) fn prefab_named(&mut self, name: Layer<'s>) -> Option<Prefab<'s>> {
+        let name = name.call("Prefab").unwrap_or(name);
+        let spelling = (std::ptr::from_ref(name.syntax.document).addr(), name.syntax.source());
+        if let Some(prefab) = self.prefabs.by_spelling.get(&spelling) {
+            return Some(*prefab);
+        }
+        let path = self.log.ok(name.path())?;
+        self.prefab(&path, name.spot()).inspect(|prefab| drop(self.prefabs.by_spelling.insert(spelling, *prefab)))
+    }
+
+    pub(super) fn prefab(&mut self, path: &SourcePath, at: Spot<'s>) -> Option<Prefab<'s>> {
+        if let Some(known) = self.prefabs.by_path.get(path) {
+            return known.or_else(|| {
+                self.log.fail();
+                None
+            });
+        }
+        let too_deep =
+            || at.error(format!("prefabs are nested too deeply: the prefab depth limit is {}", limits::PREFAB_DEPTH));
+        if let Some(first) = self.prefabs.open.iter().position(|open| open == path) {
+            let cycle: Vec<_> = self.prefabs.open[first..].iter().chain([path]).map(SourcePath::as_str).collect();
+            let error = at.error(format!("these prefabs contain each other: {}", cycle.join(" → ")));
+            return self
+                .log
+                .ok(Err(error.hint("a component's `Prefab(\"..\")` refers to a prefab without containing it")));
+        } else if self.prefabs.open.len() >= limits::PREFAB_DEPTH {
+            return self.log.ok(Err(too_deep()));
+        }
+        // A file that cannot be opened is not remembered, so that each place that names it is reported.
+        let document = self.open(path, at)?;
+        let root = Layer { syntax: document.root(), scope: self.tree.scopes.enter(crate::ObjectRef(0), at) };
+        self.prefabs.open.push(path.clone());
+        let (outer_deepest, errors) = (std::mem::take(&mut self.prefabs.deepest), self.log.errors());
+        let objects = self.log.ok(root.check_wrapper(FileKind::Prefab)).map_or(0, |()| self.measure(root));
+        let depth = 1 + std::mem::replace(&mut self.prefabs.deepest, outer_deepest);
+        if depth > limits::PREFAB_DEPTH {
+            self.log.push(too_deep());
+        }
+        let whole = self.log.errors() == errors;
+        let name = root.field("name").or_else(|| self.prefab_named(root.field("prefab").filter(|_| whole)?)?.name);
+        self.prefabs.open.pop();
+        let prefab = whole.then_some(Prefab {
+            document,
+            objects,
+            depth,
+            name: name.map(|name| Layer { scope: ScopeId::SCENE, ..name }),
+        });
+        self.prefabs.by_path.insert(path.clone(), prefab);
+        prefab
+    }
+
+    fn open(&mut self, path: &SourcePath, at: Spot<'s>) -> Option<&'s Document> {
+        let (sources, catalog) = (self.sources, self.catalog);
+        if let Some(importer) = catalog.importer(path) {
+            let parsed = sources.parsed(path, &mut self.log.inputs, |bytes| {
+                super::importer::import(sources, catalog, path, bytes, importer)
+            });
+            return Parsed::report(parsed, at, self.log);
+        }
+        if path.kind() != Some(FileKind::Prefab) {
+            let kinds: Vec<_> = catalog.prefab_suffixes().map(|suffix| format!("`*{suffix}`")).collect();
+            return self.log.ok(Err(at
+                .error(format!("`{path}` is not a prefab"))
+                .help(format!("this `bake` can use {}", kinds.join(", ")))));
+        }
+        sources.document(path, at, self.log)
+    }
+
+    /// How many objects this one expands to, at most.
+    fn measure(&mut self, object: Layer<'s>) -> u64 {
+        object.items().fold(1u64, |count, field| {
+            count.saturating_add(match field.key() {
+                "children" => self.measure_all(field.items()),
+                "overrides" => self
+                    .measure_all(field.entries().map(|(_, value)| value))
+                    .saturating_sub(field.entries().count() as u64),
+                "prefab" => self.prefab_named(field).map_or(0, |prefab| {
+                    self.prefabs.deepest = self.prefabs.deepest.max(prefab.depth);
+                    prefab.objects - 1
+                }),
+                _ => 0,
+            })
+        })
+    }
+
+    fn measure_all(&mut self, objects: impl Iterator<Item = Layer<'s>>) -> u64 {
+        objects.fold(0, |count, object| count.saturating_add(self.measure(object)))
+    }
+
+    /// Whether the scene can take these objects too.
+    pub(super) fn admit(&mut self, objects: impl Iterator<Item = Layer<'s>>, at: Spot<'s>) -> bool {
+        self.expected = self.expected.saturating_add(self.measure_all(objects));
+        if self.expected > limits::OBJECTS {
+            let error =
+                at.error(format!("this expands to more than the limit of {} objects in a scene", limits::OBJECTS));
+            self.log.push(error.hint("look for prefabs that each hold many of the next, or split the scene"));
+        }
+        self.expected <= limits::OBJECTS
+    }
+}

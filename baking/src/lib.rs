@@ -1,0 +1,39 @@
+//! Bakes RON subscenes into chunk images, and is the API that plugins are written against.
+//!
+//! A [`Project`] is a scenes folder and its [`Plugin`]s. Each scene goes through these modules, in order:
+//!
+//! `read` → `declare` → `expand` → `bakers` (with `values`) → `transform_usage` → `assemble` → `write` → `publish`
+#![forbid(unsafe_code)]
+
+// The derive macros name this crate.
+extern crate self as subscene_baking;
+
+mod assemble;
+mod bakers;
+mod declare;
+mod diagnostic;
+mod expand;
+mod limits;
+mod plugin;
+mod project;
+mod publish;
+mod read;
+mod report;
+mod scene;
+mod transform_usage;
+mod values;
+mod write;
+
+pub use assemble::{BakingOnly, Section};
+pub use bakers::{Baker, Reader};
+pub use declare::{Authoring, FieldListing};
+pub use diagnostic::{BakeError, Diagnostic, Level, Note, Place};
+pub use expand::{Generator, Importer, NewObject};
+pub use plugin::Plugin;
+pub use project::Project;
+pub use report::{Error, Progress, Report, SceneReport, SceneStatus};
+#[doc(hidden)]
+pub use subscene_schema as __schema;
+pub use subscene_schema::Authoring;
+pub use transform_usage::TransformUsageFlags;
+pub use values::{FileRef, ObjectRef, PrefabRef, SceneRef};

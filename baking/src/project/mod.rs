@@ -1,0 +1,115 @@
+//! [`Project`]: a scenes folder, its plugins, and the ways to bake it.
+
+mod build;
+mod survey;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use subscene_runtime::scene::Library;
+use subscene_schema::image::MANIFEST_FILE;
+
+use crate::publish::{Destination, OutputFolder};
+use crate::read::{Folder, SourcePath};
+use crate::{BakingOnly, Error, Plugin, Progress, Report, TransformUsageFlags};
+
+type Observer = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
+
+/// A scenes folder and its plugins.
+///
+/// ```
+/// # use subscene_baking::Project;
+/// let scene = r#"Subscene(objects: [(name: "Lamp", position: (0, 2, 0), usage: [Renderable])])"#;
+/// let library = Project::in_memory([("room.subscene.ron", scene)]).to_library()?;
+///
+/// let mut world = subscene_runtime::World::new();
+/// let room = world.load(&library, "room")?;
+/// assert!(world.find(room, "Lamp").is_some());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Project {
+    root: PathBuf,
+    /// Set for a project that is not on disk.
+    files: Option<BTreeMap<SourcePath, Vec<u8>>>,
+    assets: Vec<PathBuf>,
+    plugins: Vec<Plugin>,
+    jobs: Option<NonZeroUsize>,
+    observer: Observer,
+}
+
+impl Project {
+    /// The scenes under a folder.
+    pub fn new(scenes: impl Into<PathBuf>) -> Self {
+        let plugins = vec![Plugin::new("subscene").component::<BakingOnly>(TransformUsageFlags::NONE)];
+        Self { root: scenes.into(), files: None, assets: Vec::new(), plugins, jobs: None, observer: Arc::new(|_| ()) }
+    }
+
+    /// A scenes folder that is only these paths and contents, for tests.
+    pub fn in_memory(files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>) -> Self {
+        let files =
+            files.into_iter().map(|(path, contents)| (SourcePath::new(path.as_ref()), contents.as_ref().into()));
+        Self { files: Some(files.collect()), ..Self::new("") }
+    }
+
+    /// Adds a plugin.
+    pub fn plugin(mut self, plugin: Plugin) -> Self {
+        self.plugins.push(plugin);
+        self
+    }
+
+    /// Lets paths and links lead out of the scenes folder, into this one.
+    pub fn assets(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.assets.push(folder.into());
+        self
+    }
+
+    /// Sets the number of threads, which is otherwise the number of processors. The output does not depend on it.
+    pub fn jobs(self, jobs: NonZeroUsize) -> Self {
+        Self { jobs: Some(jobs), ..self }
+    }
+
+    /// Calls `observer`, from any thread, as a bake goes on.
+    pub fn on_progress(self, observer: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
+        Self { observer: Arc::new(observer), ..self }
+    }
+
+    /// Bakes every scene into `out`. A scene that fails keeps its last good output, and the others still bake.
+    pub fn build(&self, out: impl AsRef<Path>) -> Result<Report, Error> {
+        // A mistyped scenes folder should leave no output folder behind.
+        self.folder()?;
+        let folder = OutputFolder::lock(out.as_ref(), || (self.observer)(Progress::Waiting))?;
+        Ok(self.bake_all(&Destination::Folder(folder))?.0)
+    }
+
+    /// Gives the diagnostics that [`build`](Self::build) would, and writes nothing.
+    pub fn check(&self) -> Result<Report, Error> {
+        Ok(self.bake_all(&Destination::Nowhere)?.0)
+    }
+
+    /// Bakes into memory, ready to load. Any error in the content is an [`Error::Content`].
+    pub fn to_library(&self) -> Result<Library, Error> {
+        let destination = Destination::Memory(Default::default());
+        let (report, manifest) = self.bake_all(&destination)?;
+        if report.has_errors() {
+            return Err(Error::Content(report.diagnostics));
+        }
+        destination.put(MANIFEST_FILE, &[&manifest.to_bytes()])?;
+        Ok(Library::from_storage(move |name: &str| destination.get(name))?)
+    }
+
+    fn folder(&self) -> Result<Folder<'_>, Error> {
+        self.files
+            .as_ref()
+            .map_or_else(|| Folder::on_disk(&self.root, &self.assets), |files| Ok(Folder::in_memory(files)))
+    }
+
+    /// A path under the scenes folder, as the user would type it.
+    fn locate(&self, path: &str) -> String {
+        let root = if self.root == Path::new(".") { Path::new("") } else { &self.root };
+        path.split('/').fold(root.to_owned(), |full, part| full.join(part)).display().to_string()
+    }
+}

@@ -1,0 +1,37 @@
+//! The record of what a bake has looked at.
+
+use std::collections::BTreeMap;
+
+use subscene_schema::image::Hash;
+
+use super::SourcePath;
+
+/// What was learned about a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bincode::Encode, bincode::Decode)]
+pub enum Input {
+    /// It is not there, or may not be read.
+    Missing,
+    /// It is there, and its contents did not matter.
+    Present,
+    Content(Hash),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, bincode::Encode, bincode::Decode)]
+pub struct Inputs(BTreeMap<SourcePath, Input>);
+
+impl Inputs {
+    pub fn record(&mut self, path: &SourcePath, input: Input) {
+        match self.0.get_mut(path) {
+            Some(known) => *known = input.max(*known),
+            None => drop(self.0.insert(path.clone(), input)),
+        }
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        other.iter().for_each(|(path, input)| self.record(path, input));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&SourcePath, Input)> {
+        self.0.iter().map(|(path, input)| (path, *input))
+    }
+}

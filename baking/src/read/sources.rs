@@ -1,0 +1,102 @@
+//! One bake's view of the scenes folder, in which a file that several scenes use is read and parsed once.
+
+use std::sync::OnceLock;
+
+use elsa::sync::FrozenMap;
+use subscene_schema::image::Hash;
+
+use super::{Document, Folder, Input, Inputs, SourcePath, Unreadable};
+use crate::diagnostic::{Log, Spot};
+use crate::{Diagnostic, limits};
+
+pub struct Sources<'p> {
+    pub folder: Folder<'p>,
+    files: FrozenMap<SourcePath, Box<File>>,
+    pub memos: crate::bakers::Memos,
+}
+
+#[derive(Default)]
+struct File {
+    content: OnceLock<Result<(Vec<u8>, Hash), Unreadable>>,
+    parsed: OnceLock<Parsed>,
+}
+
+/// A file as a syntax tree, unless it has errors.
+#[derive(Default)]
+pub struct Parsed {
+    pub document: Option<Document>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// What an importer read besides the file.
+    pub inputs: Inputs,
+}
+
+impl<'p> Sources<'p> {
+    pub fn new(folder: Folder<'p>) -> Self {
+        Self { folder, files: FrozenMap::new(), memos: Default::default() }
+    }
+
+    fn file(&self, path: &SourcePath) -> &File {
+        self.files.get(path).unwrap_or_else(|| self.files.insert(path.clone(), Box::default()))
+    }
+
+    fn read(&self, path: &SourcePath) -> Result<(Vec<u8>, Hash), Unreadable> {
+        let limit = if path.strip_suffix(".ron").is_some() { limits::TEXT_BYTES } else { limits::FILE_BYTES };
+        self.folder.read(path, limit).map(|bytes| {
+            let hash = blake3::hash(&bytes).into();
+            (bytes, hash)
+        })
+    }
+
+    pub fn bytes(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&[u8], Unreadable> {
+        let content = self.file(path).content.get_or_init(|| self.read(path));
+        inputs.record(path, content.as_ref().map_or(Input::Missing, |(_, hash)| Input::Content(*hash)));
+        content.as_ref().map(|(bytes, _)| &bytes[..]).map_err(Clone::clone)
+    }
+
+    /// Reads a file that only one scene needs, without keeping it.
+    pub fn bytes_once(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<Vec<u8>, Unreadable> {
+        let content = self.read(path);
+        inputs.record(path, content.as_ref().map_or(Input::Missing, |(_, hash)| Input::Content(*hash)));
+        content.map(|(bytes, _)| bytes)
+    }
+
+    pub fn check_exists(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<(), Unreadable> {
+        let found = self.folder.locate(path).map(drop);
+        inputs.record(path, if found.is_ok() { Input::Present } else { Input::Missing });
+        found
+    }
+
+    /// A file as a syntax tree, made by `convert` if this is its first use.
+    pub fn parsed<'s>(
+        &'s self,
+        path: &SourcePath,
+        inputs: &mut Inputs,
+        convert: impl FnOnce(&'s [u8]) -> Parsed,
+    ) -> Result<&'s Parsed, Unreadable> {
+        let bytes = self.bytes(path, inputs)?;
+        let parsed = self.file(path).parsed.get_or_init(|| convert(bytes));
+        inputs.append(&parsed.inputs);
+        Ok(parsed)
+    }
+
+    /// A RON file. If it cannot be read, that is reported `at` the place that names it.
+    pub fn document<'s>(&'s self, path: &SourcePath, at: Spot<'s>, log: &mut Log<'s>) -> Option<&'s Document> {
+        let parsed = self.parsed(path, &mut log.inputs, |bytes| Parsed::ron(path, bytes.into()));
+        Parsed::report(parsed, at, log)
+    }
+}
+
+impl Parsed {
+    pub fn ron(path: &SourcePath, bytes: Vec<u8>) -> Self {
+        match Document::read(path, bytes) {
+            Ok(document) => Self { document: Some(document), ..Self::default() },
+            Err(error) => Self { diagnostics: vec![*error], ..Self::default() },
+        }
+    }
+
+    pub fn report<'s>(parsed: Result<&'s Self, Unreadable>, at: Spot<'s>, log: &mut Log<'s>) -> Option<&'s Document> {
+        let parsed = log.ok(parsed.map_err(|cause| at.error(cause.message).help(cause.help)))?;
+        parsed.diagnostics.iter().for_each(|diagnostic| log.push_resolved(diagnostic));
+        parsed.document.as_ref()
+    }
+}

@@ -1,0 +1,45 @@
+//! From a file's bytes to its text, however it was saved.
+
+/// The text up to a fault, and what the fault is.
+pub struct BadText {
+    pub valid: String,
+    pub message: String,
+}
+
+/// Decodes UTF-8, or UTF-16 with a byte order mark, and makes every line end with `\n`.
+pub fn decode(bytes: Vec<u8>) -> Result<String, BadText> {
+    let bad = |valid: &str, message: &str| BadText { valid: unix_lines(valid.into()), message: message.into() };
+    let text = match bytes[..] {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err(bad("", "this file is UTF-32")),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            let (units, odd_byte) = bytes.as_chunks();
+            let units = units
+                .iter()
+                .map(|unit| if bytes[0] == 0xff { u16::from_le_bytes(*unit) } else { u16::from_be_bytes(*unit) });
+            let mut text = String::new();
+            for decoded in char::decode_utf16(units).skip(1) {
+                text.push(decoded.map_err(|_| bad(&text, "this file starts as UTF-16, but is not valid UTF-16"))?);
+            }
+            if !odd_byte.is_empty() {
+                return Err(bad(&text, "this UTF-16 file ends in the middle of a character"));
+            }
+            text
+        }
+        [0, 1..=127, ..] | [1..=127, 0, ..] => {
+            return Err(bad("", "this file looks like UTF-16 without a byte order mark"));
+        }
+        _ => String::from_utf8(bytes).map_err(|error| {
+            let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
+            let message = format!(
+                "this file is not UTF-8: the byte {:#04x} looks like an older encoding, such as Windows-1252",
+                rest[0]
+            );
+            bad(String::from_utf8_lossy(valid).trim_start_matches('\u{feff}'), &message)
+        })?,
+    };
+    Ok(unix_lines(if text.starts_with('\u{feff}') { text.trim_start_matches('\u{feff}').into() } else { text }))
+}
+
+fn unix_lines(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}

@@ -1,0 +1,112 @@
+//! What a bake tells its caller.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::{Diagnostic, Level};
+
+/// Why a bake could not be carried out. Faults in content are [`Diagnostic`]s instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The scenes folder, or an assets folder, cannot be opened.
+    #[error("cannot open the folder `{}`: {cause}", folder.display())]
+    NoFolder {
+        /// The folder.
+        folder: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+    /// Output could not be written. The last good output is still whole.
+    #[error("cannot write `{}`: {cause}", path.display())]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+    /// A plugin registers something that cannot work.
+    #[error("in the plugin `{plugin}`: {cause}")]
+    Plugin {
+        /// Its name.
+        plugin: String,
+        /// What is wrong.
+        cause: String,
+    },
+    /// A scene or an object was asked for that does not exist.
+    #[error("{0}")]
+    NotFound(String),
+    /// The content has errors, and the call has no report to put them in.
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\n"))]
+    Content(Vec<Diagnostic>),
+    /// The baking threads could not be started.
+    #[error("cannot start the baking threads: {0}")]
+    Threads(String),
+    /// Baked output could not be loaded.
+    #[error(transparent)]
+    Load(#[from] subscene_runtime::scene::LoadError),
+}
+
+/// What became of one scene.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SceneStatus {
+    /// Its inputs had changed, and it was baked.
+    Baked,
+    /// Nothing that it depends on had changed.
+    Fresh,
+    /// It has errors. It keeps its last good output.
+    Failed,
+}
+
+/// One scene's part of a [`Report`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SceneReport {
+    /// Its name, such as `levels/town`.
+    pub name: String,
+    /// What became of it.
+    pub status: SceneStatus,
+    /// How many entities its output has.
+    pub entities: u64,
+}
+
+/// The outcome of a bake.
+#[derive(Clone, Debug, Default)]
+#[must_use = "content may have errors; look at `has_errors`"]
+#[non_exhaustive]
+pub struct Report {
+    /// In order of name.
+    pub scenes: Vec<SceneReport>,
+    /// Each error and warning, once.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The size of the images and blobs in the output.
+    pub output_bytes: u64,
+    /// How much more the blobs would take if each reference had its own copy.
+    pub deduplicated_bytes: u64,
+}
+
+impl Report {
+    /// Whether anything failed.
+    pub fn has_errors(&self) -> bool {
+        self.count(SceneStatus::Failed) > 0
+            || self.diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error)
+    }
+
+    /// How many scenes have this status.
+    pub fn count(&self, status: SceneStatus) -> usize {
+        self.scenes.iter().filter(|scene| scene.status == status).count()
+    }
+}
+
+/// News from a bake that is under way.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// Another bake has the output folder, and this one waits its turn.
+    Waiting,
+    /// This many scenes were found.
+    Started(usize),
+    /// The scene of this name is done, for better or worse.
+    Finished(&'a str),
+}

@@ -1,0 +1,102 @@
+//! One scene's way through the pipeline.
+
+use subscene_schema::image::SceneEntry;
+
+use crate::assemble::{Assembly, assemble};
+use crate::bakers::{Batch, Stage};
+use crate::declare::Catalog;
+use crate::diagnostic::{Log, Spot};
+use crate::expand::{Expander, Generated, ScopeId, Tree};
+use crate::publish::Destination;
+use crate::read::{Document, Inputs, SourcePath, Sources};
+use crate::write::write;
+use crate::{Diagnostic, Error, Level, Place};
+
+/// What baking a scene came to.
+pub struct Baked<T> {
+    /// `None` if it has errors.
+    pub output: Option<T>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub inputs: Inputs,
+}
+
+/// A scene that has been assembled without error.
+pub struct Assembled<'a, 's> {
+    pub stage: Stage<'a, 's>,
+    pub batches: &'a [Batch<'s>],
+    pub assembly: Assembly,
+    /// The start of its file.
+    pub start: Spot<'s>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pipeline<'p> {
+    pub sources: &'p Sources<'p>,
+    pub catalog: &'p Catalog<'p>,
+}
+
+impl Pipeline<'_> {
+    pub fn bake(self, path: &SourcePath, destination: &Destination) -> Result<Baked<SceneEntry>, Error> {
+        let name = path.scene_name().unwrap_or_default();
+        self.run(path, |scene, log| write(name, (scene.stage.tree, &scene.assembly), scene.start, destination, log))
+    }
+
+    /// Takes a scene as far as its world, and if all is well, lets `finish` make something of that.
+    pub fn run<T>(
+        self,
+        path: &SourcePath,
+        finish: impl for<'s> FnOnce(Assembled<'_, 's>, &mut Log<'s>) -> Result<Option<T>, Error>,
+    ) -> Result<Baked<T>, Error> {
+        let mut inputs = Inputs::default();
+        let unreadable = |cause: crate::read::Unreadable| {
+            Diagnostic::new(Level::Error, cause.message, Place::whole_file(path.as_str())).help(cause.help)
+        };
+        let bytes = self.sources.bytes_once(path, &mut inputs).map_err(|cause| Box::new(unreadable(cause)));
+        let document = match bytes.and_then(|bytes| Document::read(path, bytes)) {
+            Ok(document) => document,
+            Err(error) => return Ok(Baked { output: None, diagnostics: vec![*error], inputs }),
+        };
+        let (generated, mut tree, mut log) = (Generated::new(), Tree::default(), Log::default());
+        log.inputs = inputs;
+        let batches = self.expand_and_bake(&document, &generated, &mut tree, &mut log);
+        let (stage, mut output) = (Stage { sources: self.sources, catalog: self.catalog, tree: &tree }, None);
+        let assembly = assemble(stage, &batches, &mut log);
+        if log.errors() == 0 {
+            let start = crate::values::Layer { syntax: document.root(), scope: ScopeId::SCENE }.head();
+            output = finish(Assembled { stage, batches: &batches, assembly, start }, &mut log)?;
+        }
+        let (diagnostics, inputs) = log.finish(&tree.scopes);
+        Ok(Baked { output, diagnostics, inputs })
+    }
+}
+
+impl<'p> Pipeline<'p> {
+    /// Bakers ask for templates, whose own bakers may ask for more, so this goes in rounds.
+    fn expand_and_bake<'s>(
+        self,
+        document: &'s Document,
+        generated: &'s Generated,
+        tree: &mut Tree<'s>,
+        log: &mut Log<'s>,
+    ) -> Vec<Batch<'s>>
+    where
+        'p: 's,
+    {
+        let (sources, catalog) = (self.sources, self.catalog);
+        let mut expander = Expander::new(sources, catalog, generated, tree, log);
+        expander.scene(document);
+        let (mut batches, mut baked) = (Vec::new(), 0);
+        while baked < expander.tree.objects.len() {
+            let round = Stage { sources, catalog, tree: expander.tree }.bake(baked);
+            baked = expander.tree.objects.len();
+            let mut templates: Vec<_> = round.iter().flat_map(|(batch, _)| batch.templates.iter().cloned()).collect();
+            templates.sort_by(|a, b| a.0.cmp(&b.0));
+            templates.iter().for_each(|(path, at)| expander.template(path, *at));
+            for (batch, log) in round {
+                expander.log.append(log);
+                batches.push(batch);
+            }
+        }
+        batches
+    }
+}

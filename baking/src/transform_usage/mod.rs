@@ -1,0 +1,11 @@
+//! Which transform components each entity gets, from the flags requested on it and on its relatives.
+//!
+//! `docs/transforms.md` states the rules.
+
+mod flags;
+mod rules;
+mod values;
+
+pub use flags::TransformUsageFlags;
+pub(crate) use rules::{Node, Outcome, decide};
+pub(crate) use values::Transforms;

@@ -1,0 +1,74 @@
+//! The rules, as one pass down the hierarchy and one pass up.
+
+use super::TransformUsageFlags as Flags;
+
+/// One would-be entity.
+#[derive(Clone, Copy)]
+pub struct Node {
+    /// An earlier node.
+    pub parent: Option<u32>,
+    /// `None` if nothing asked for the entity, which is not the same as [`Flags::NONE`].
+    pub request: Option<Flags>,
+    /// Static, and not in a template.
+    pub is_fixed: bool,
+    /// It has a component, or something refers to it.
+    pub is_needed: bool,
+}
+
+impl Node {
+    pub fn flags(&self) -> Flags {
+        self.request.unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Dropped,
+    /// No transform component.
+    Bare,
+    /// Whatever its bakers add.
+    Manual,
+    /// `LocalToWorld`, and never more.
+    Fixed,
+    /// `LocalToWorld`, `LocalTransform` and `Parent`.
+    Attached,
+    /// `LocalToWorld`, and a `LocalTransform` in world space.
+    Moving,
+    /// `LocalToWorld`.
+    Placed,
+}
+
+pub fn decide(nodes: &[Node]) -> Vec<Outcome> {
+    let mut anchored = vec![false; nodes.len()];
+    for (index, node) in nodes.iter().enumerate() {
+        anchored[index] = node.parent.is_some_and(|parent| {
+            let flags = nodes[parent as usize].flags();
+            flags.intersects(Flags::DYNAMIC | Flags::MANUAL_OVERRIDE)
+                || (!flags.intersects(Flags::WORLD_SPACE) && anchored[parent as usize])
+        });
+    }
+    let (mut carries_child, mut outcomes) = (vec![false; nodes.len()], vec![Outcome::Dropped; nodes.len()]);
+    for (index, node) in nodes.iter().enumerate().rev() {
+        let (flags, is_manual) = (node.flags(), node.flags().intersects(Flags::MANUAL_OVERRIDE));
+        let attached = anchored[index] && flags != Flags::NONE && !is_manual && !flags.intersects(Flags::WORLD_SPACE);
+        let promoted = flags == Flags::NONE && carries_child[index];
+        if let Some(parent) = node.parent {
+            carries_child[parent as usize] |= attached || promoted || (anchored[index] && is_manual);
+        }
+        outcomes[index] = match () {
+            () if is_manual => Outcome::Manual,
+            () if flags == Flags::NONE && !promoted => {
+                if node.request.is_some() || node.is_needed {
+                    Outcome::Bare
+                } else {
+                    Outcome::Dropped
+                }
+            }
+            () if node.is_fixed => Outcome::Fixed,
+            () if attached || promoted => Outcome::Attached,
+            () if flags.intersects(Flags::DYNAMIC) => Outcome::Moving,
+            () => Outcome::Placed,
+        };
+    }
+    outcomes
+}

@@ -1,0 +1,59 @@
+//! The values of the transform components, such that recomputing `LocalToWorld` from the others changes nothing.
+
+use glam::{DMat4, Mat4, Vec3};
+use subscene_runtime::transform::{LocalToWorld, LocalTransform, PostTransformMatrix};
+
+use super::{Outcome, TransformUsageFlags};
+use crate::expand::Object;
+
+#[derive(Default)]
+pub struct Transforms {
+    pub world: Option<LocalToWorld>,
+    pub local: Option<LocalTransform>,
+    pub post: Option<PostTransformMatrix>,
+}
+
+type Split = (LocalTransform, Option<PostTransformMatrix>);
+
+impl Transforms {
+    /// For an object's own entity, or for an additional one of its.
+    pub fn of(object: &Object<'_>, is_additional: bool, outcome: Outcome, flags: TransformUsageFlags) -> Self {
+        if matches!(outcome, Outcome::Dropped | Outcome::Bare | Outcome::Manual) {
+            return Self::default();
+        }
+        // Adding zero turns -0 into 0, so that equal matrices have equal bytes.
+        let world = Some(LocalToWorld { matrix: DMat4::from(object.world).as_mat4() + Mat4::ZERO });
+        let wants_post = flags.intersects(TransformUsageFlags::NON_UNIFORM_SCALE);
+        let (mut local, mut post) = match outcome {
+            Outcome::Fixed => return Self { world, ..Self::default() },
+            Outcome::Placed if !wants_post => return Self { world, ..Self::default() },
+            Outcome::Attached if is_additional => (LocalTransform::IDENTITY, None),
+            _ if outcome == Outcome::Attached || object.parent.is_none() => split_local(object),
+            _ => LocalTransform::decompose(object.world.into()),
+        };
+        if wants_post && post.is_none() {
+            post = Some(PostTransformMatrix {
+                matrix: Mat4::from_scale(Vec3::splat(std::mem::replace(&mut local.scale, 1.0))),
+            });
+        }
+        Self { world, local: (outcome != Outcome::Placed).then_some(local), post }
+    }
+}
+
+/// Keeps the authored rotation wherever that can be done.
+fn split_local(object: &Object<'_>) -> Split {
+    let (scale, rotation) = (object.scale, object.rotation.as_quat());
+    let authored = LocalTransform { position: object.position.as_vec3(), scale: scale.x as f32, rotation };
+    if scale.x >= 0.0 && scale.min_element() == scale.max_element() {
+        return (authored, None);
+    }
+    match LocalTransform::decompose(object.local().into()) {
+        (uniform, None) if scale.min_element() >= 0.0 => (LocalTransform { scale: uniform.scale, ..authored }, None),
+        // Two negative axes are a half turn.
+        (turned, None) => (turned, None),
+        (_, Some(_)) => (
+            LocalTransform { scale: 1.0, ..authored },
+            Some(PostTransformMatrix { matrix: Mat4::from_scale(scale.as_vec3()) }),
+        ),
+    }
+}

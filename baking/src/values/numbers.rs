@@ -1,0 +1,110 @@
+//! Numbers, vectors and rotations.
+
+use glam::{DQuat, DVec3};
+
+use super::Layer;
+use crate::diagnostic::{Log, Problem};
+use crate::read::Shape;
+
+const DECIMAL_COMMA: &str = "if a comma here is a decimal comma, write a point instead, as in `1.5`";
+
+impl<'s> Layer<'s> {
+    #[inline]
+    pub fn f64(self) -> Result<f64, Problem<'s>> {
+        match self.shape() {
+            // Through 64 bits, because converting an `i128` is a slow library call.
+            Shape::Integer(value) => Ok(i64::try_from(value).map_or(value as u64 as f64, |value| value as f64)),
+            Shape::Float(value) if value.is_finite() => Ok(value),
+            Shape::Float(_) => Err(self.error(format!("`{}` is not a finite number", self.syntax.source()))),
+            _ => Err(self.expected("a number")),
+        }
+    }
+
+    /// A number that will be stored in 32 bits.
+    #[inline]
+    pub fn float(self) -> Result<f64, Problem<'s>> {
+        let value = self.f64()?;
+        if (value as f32).is_finite() {
+            Ok(value)
+        } else {
+            Err(self.error(format!("`{}` is too large for an F32", self.syntax.source())))
+        }
+    }
+
+    #[inline]
+    pub fn integer(self, (least, greatest): (i128, i128)) -> Result<i128, Problem<'s>> {
+        match self.shape() {
+            Shape::Integer(value) if (least..=greatest).contains(&value) => Ok(value),
+            Shape::Float(value) if value.abs() < 1e18 || value.is_nan() => Err(self.expected("a whole number")),
+            Shape::Integer(_) | Shape::Float(_) => Err(self
+                .error(format!("`{}` is out of range: it must be from {least} to {greatest}", self.syntax.source()))),
+            _ => Err(self.expected("a whole number")),
+        }
+    }
+
+    /// Whether some of its whole numbers are joined by a bare comma and others are spaced, as in `(1,5, 2)`.
+    fn has_decimal_comma(self) -> bool {
+        let gaps = self.items().zip(self.items().skip(1)).map(|(a, b)| {
+            let both_whole = matches!((a.shape(), b.shape()), (Shape::Integer(_), Shape::Integer(0..)));
+            (b.syntax.node().start - a.syntax.node().end == 1, both_whole)
+        });
+        let has_point = || self.items().any(|item| matches!(item.shape(), Shape::Float(_)));
+        gaps.clone().any(|(tight, whole)| tight && whole) && gaps.clone().any(|(tight, _)| !tight) && !has_point()
+    }
+
+    /// Warns about a list of floats that reads differently if its commas are decimal ones.
+    pub fn check_decimal_commas(self, log: &mut Log<'s>) {
+        if self.has_decimal_comma() {
+            let message =
+                format!("this is read as {} numbers, but its commas are unevenly spaced", self.items().count());
+            log.push(self.spot().warning(message).hint(DECIMAL_COMMA));
+        }
+    }
+
+    pub fn wrong_count(self, expected: &str) -> Problem<'s> {
+        let problem = self.error(format!("expected {expected}, but found {}", self.items().count()));
+        if self.has_decimal_comma() { problem.hint(DECIMAL_COMMA) } else { problem }
+    }
+
+    #[inline]
+    pub fn vector<const N: usize>(self) -> Result<[f64; N], Problem<'s>> {
+        let (mut items, mut vector) =
+            (self.list().map_err(|_| self.expected(&format!("{N} numbers in `( )`")))?, [0.0; N]);
+        let wrong_count = || self.wrong_count(&format!("{N} numbers"));
+        for lane in &mut vector {
+            *lane = items.next().ok_or_else(wrong_count)?.float()?;
+        }
+        items.next().map_or(Ok(vector), |_| Err(wrong_count()))
+    }
+
+    /// One number, or three.
+    pub fn scale(self) -> Result<DVec3, Problem<'s>> {
+        if self.list().is_ok() { self.vector().map(DVec3::from) } else { self.float().map(DVec3::splat) }
+    }
+
+    /// Three Euler angles in degrees, or a quaternion.
+    pub fn rotation(self) -> Result<DQuat, Problem<'s>> {
+        let expected = "3 angles in degrees or a quaternion's 4 numbers";
+        match self.list().map_err(|_| self.expected(expected))?.count() {
+            3 => {
+                // libm gives the same bits on every system, which the standard library does not promise.
+                let half =
+                    |degrees: f64| if degrees == 0.0 { (0.0, 1.0) } else { libm::sincos(degrees.to_radians() / 2.0) };
+                let [(sx, cx), (sy, cy), (sz, cz)] = self.vector()?.map(half);
+                Ok(DQuat::from_xyzw(0.0, sy, 0.0, cy)
+                    * DQuat::from_xyzw(sx, 0.0, 0.0, cx)
+                    * DQuat::from_xyzw(0.0, 0.0, sz, cz))
+            }
+            4 => match DQuat::from_array(self.vector()?) {
+                zero if zero.length() < 1e-9 => {
+                    Err(self.error("a quaternion cannot be zero").hint("no rotation is `(0, 0, 0, 1)`"))
+                }
+                long if long.length() > 1.5 && self.has_decimal_comma() => Err(self
+                    .error("this looks like three angles with a decimal comma, not a quaternion")
+                    .hint(DECIMAL_COMMA)),
+                rotation => Ok(rotation.normalize()),
+            },
+            _ => Err(self.wrong_count(expected)),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Fields that name an object, a prefab, a file or a scene.
+//!
+//! What they mean depends on where they were written, which serde has no way to pass. So each asks for a newtype
+//! with a reserved name, and Subscene's deserializer answers with the resolved value.
+
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+use subscene_schema::SceneId;
+
+use super::{Context, Layer};
+use crate::diagnostic::Problem;
+use crate::read::SourcePath;
+
+/// An object of the scene being baked. As a field, it is written `Object("path")`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef(pub(crate) u32);
+
+/// A prefab or model file. As a field, it is written `Prefab("file")`, or just `"file"`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PrefabRef(pub(crate) SourcePath);
+
+/// Any file. As a field, it is written `File("file")`, or just `"file"`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileRef(pub(crate) SourcePath);
+
+/// Another scene, which is known to exist. As a field, it is written `Scene("file")`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SceneRef(String);
+
+impl ObjectRef {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl FileRef {
+    /// The file at this path under the scenes folder.
+    pub fn new(path: &str) -> Self {
+        Self(SourcePath::new(path))
+    }
+
+    /// Its path under the scenes folder.
+    pub fn path(&self) -> &str {
+        self.0.as_str()
+    }
+
+    /// The file that `path` would name if it were written in this one.
+    pub fn sibling(&self, path: &str) -> Self {
+        Self(self.0.resolve(path))
+    }
+}
+
+impl From<FileRef> for PrefabRef {
+    fn from(file: FileRef) -> Self {
+        Self(file.0)
+    }
+}
+
+impl SceneRef {
+    /// What a component stores.
+    pub fn id(&self) -> SceneId {
+        SceneId::of(&self.0)
+    }
+}
+
+pub(super) const OBJECT: &str = "$subscene::Object";
+pub(super) const PREFAB: &str = "$subscene::Prefab";
+pub(super) const FILE: &str = "$subscene::File";
+pub(super) const SCENE: &str = "$subscene::Scene";
+
+struct Resolved;
+
+impl Visitor<'_> for Resolved {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a reference, which cannot be read inside an untagged enum or a flattened struct")
+    }
+
+    fn visit_str<E>(self, resolved: &str) -> Result<String, E> {
+        Ok(resolved.into())
+    }
+}
+
+macro_rules! resolved {
+    ($($ty:ident, $token:ident, $parse:expr;)*) => {$(
+        impl<'de> Deserialize<'de> for $ty {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let resolved = deserializer.deserialize_newtype_struct($token, Resolved)?;
+                $parse(resolved).map(Self).ok_or_else(|| de::Error::custom("this is not a resolved reference"))
+            }
+        }
+    )*};
+}
+
+resolved! {
+    ObjectRef, OBJECT, |index: String| index.parse().ok();
+    PrefabRef, PREFAB, |path: String| Some(SourcePath::new(&path));
+    FileRef, FILE, |path: String| Some(SourcePath::new(&path));
+    SceneRef, SCENE, Some;
+}
+
+impl<'s> Context<'_, 's> {
+    /// The object that the string in an `Object(..)` names.
+    pub(super) fn object(&mut self, path: Layer<'s>) -> Result<ObjectRef, Problem<'s>> {
+        let tree = self.tree.ok_or_else(|| path.error("an object cannot be referred to from here"))?;
+        let object = tree.resolve(path, !self.log.is_full(crate::Level::Error))?;
+        self.objects.push(object);
+        Ok(object)
+    }
+
+    /// The file that `wrapper("file")` or a bare string names.
+    pub(super) fn file(&mut self, wrapper: &str, layer: Layer<'s>) -> Result<SourcePath, Problem<'s>> {
+        let name = layer.call(wrapper).or(layer.text().ok().map(|_| layer));
+        let name = name.ok_or_else(|| layer.expected(&format!("`{wrapper}(\"file\")`")))?;
+        self.files.push((name.path()?, name.spot()));
+        name.path()
+    }
+
+    pub(super) fn scene(&mut self, layer: Layer<'s>) -> Result<String, Problem<'s>> {
+        let path = self.file("Scene", layer)?;
+        let not_a_scene = || {
+            layer.error(format!("`{path}` is not a scene")).hint("name a `*.subscene.ron` file in the scenes folder")
+        };
+        let name = path.scene_name().ok_or_else(not_a_scene)?;
+        self.sources
+            .check_exists(&path, &mut self.log.inputs)
+            .map_err(|cause| layer.error(cause.message).help(cause.help))?;
+        Ok(name.into())
+    }
+}

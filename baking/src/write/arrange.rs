@@ -1,0 +1,177 @@
+//! Deciding each entity's section, archetype, chunk and row, and so the index by which others refer to it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use subscene_runtime::reflect::{ComponentId, ComponentView};
+use subscene_runtime::{Component, Entity, World};
+use subscene_schema::image::{Columns, index_span};
+use subscene_schema::{Kind, Layout};
+
+use crate::assemble::{Assembly, Slots};
+use crate::diagnostic::{Log, Spot};
+use crate::expand::Tree;
+use crate::{BakingOnly, Section};
+
+/// An entity that will be written.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub entity: Entity,
+    /// Its slot. Those that baking systems made come after the last.
+    pub slot: usize,
+}
+
+pub struct SectionPlan<'w> {
+    pub number: u32,
+    pub archetypes: Vec<ArchetypePlan<'w>>,
+    by_components: HashMap<Vec<ComponentId>, usize>,
+    pub index_span: u32,
+}
+
+pub struct ArchetypePlan<'w> {
+    /// In order of name.
+    pub components: Vec<(ComponentId, &'w Arc<Layout>)>,
+    pub columns: Columns,
+    /// Entities that agree in their shared and chunk values.
+    pub groups: Vec<Vec<Member>>,
+    by_values: HashMap<Vec<u8>, usize>,
+}
+
+pub struct Arrangement<'w, 's> {
+    pub tree: &'w Tree<'s>,
+    pub slots: &'w Slots,
+    pub world: &'w World,
+    /// Each template's path and root.
+    pub templates: Vec<(String, Entity)>,
+    /// In order of number. There is always a section 0.
+    pub sections: Vec<SectionPlan<'w>>,
+    /// By an entity's index in the world: that entity, and a reference to it as an image stores one.
+    stored: Vec<(Entity, Entity)>,
+    scene: Spot<'s>,
+}
+
+impl<'w> SectionPlan<'w> {
+    fn new(number: u32) -> Self {
+        Self { number, archetypes: Vec::new(), by_components: HashMap::default(), index_span: 0 }
+    }
+
+    fn add(&mut self, member: Member, views: &[ComponentView<'w>], ids: &[ComponentId], values: &[u8]) {
+        let index = self.by_components.get(ids).copied().unwrap_or_else(|| {
+            let components: Vec<_> = views.iter().filter_map(|view| Some((view.id(), view.layout()?))).collect();
+            let columns =
+                Columns::of(components.iter().map(|(_, layout)| &***layout)).expect("they fitted a chunk of the world");
+            self.archetypes.push(ArchetypePlan {
+                components,
+                columns,
+                groups: Vec::new(),
+                by_values: HashMap::default(),
+            });
+            self.by_components.insert(ids.into(), self.archetypes.len() - 1);
+            self.archetypes.len() - 1
+        });
+        let ArchetypePlan { groups, by_values, .. } = &mut self.archetypes[index];
+        let group = by_values.get(values).copied().unwrap_or_else(|| {
+            by_values.insert(values.into(), groups.len());
+            groups.push(Vec::new());
+            groups.len() - 1
+        });
+        groups[group].push(member);
+    }
+}
+
+impl<'w, 's> Arrangement<'w, 's> {
+    pub fn new(tree: &'w Tree<'s>, assembly: &'w Assembly, scene: Spot<'s>, log: &mut Log<'s>) -> Self {
+        let Assembly { world, slots, entities, .. } = assembly;
+        let templates = tree.templates.iter().map(|(path, root)| (path.to_string(), entities[root.index()])).collect();
+        let indices = world.entities().map(|entity| entity.index() as usize + 1).max().unwrap_or(0);
+        let mut arrangement = Self {
+            tree,
+            slots,
+            world,
+            templates,
+            sections: Vec::new(),
+            stored: vec![Default::default(); indices],
+            scene,
+        };
+        let baked = entities
+            .iter()
+            .enumerate()
+            .filter(|(_, entity)| world.is_alive(**entity))
+            .map(|(slot, &entity)| Member { entity, slot });
+        baked.clone().for_each(|member| arrangement.stored[member.entity.index() as usize].0 = member.entity);
+        let mut made: Vec<_> = world
+            .entities()
+            .filter(|made| arrangement.stored[made.index() as usize].0 != *made && world.is_alive(*made))
+            .collect();
+        made.sort_unstable();
+        let made = made.into_iter().zip(slots.len()..).map(|(entity, slot)| Member { entity, slot });
+
+        let mut sections = BTreeMap::from([(0, SectionPlan::new(0))]);
+        let (mut views, mut ids, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        for member in baked.chain(made) {
+            views.clear();
+            views.extend(
+                world
+                    .components(member.entity)
+                    .into_iter()
+                    .flatten()
+                    .filter(|view| !view.spec().is_some_and(|spec| spec.baking_only || spec.cleanup)),
+            );
+            if views.iter().any(|view| view.name() == BakingOnly::SPEC.name) {
+                continue;
+            }
+            if let Some(managed) = views.iter().find(|view| view.layout().is_none()) {
+                let error = arrangement
+                    .spot(member)
+                    .error(format!("a baking system adds `{}`, which is managed and cannot be baked", managed.name()));
+                log.push(error.hint("mark it `#[component(baking_only)]`"));
+                continue;
+            }
+            ids.clear();
+            ids.extend(views.iter().map(ComponentView::id));
+            values.clear();
+            let is_uniform = |view: &&ComponentView<'_>| {
+                view.layout().is_some_and(|layout| matches!(layout.kind(), Kind::Shared | Kind::Chunk))
+            };
+            views.iter().filter(is_uniform).for_each(|view| view.append_bytes(&mut values));
+            let in_template = member.slot < slots.len() && tree.object(slots.owner(member.slot)).in_template;
+            let number = world
+                .get::<Section>(member.entity)
+                .ok()
+                .filter(|_| !in_template)
+                .map_or(0, |section| section.number.min(u32::MAX - 1));
+            sections.entry(number).or_insert_with(|| SectionPlan::new(number)).add(member, &views, &ids, &values);
+        }
+
+        for section in sections.values_mut() {
+            for archetype in &section.archetypes {
+                for chunk in archetype.groups.iter().flat_map(|group| group.chunks(archetype.columns.capacity)) {
+                    for (member, index) in chunk.iter().zip(section.index_span..) {
+                        arrangement.stored[member.entity.index() as usize] =
+                            (member.entity, Entity::new(index, section.number + 1));
+                    }
+                    section.index_span = section.index_span.saturating_add(index_span(chunk.len()));
+                }
+            }
+        }
+        arrangement.sections = sections.into_values().collect();
+        arrangement
+    }
+
+    /// A reference to `entity` as an image stores one, or `None` if it is not written.
+    #[inline]
+    pub fn stored(&self, entity: Entity) -> Option<Entity> {
+        if entity.is_null() {
+            return Some(Entity::NULL);
+        }
+        self.stored
+            .get(entity.index() as usize)
+            .filter(|(known, stored)| *known == entity && !stored.is_null())
+            .map(|(_, stored)| *stored)
+    }
+
+    pub fn spot(&self, member: Member) -> Spot<'s> {
+        if member.slot < self.slots.len() { self.tree.spot(self.slots.owner(member.slot)) } else { self.scene }
+    }
+}

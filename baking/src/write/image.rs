@@ -1,0 +1,253 @@
+//! Encoding one section as an image.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use glam::Vec3;
+use subscene_runtime::reflect::ComponentView;
+use subscene_runtime::transform::{LocalToWorld, LocalTransform};
+use subscene_runtime::{Component, Disabled, Entity, LinkedEntityGroup, Prefab};
+use subscene_schema::blob::BlobData;
+use subscene_schema::image::{
+    ArchetypeRecord, BlobRecord, CHUNK_BYTES, GroupRecord, LARGE_BLOB_BYTES, LayoutRecord, Metadata, PathNode,
+    PathTable, Region, Sealed, SectionEntry,
+};
+use subscene_schema::{Kind, Layout};
+
+use super::arrange::{ArchetypePlan, Arrangement, Member, SectionPlan};
+use crate::diagnostic::Log;
+
+pub struct Image<'w> {
+    pub entry: SectionEntry,
+    /// The header and the metadata, padded to where the payload starts.
+    pub head: Vec<u8>,
+    pub payload: Vec<u8>,
+    pub blobs: Vec<&'w Arc<BlobData>>,
+    pub referenced_blob_bytes: u64,
+}
+
+struct Encoder<'a, 'w, 's> {
+    arrangement: &'a Arrangement<'w, 's>,
+    log: &'a mut Log<'s>,
+    payload: Vec<u8>,
+    spill: Vec<u8>,
+    /// The value in hand.
+    value: Vec<u8>,
+    blobs: HashMap<u64, &'w Arc<BlobData>>,
+    referenced_blob_bytes: u64,
+    bounds: Option<[Vec3; 2]>,
+}
+
+pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'w>, log: &mut Log<'s>) -> Image<'w> {
+    let members = || section.archetypes.iter().flat_map(|archetype| archetype.groups.iter().flatten());
+    let paths = path_table(arrangement, members().copied(), section.index_span);
+    let chunks_of = |archetype: &ArchetypePlan<'_>| {
+        archetype.groups.iter().map(|group| group.len().div_ceil(archetype.columns.capacity)).sum::<usize>()
+    };
+    let payload =
+        Vec::with_capacity(section.archetypes.iter().map(chunks_of).sum::<usize>() * CHUNK_BYTES + paths.len() + 64);
+    let (spill, value, blobs) = Default::default();
+    let mut encoder =
+        Encoder { arrangement, log, payload, spill, value, blobs, referenced_blob_bytes: 0, bounds: None };
+
+    let layouts: BTreeMap<_, _> = section
+        .archetypes
+        .iter()
+        .flat_map(|plan| &plan.components)
+        .map(|(_, layout)| (layout.name(), layout))
+        .collect();
+    let names: Vec<_> = layouts.keys().copied().collect();
+    let mut metadata =
+        Metadata { layouts: layouts.values().map(|layout| LayoutRecord::of(layout)).collect(), ..Metadata::default() };
+    metadata.archetypes = section.archetypes.iter().map(|plan| encoder.archetype(plan, &names)).collect();
+    let root = |(path, root): &(String, Entity)| {
+        Some((path.clone(), arrangement.stored(*root).filter(|_| section.number == 0)?.index()))
+    };
+    metadata.templates = arrangement.templates.iter().filter_map(root).collect();
+
+    let Encoder { mut payload, spill, blobs, referenced_blob_bytes, bounds, .. } = encoder;
+    let mut append = |bytes: &[u8]| {
+        payload.resize(payload.len().next_multiple_of(16), 0);
+        payload.extend_from_slice(bytes);
+        Region { start: (payload.len() - bytes.len()) as u64, len: bytes.len() as u64 }
+    };
+    metadata.spill = append(&spill);
+    let (mut blobs, mut types): (Vec<_>, HashMap<_, _>) = (blobs.into_values().collect(), HashMap::default());
+    blobs.sort_unstable_by_key(|blob| blob.hash());
+    for blob in &blobs {
+        let ty = *types.entry(blob.ty().hash()).or_insert_with(|| {
+            metadata.blob_types.push(blob.ty().ty().to_parts());
+            metadata.blob_types.len() as u32 - 1
+        });
+        let start = (blob.bytes().len() < LARGE_BLOB_BYTES).then(|| append(blob.bytes()).start);
+        metadata.blobs.push(BlobRecord { hash: *blob.hash(), ty, len: blob.bytes().len() as u64, start });
+    }
+    (metadata.paths, metadata.paths_hash) = (append(&paths), blake3::hash(&paths).into());
+    metadata.payload_hash = blake3::hash(&payload).into();
+
+    let (mut head, image) = Sealed::seal(Metadata::MAGIC, &metadata);
+    head.resize(head.len().next_multiple_of(CHUNK_BYTES), 0);
+    let (bytes, entities, bounds) =
+        ((head.len() + payload.len()) as u64, members().count() as u32, bounds.map(|corners| corners.map(Into::into)));
+    let entry = SectionEntry { number: section.number, image, bytes, entities, index_span: section.index_span, bounds };
+    Image { entry, head, payload, blobs, referenced_blob_bytes }
+}
+
+impl<'w> Encoder<'_, 'w, '_> {
+    fn archetype(&mut self, plan: &ArchetypePlan<'w>, names: &[&str]) -> ArchetypeRecord {
+        let has = |name| plan.components.iter().any(|(_, layout)| layout.name() == name);
+        let is_placed = has(LocalToWorld::SPEC.name) && !has(Prefab::SPEC.name);
+        let mut record = ArchetypeRecord {
+            components: plan
+                .components
+                .iter()
+                .map(|(_, layout)| names.partition_point(|name| *name < layout.name()) as u32)
+                .collect(),
+            moves: is_placed && has(LocalTransform::SPEC.name) && !has(Disabled::SPEC.name),
+            ..ArchetypeRecord::default()
+        };
+        let words = plan.columns.capacity.div_ceil(64);
+        let switches = plan.components.iter().filter(|(_, layout)| layout.is_enableable()).count();
+        for group in &plan.groups {
+            record.groups.push(GroupRecord { entities: group.len() as u32, shared_values: Vec::new() });
+            for (ordinal, chunk) in group.chunks(plan.columns.capacity).enumerate() {
+                let (start, first_word) = (self.payload.len(), record.disabled.len());
+                self.payload.resize(start + CHUNK_BYTES, 0);
+                record.disabled.resize(first_word + switches * words, 0);
+                for (row, &member) in chunk.iter().enumerate() {
+                    let (mut views, mut word) =
+                        (self.arrangement.world.components(member.entity).into_iter().flatten(), first_word + row / 64);
+                    for (&(id, layout), offset) in plan.components.iter().zip(&plan.columns.offsets) {
+                        let view =
+                            views.find(|view| view.id() == id).expect("it has its archetype's components, in order");
+                        match layout.kind() {
+                            Kind::Shared if row == 0 && ordinal == 0 => {
+                                record
+                                    .groups
+                                    .last_mut()
+                                    .expect("just pushed")
+                                    .shared_values
+                                    .extend(self.read(member, view, layout));
+                            }
+                            Kind::Chunk if row == 0 => record.chunk_values.extend(self.read(member, view, layout)),
+                            Kind::Shared | Kind::Chunk => {}
+                            _ => self.store(member, view, layout, start + offset + row * layout.stored().0),
+                        }
+                        if layout.is_enableable() {
+                            record.disabled[word] |= u64::from(!view.is_enabled()) << (row % 64);
+                            word += words;
+                        }
+                    }
+                    if let Some(placed) =
+                        self.arrangement.world.get::<LocalToWorld>(member.entity).ok().filter(|_| is_placed)
+                    {
+                        let point = placed.position();
+                        self.bounds = Some(
+                            self.bounds.map_or([point; 2], |[least, greatest]| [least.min(point), greatest.max(point)]),
+                        );
+                    }
+                }
+            }
+        }
+        record
+    }
+
+    /// The value's bytes, with its references as an image stores them, and its blobs noted.
+    fn read(&mut self, member: Member, view: ComponentView<'w>, layout: &Layout) -> &[u8] {
+        let (arrangement, mut value) = (self.arrangement, std::mem::take(&mut self.value));
+        value.clear();
+        view.append_bytes(&mut value);
+        if !layout.entity_offsets().is_empty() {
+            if layout.name() == LinkedEntityGroup::SPEC.name {
+                let is_written =
+                    |member: &&[u8; 8]| arrangement.stored(Entity::from_bits(u64::from_le_bytes(**member))).is_some();
+                value = value.as_chunks().0.iter().filter(is_written).flatten().copied().collect();
+            }
+            let mut resolve = |entity| {
+                arrangement.stored(entity).unwrap_or_else(|| {
+                    let message = format!("its `{}` refers to an entity that is not baked", layout.short_name());
+                    self.log.push(
+                        arrangement
+                            .spot(member)
+                            .error(message)
+                            .hint("that entity is `BakingOnly`, or a baking system destroyed it"),
+                    );
+                    Entity::NULL
+                })
+            };
+            value.chunks_exact_mut(layout.size()).for_each(|element| layout.map_entities(element, &mut resolve));
+        }
+        if layout.blob_offsets().len() > 0 {
+            let mut pending: Vec<_> = value
+                .chunks_exact(layout.size())
+                .flat_map(|element| layout.blobs_in(element))
+                .map(|(id, _)| id)
+                .collect();
+            while let Some(id) = pending.pop() {
+                let Some(blob) = arrangement.world.blobs().data(id) else {
+                    let message =
+                        format!("its `{}` refers to a blob that was not built in this scene", layout.short_name());
+                    self.log.push(arrangement.spot(member).error(message));
+                    continue;
+                };
+                self.referenced_blob_bytes += blob.bytes().len() as u64;
+                if self.blobs.insert(id, blob).is_none() {
+                    pending.extend(blob.blobs());
+                }
+            }
+        }
+        self.value = value;
+        &self.value
+    }
+
+    /// Writes a plain value or a buffer into its row.
+    fn store(&mut self, member: Member, view: ComponentView<'w>, layout: &Layout, mut at: usize) {
+        let size = self.read(member, view, layout).len();
+        if let Some(shape) = layout.buffer_shape() {
+            let len = size / layout.size();
+            self.payload[at..at + 4].copy_from_slice(&(len as u32).to_le_bytes());
+            at += shape.align();
+            if len > shape.inline_capacity() {
+                self.payload[at..at + 8].copy_from_slice(&(self.spill.len() as u64).to_le_bytes());
+                return self.spill.extend_from_slice(&self.value);
+            }
+        }
+        self.payload[at..at + size].copy_from_slice(&self.value);
+    }
+}
+
+/// The table of the members' paths, with a node too for each ancestor that is not among them.
+fn path_table(arrangement: &Arrangement<'_, '_>, members: impl Iterator<Item = Member>, index_span: u32) -> Vec<u8> {
+    let Arrangement { tree, slots, .. } = *arrangement;
+    let parent_of =
+        |slot: usize| (slot < slots.len()).then(|| tree.object(slots.owner(slot)).parent)?.map(|parent| parent.index());
+    let mut nodes: Vec<(usize, Option<u32>)> =
+        members.map(|member| (member.slot, arrangement.stored(member.entity).map(Entity::index))).collect();
+    // Only parents are ever looked up, and most objects are not one.
+    let is_parent = |slot: usize| tree.objects.get(slot).is_some_and(|object| object.end as usize > slot + 1);
+    let mut positions: HashMap<usize, u32> =
+        nodes.iter().zip(0..).filter(|((slot, _), _)| is_parent(*slot)).map(|((slot, _), at)| (*slot, at)).collect();
+    let mut parents = Vec::with_capacity(nodes.len());
+    while let Some(&(slot, _)) = nodes.get(parents.len()) {
+        parents.push(parent_of(slot).map(|parent| {
+            *positions.entry(parent).or_insert_with(|| {
+                nodes.push((parent, None));
+                nodes.len() as u32 - 1
+            })
+        }));
+    }
+    let name = |slot: usize| {
+        slot.checked_sub(slots.len())
+            .map_or_else(|| slots.name(tree, slot), |made| Cow::Owned(format!("+{}", made + 1)))
+    };
+    let names: Vec<_> = nodes.iter().map(|(slot, _)| name(*slot)).collect();
+    let nodes: Vec<_> = nodes
+        .iter()
+        .zip(parents)
+        .zip(&names)
+        .map(|((&(_, entity), parent), name)| PathNode { parent, name, entity })
+        .collect();
+    PathTable::encode(&nodes, index_span)
+}

@@ -1,0 +1,121 @@
+//! A world's blobs, each held once however many scenes bring it.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use subscene_schema::blob::BlobData;
+use subscene_schema::{Blob, BlobRef};
+
+use crate::Error;
+
+/// Every blob that a world holds. In a system, ask for `&Blobs`.
+#[derive(Default)]
+pub struct Blobs {
+    entries: HashMap<u64, Entry>,
+}
+
+struct Entry {
+    data: Arc<BlobData>,
+    /// How many loaded sections brought it.
+    pins: u32,
+}
+
+/// Keeps a blob alive from outside the baked components, where a [`BlobRef`] would go unnoticed.
+pub struct BlobHandle<T>(Arc<BlobData>, PhantomData<fn() -> T>);
+
+impl<T> Clone for BlobHandle<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<T: Blob> BlobHandle<T> {
+    /// Reads the blob in place.
+    pub fn get(&self) -> T::View<'_> {
+        self.0.view::<T>().expect("a handle is only made for a blob of its type")
+    }
+
+    /// The reference, to put in a component.
+    pub fn to_ref(&self) -> BlobRef<T> {
+        BlobRef::from_bits(self.0.id())
+    }
+}
+
+impl Blobs {
+    /// Reads a blob in place. `None` if the reference is null or stale, or the blob is not a `T`.
+    #[inline]
+    pub fn get<T: Blob>(&self, blob: BlobRef<T>) -> Option<T::View<'_>> {
+        self.data(blob.to_bits())?.view::<T>()
+    }
+
+    /// An owning handle to a blob.
+    pub fn handle<T: Blob>(&self, blob: BlobRef<T>) -> Option<BlobHandle<T>> {
+        self.get(blob).and(self.data(blob.to_bits())).map(|data| BlobHandle(data.clone(), PhantomData))
+    }
+
+    /// How many blobs there are.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn data(&self, id: u64) -> Option<&Arc<BlobData>> {
+        self.entries.get(&id).map(|entry| &entry.data)
+    }
+
+    #[doc(hidden)]
+    pub fn all(&self) -> impl Iterator<Item = &Arc<BlobData>> {
+        self.entries.values().map(|entry| &entry.data)
+    }
+
+    /// Checks that no other blob has the same short hash.
+    pub(crate) fn check(&self, blob: &BlobData) -> Result<(), Error> {
+        match self.data(blob.id()) {
+            Some(held) if held.hash() != blob.hash() => {
+                Err(Error::InvalidBlob("two different blobs have the same short hash; change either slightly".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Holds a blob that has passed [`check`](Self::check), adding `pins`.
+    pub(crate) fn hold(&mut self, blob: &Arc<BlobData>, pins: u32) {
+        self.entries.entry(blob.id()).or_insert_with(|| Entry { data: blob.clone(), pins: 0 }).pins += pins;
+    }
+
+    pub(crate) fn unpin(&mut self, id: u64) {
+        self.entries.entry(id).and_modify(|entry| entry.pins -= 1);
+    }
+
+    /// Releases the blobs that are not pinned, not held by a handle, and not referred to. `visit_refs` gives the
+    /// references in the world, and is only called if some blob's fate depends on them.
+    pub(crate) fn sweep(&mut self, visit_refs: impl FnOnce(&mut dyn FnMut(u64))) {
+        let unpinned = self.entries.iter().filter(|(_, entry)| entry.pins == 0);
+        let mut doomed: HashSet<u64> = unpinned.map(|(id, _)| *id).collect();
+        if doomed.is_empty() {
+            return;
+        }
+        let has_handle = |id: &&u64| Arc::strong_count(&self.entries[*id].data) > 1;
+        let (mut reached, mut last): (Vec<u64>, _) = (doomed.iter().filter(has_handle).copied().collect(), 0);
+        visit_refs(&mut |id| {
+            reached.extend((std::mem::replace(&mut last, id) != id && doomed.contains(&id)).then_some(id))
+        });
+        while let Some(id) = reached.pop() {
+            if let (true, Some(entry)) = (doomed.remove(&id), self.entries.get_mut(&id)) {
+                reached.extend(entry.data.blobs());
+                // A survivor must not keep its whole image mapped. One with a handle is that handle's to keep.
+                if let Some(data) = Arc::get_mut(&mut entry.data).filter(|data| data.bytes().is_part()) {
+                    *data = data.detached();
+                }
+            }
+        }
+        self.entries.retain(|id, _| !doomed.contains(id));
+    }
+}

@@ -1,0 +1,85 @@
+//! What can go wrong with a world's entities, components and systems.
+
+use subscene_schema::{Entity, TypeError};
+
+/// Why an operation on a world was refused. The world is as it was before.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The handle is null or stale, or its section is not loaded.
+    #[error("the entity {0} is not alive")]
+    NotAlive(Entity),
+    /// The entity lacks a component.
+    #[error("the entity {0} has no `{1}`")]
+    MissingComponent(Entity, &'static str),
+    /// The entity does not match a query.
+    #[error("the entity {0} does not match the query")]
+    NoMatch(Entity),
+    /// A query that should match exactly one entity does not.
+    #[error("expected exactly one entity with {query}, but there are {found}")]
+    NotSingle {
+        /// The query's type.
+        query: String,
+        /// How many entities it matches.
+        found: usize,
+    },
+    /// The world has no such resource.
+    #[error("the world has no resource `{0}`; add it with `insert_resource`")]
+    MissingResource(String),
+    /// Two Rust types claim one stable name.
+    #[error("`{first}` and `{second}` are both the component `{name}`; give one `#[component(name = \"..\")]`")]
+    NameClash {
+        /// The stable name.
+        name: &'static str,
+        /// The type that the world met first.
+        first: &'static str,
+        /// The other.
+        second: &'static str,
+    },
+    /// A component was baked with a layout that differs from the code's.
+    #[error("the component `{component}` does not match its baked form: {difference}")]
+    LayoutMismatch {
+        /// The stable name.
+        component: String,
+        /// The first field that differs.
+        difference: TypeError,
+    },
+    /// A bundle lists a component twice.
+    #[error("`{0}` is given twice")]
+    DuplicateComponent(String),
+    /// One entity's components would not fit a chunk.
+    #[error("one entity's components must fit a 16 KiB chunk, and these do not: {0}")]
+    TooLarge(String),
+    /// A managed component stands in the way of copying.
+    #[error("`{0}` must implement `Clone` to be copied")]
+    NotCloneable(String),
+    /// Untyped bytes are not a value of their component.
+    #[error("the bytes are not a valid `{0}`")]
+    InvalidBytes(String),
+    /// A value cannot be stored as a blob.
+    #[error("cannot make the blob: {0}")]
+    InvalidBlob(String),
+    /// Something would be borrowed mutably and borrowed again.
+    #[error("`{0}` is written and also read or written elsewhere; separate the queries with `With` and `Without`")]
+    Aliased(String),
+    /// Systems or groups cannot be put in order.
+    #[error("{0}")]
+    Schedule(String),
+    /// A command used a placeholder from another command buffer.
+    #[error("a placeholder entity was used outside the command buffer that made it")]
+    ForeignPlaceholder,
+    /// A system failed, or could not be added.
+    #[error("in the system `{system}`: {cause}")]
+    System {
+        /// Its name.
+        system: String,
+        /// What went wrong.
+        cause: Box<Error>,
+    },
+}
+
+/// A type's name with its module paths removed.
+pub(crate) fn short_type_name<T: ?Sized>() -> String {
+    let words = std::any::type_name::<T>().split_inclusive(|c: char| !(c.is_alphanumeric() || "_:{}".contains(c)));
+    words.map(|word| word.rsplit("::").find(|part| *part != "{{closure}}").unwrap_or(word)).collect()
+}

@@ -1,0 +1,57 @@
+//! An ECS that memory-maps baked scenes and adopts their chunks.
+//!
+//! ```no_run
+//! use subscene_runtime::prelude::*;
+//!
+//! #[derive(Component, Clone, Copy)]
+//! #[repr(C)]
+//! struct RotationSpeed {
+//!     degrees_per_second: f32,
+//! }
+//!
+//! let library = Library::open("baked")?;
+//! let mut world = World::new();
+//! world.load(&library, "windmill")?;
+//! for (transform, speed) in world.query::<(&mut LocalTransform, &RotationSpeed)>()? {
+//!     transform.rotate_y(speed.degrees_per_second.to_radians() / 60.0);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+// The derive macros name this crate.
+extern crate self as subscene_runtime;
+
+mod blobs;
+mod builtin;
+mod error;
+pub mod query;
+pub mod scene;
+mod storage;
+pub mod transform;
+mod world;
+
+pub use blobs::{BlobHandle, Blobs};
+pub use builtin::{Destroyed, Disabled, InstanceOf, LinkedEntity, LinkedEntityGroup, Prefab, Static};
+pub use error::Error;
+pub use glam;
+pub use storage::Spawned;
+pub use subscene_schema as schema;
+pub use subscene_schema::{Blob, BlobRef, Buffer, Bundle, Component, Entity, Plain, PrefabId, SceneId};
+pub use world::World;
+
+/// Components as bytes, for tools and bridges that have no Rust type for them.
+pub mod reflect {
+    pub use crate::storage::{ComponentId, ComponentView, RawComponent, append_bytes, from_bytes};
+    pub use crate::world::{ArchetypeInfo, Value};
+}
+
+/// What most games use.
+pub mod prelude {
+    pub use glam::{Mat4, Quat, Vec2, Vec3, Vec4};
+
+    pub use crate::query::{Aspect, Changed, Or, Query, Switch, With, Without};
+    pub use crate::scene::{Library, SceneInstance};
+    pub use crate::transform::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};
+    pub use crate::{Blob, BlobRef, Blobs, Buffer, Component, Entity, Plain, PrefabId, SceneId, World};
+    pub use crate::{Disabled, LinkedEntityGroup, Prefab, Static};
+}

@@ -1,0 +1,174 @@
+//! Walking a query's chunks as spans of consecutive matching rows.
+//!
+//! Enable bits and sparse components only make the spans shorter, so the loop over a span is the same tight one for
+//! every query.
+
+use std::ops::Range;
+
+use super::{ChunkRef, Query, QueryData, QueryFilter, Rows, Term};
+
+/// Yields each matching row once, which is what makes handing out mutable borrows sound.
+pub(super) struct Spans<'w, D: QueryData, F: QueryFilter> {
+    pub query: Query<'w, D, F>,
+    /// A position in the query's list of archetypes.
+    archetype: usize,
+    chunk: usize,
+    /// The first row of `chunk` that has not been looked at.
+    row: usize,
+    /// The selected rows from `row` to the end of its word, once that word has been selected.
+    selected: Option<u64>,
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Spans<'w, D, F> {
+    pub fn new(query: Query<'w, D, F>) -> Self {
+        Self { query, archetype: 0, chunk: 0, row: 0, selected: None }
+    }
+
+    /// The next span in a chunk of `len` rows, where rows are selected one by one.
+    #[inline]
+    fn next_in_chunk(&mut self, chunk: ChunkRef<'_>, len: usize) -> Option<Range<usize>> {
+        let mut start = None;
+        while self.row < len {
+            let (word, bit) = (self.row / 64, self.row % 64);
+            let in_use = u64::MAX >> (64 - (len - word * 64).min(64));
+            let select = || <(D, F)>::select(&self.query.terms, chunk, word, in_use);
+            let selected = *self.selected.get_or_insert_with(select) >> bit;
+            let step = if start.is_some() { selected.trailing_ones() } else { selected.trailing_zeros() } as usize;
+            if step >= 64 - bit {
+                (self.row, self.selected) = ((word + 1) * 64, None);
+                continue;
+            }
+            self.row += step;
+            match start {
+                Some(start) => return Some(start..self.row),
+                None => start = Some(self.row),
+            }
+        }
+        start.map(|start| start..len)
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Iterator for Spans<'w, D, F> {
+    /// The archetype's position in the world, the chunk, and rows that are never none.
+    type Item = (usize, ChunkRef<'w>, Range<usize>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let position = *self.query.matched.list.get(self.archetype)? as usize;
+            let chunk = self.query.chunk_ref(position, self.chunk);
+            let Some(len) = chunk.archetype.chunks.get(self.chunk).map(|chunk| chunk.len()) else {
+                (self.archetype, self.chunk) = (self.archetype + 1, 0);
+                continue;
+            };
+            let span = match <(D, F)>::ROWS {
+                _ if len == 0 || (self.row == 0 && !self.query.has_wanted_values(chunk)) => None,
+                Rows::ByRow => self.next_in_chunk(chunk, len),
+                _ => (<(D, F)>::select(&self.query.terms, chunk, 0, 1) != 0).then_some(0..len),
+            };
+            if span.is_none() || !matches!(<(D, F)>::ROWS, Rows::ByRow) {
+                (self.chunk, self.row, self.selected) = (self.chunk + 1, 0, None);
+            }
+            if let Some(span) = span {
+                return Some((position, chunk, span));
+            }
+        }
+    }
+}
+
+/// A query's items, entity by entity. `for_each` is faster than a `for` loop, as it lets the compiler vectorise.
+pub struct Iter<'w, D: QueryData, F: QueryFilter> {
+    spans: Spans<'w, D, F>,
+    /// Set whenever `rows` is not empty.
+    fetch: Option<D::Fetch<'w>>,
+    rows: Range<usize>,
+}
+
+impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
+    type Item = D::Item<'w>;
+    type IntoIter = Iter<'w, D, F>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        const { assert!(!D::WRITES_CHUNK, "a chunk component can only be written by chunk; use `chunks_mut`") };
+        Iter { spans: Spans::new(self), fetch: None, rows: 0..0 }
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Iterator for Iter<'w, D, F> {
+    type Item = D::Item<'w>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<D::Item<'w>> {
+        if self.rows.start == self.rows.end {
+            let (_, chunk, rows) = self.spans.next()?;
+            // SAFETY: a span's chunk matches and has rows.
+            (self.fetch, self.rows) = (Some(unsafe { D::fetch(&self.spans.query.terms.0, chunk) }), rows);
+        }
+        self.rows.start += 1;
+        // SAFETY: the query holds the right to its borrows for `'w`, and each row comes up once.
+        Some(unsafe { D::item(self.fetch.unwrap_unchecked(), self.rows.start - 1) })
+    }
+
+    #[inline]
+    fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut folded: B, mut fold: G) -> B {
+        loop {
+            if let Some(fetch) = self.fetch {
+                for row in self.rows {
+                    // SAFETY: as in `next`.
+                    folded = fold(folded, unsafe { D::item(fetch, row) });
+                }
+            }
+            let Some((_, chunk, rows)) = self.spans.next() else { return folded };
+            // SAFETY: as in `next`.
+            (self.fetch, self.rows) = (Some(unsafe { D::fetch(&self.spans.query.terms.0, chunk) }), rows);
+        }
+    }
+}
+
+/// Consecutive matching entities of one chunk. A chunk with entities switched off comes as several of these.
+#[non_exhaustive]
+pub struct Chunk<'w, D: QueryData> {
+    /// The slices. A shared or chunk component's has one element.
+    pub data: D::Slice<'w>,
+    /// How many entities.
+    pub len: usize,
+    /// Its position among the query's chunks: a sort key that does not depend on threads.
+    pub index: usize,
+    /// The position of its first entity among the query's entities.
+    pub first_entity_index: usize,
+}
+
+/// A span with its place in the query's order.
+#[derive(Clone)]
+pub(super) struct Numbered<'w> {
+    pub chunk: ChunkRef<'w>,
+    pub rows: Range<usize>,
+    pub index: usize,
+    pub first_entity_index: usize,
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Spans<'w, D, F> {
+    pub fn numbered(self) -> impl Iterator<Item = Numbered<'w>> + use<'w, D, F> {
+        self.enumerate().scan(0, |entities, (index, (_, chunk, rows))| {
+            let first_entity_index = std::mem::replace(entities, *entities + rows.len());
+            Some(Numbered { chunk, rows, index, first_entity_index })
+        })
+    }
+}
+
+impl<'w> Numbered<'w> {
+    /// # Safety
+    ///
+    /// This came from a query with these terms that holds its borrows for `'w`, and is used once.
+    #[inline]
+    pub unsafe fn borrow<D: QueryData, F: QueryFilter>(self, state: &D::State) -> Chunk<'w, D> {
+        const {
+            let splits = matches!(<(D, F)>::ROWS, Rows::ByRow);
+            assert!(!(D::WRITES_CHUNK && splits), "a query that writes a chunk component cannot select single rows");
+        }
+        let Self { chunk, rows, index, first_entity_index } = self;
+        // SAFETY: the caller's promise; a chunk that lends its own value mutably comes as one span.
+        Chunk { len: rows.len(), data: unsafe { D::slice(D::fetch(state, chunk), rows) }, index, first_entity_index }
+    }
+}

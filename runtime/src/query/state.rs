@@ -1,0 +1,50 @@
+//! Which archetypes a query matches, kept up to date as the world gains more.
+#![forbid(unsafe_code)]
+
+use subscene_schema::Component;
+
+use super::{Access, Term, Terms};
+use crate::storage::{Archetype, ComponentId, Storage};
+use crate::{Disabled, Error, Prefab};
+
+#[derive(Clone, Default)]
+pub struct Matched {
+    pub list: Vec<u32>,
+    /// By archetype.
+    pub flags: Vec<bool>,
+}
+
+pub struct QueryState<D: Term, F: Term> {
+    pub(super) terms: (D::State, F::State),
+    pub access: Access,
+    pub(super) matched: Matched,
+    late_bindings: u32,
+}
+
+impl<D: Term, F: Term> QueryState<D, F> {
+    pub fn new(mut terms: Terms<'_>) -> Result<Self, Error> {
+        let states = <(D, F)>::describe(&mut terms)?;
+        Ok(Self { terms: states, access: terms.access, matched: Matched::default(), late_bindings: 0 })
+    }
+
+    pub fn update(&mut self, storage: &Storage) {
+        let late_bindings = storage.registry.late_bindings();
+        if std::mem::replace(&mut self.late_bindings, late_bindings) != late_bindings && self.access.write_groups {
+            self.matched = Matched::default();
+        }
+        for (index, archetype) in storage.rows.archetypes.iter().enumerate().skip(self.matched.flags.len()) {
+            let matches = <(D, F)>::matches(&self.terms, archetype) && !is_skipped(&self.access, archetype);
+            self.matched.flags.push(matches);
+            self.matched.list.extend(matches.then_some(index as u32));
+        }
+    }
+}
+
+/// Whether the archetype has something that a query must mention to see it.
+fn is_skipped(access: &Access, archetype: &Archetype) -> bool {
+    let hidden = [(ComponentId::PREFAB, Prefab::SPEC.name), (ComponentId::DISABLED, Disabled::SPEC.name)];
+    let mut members = archetype.columns.iter().filter(|_| access.write_groups).filter_map(|column| column.info.spec());
+    hidden.iter().any(|(id, name)| archetype.has(*id) && !access.mentions(name))
+        || members
+            .any(|member| member.write_groups.iter().any(|name| access.writes(name)) && !access.mentions(member.name))
+}

@@ -1,0 +1,234 @@
+//! The traits behind everything that can appear in a query, and their tuples and aspects.
+
+use super::Terms;
+use crate::Error;
+use crate::storage::{self, Archetype, Tick};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Ticks {
+    /// What counts as changed is later than this.
+    pub last_run: Tick,
+    /// The stamp for this query's writes.
+    pub this_run: Tick,
+}
+
+/// One chunk, as a query sees it.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct ChunkRef<'w> {
+    pub(super) rows: &'w storage::Rows,
+    pub(super) archetype: &'w Archetype,
+    pub(super) index: usize,
+    pub(super) ticks: Ticks,
+}
+
+/// How finely a term can tell entities apart, beyond their archetype.
+#[doc(hidden)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rows {
+    All,
+    ByChunk,
+    ByRow,
+}
+
+impl Rows {
+    pub const fn and(self, other: Self) -> Self {
+        if self as u8 > other as u8 { self } else { other }
+    }
+
+    pub const fn by_row_if(condition: bool) -> Self {
+        if condition { Self::ByRow } else { Self::All }
+    }
+}
+
+/// A condition on entities.
+///
+/// # Safety
+///
+/// `describe` must declare every access that the term makes, and may only claim to require or exclude what `matches`
+/// does.
+#[doc(hidden)]
+pub unsafe trait Term {
+    type State: Copy + Send + Sync + 'static;
+    const ROWS: Rows;
+
+    fn describe(terms: &mut Terms<'_>) -> Result<Self::State, Error>;
+
+    fn matches(state: &Self::State, archetype: &Archetype) -> bool;
+
+    /// Which `candidates` pass, among the 64 rows from `word * 64` of a chunk whose archetype matches.
+    fn select(state: &Self::State, chunk: ChunkRef<'_>, word: usize, candidates: u64) -> u64;
+}
+
+/// A condition that fetches nothing. See [the module](super) for the list.
+pub trait QueryFilter: Term {}
+
+/// What a query fetches. See [the module](super) for the list; implement it with `#[derive(Aspect)]`.
+///
+/// # Safety
+///
+/// It may borrow only what it has declared.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be fetched by a query",
+    note = "fetch a component as `&T` or `&mut T`; filters such as `With` go in the query's second parameter"
+)]
+pub unsafe trait QueryData: Term {
+    /// What it gives for one entity.
+    type Item<'w>;
+    /// What it gives for consecutive entities of a chunk.
+    type Slice<'w>;
+
+    #[doc(hidden)]
+    type Fetch<'w>: Copy;
+    /// Whether it borrows a value mutably that all of a chunk's entities see.
+    #[doc(hidden)]
+    const WRITES_CHUNK: bool;
+
+    /// # Safety
+    ///
+    /// The chunk is not empty, and its archetype matches.
+    #[doc(hidden)]
+    unsafe fn fetch<'w>(state: &Self::State, chunk: ChunkRef<'w>) -> Self::Fetch<'w>;
+
+    /// # Safety
+    ///
+    /// The row is in use and was selected, and nothing else holds a conflicting borrow of it for `'w`.
+    #[doc(hidden)]
+    unsafe fn item<'w>(fetch: Self::Fetch<'w>, row: usize) -> Self::Item<'w>;
+
+    /// # Safety
+    ///
+    /// As for `item`, for each row.
+    #[doc(hidden)]
+    unsafe fn slice<'w>(fetch: Self::Fetch<'w>, rows: std::ops::Range<usize>) -> Self::Slice<'w>;
+}
+
+/// Query data that borrows nothing mutably.
+///
+/// # Safety
+///
+/// Its items must not allow writing to a component.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` writes, so it needs exclusive access",
+    note = "use `World::query` rather than `read`, and `iter_mut` or `get_mut` rather than `iter` or `get`"
+)]
+pub unsafe trait ReadOnly: QueryData {}
+
+macro_rules! tuple {
+    ($($name:ident)*) => {
+        // SAFETY: each part declares its own accesses, and all must match.
+        #[allow(non_snake_case, unused)]
+        unsafe impl<$($name: Term),*> Term for ($($name,)*) {
+            type State = ($($name::State,)*);
+            const ROWS: Rows = Rows::All $(.and($name::ROWS))*;
+
+            fn describe(terms: &mut Terms<'_>) -> Result<Self::State, Error> {
+                Ok(($($name::describe(terms)?,)*))
+            }
+
+            fn matches(($($name,)*): &Self::State, archetype: &Archetype) -> bool {
+                true $(&& $name::matches($name, archetype))*
+            }
+
+            #[inline(always)]
+            fn select(($($name,)*): &Self::State, chunk: ChunkRef<'_>, word: usize, candidates: u64) -> u64 {
+                $(let candidates = $name::select($name, chunk, word, candidates);)*
+                candidates
+            }
+        }
+
+        impl<$($name: QueryFilter),*> QueryFilter for ($($name,)*) {}
+
+        // SAFETY: it borrows what its parts do, and `Terms` refuses parts that alias each other.
+        #[allow(non_snake_case, unused, clippy::unused_unit)]
+        unsafe impl<$($name: QueryData),*> QueryData for ($($name,)*) {
+            type Item<'w> = ($($name::Item<'w>,)*);
+            type Slice<'w> = ($($name::Slice<'w>,)*);
+            type Fetch<'w> = ($($name::Fetch<'w>,)*);
+            const WRITES_CHUNK: bool = false $(|| $name::WRITES_CHUNK)*;
+
+            #[inline(always)]
+            unsafe fn fetch<'w>(($($name,)*): &Self::State, chunk: ChunkRef<'w>) -> Self::Fetch<'w> {
+                // SAFETY: what the caller promises of the tuple holds of each part.
+                unsafe { ($($name::fetch($name, chunk),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn item<'w>(($($name,)*): Self::Fetch<'w>, row: usize) -> Self::Item<'w> {
+                // SAFETY: as above.
+                unsafe { ($($name::item($name, row),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn slice<'w>(($($name,)*): Self::Fetch<'w>, rows: std::ops::Range<usize>) -> Self::Slice<'w> {
+                // SAFETY: as above.
+                unsafe { ($($name::slice($name, rows.clone()),)*) }
+            }
+        }
+
+        // SAFETY: no part writes.
+        unsafe impl<$($name: ReadOnly),*> ReadOnly for ($($name,)*) {}
+    };
+}
+
+subscene_schema::for_tuples!(tuple);
+
+/// What `#[derive(Aspect)]` expands to: the struct does all that the tuple of its fields does.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __aspect {
+    ($aspect:ident, $fields:ty, |$parts:pat_param| $assemble:expr) => {
+        const _: () = {
+            use $crate::query::{Archetype, ChunkRef, QueryData, ReadOnly, Rows, Term, Terms};
+
+            // SAFETY: every item forwards to the tuple.
+            unsafe impl Term for $aspect<'_> {
+                type State = <$fields as Term>::State;
+                const ROWS: Rows = <$fields as Term>::ROWS;
+
+                fn describe(terms: &mut Terms<'_>) -> ::core::result::Result<Self::State, $crate::Error> {
+                    <$fields as Term>::describe(terms)
+                }
+
+                fn matches(state: &Self::State, archetype: &Archetype) -> bool {
+                    <$fields as Term>::matches(state, archetype)
+                }
+
+                #[inline(always)]
+                fn select(state: &Self::State, chunk: ChunkRef<'_>, word: usize, candidates: u64) -> u64 {
+                    <$fields as Term>::select(state, chunk, word, candidates)
+                }
+            }
+
+            // SAFETY: every item forwards to the tuple.
+            unsafe impl QueryData for $aspect<'_> {
+                type Item<'w> = $aspect<'w>;
+                type Slice<'w> = <$fields as QueryData>::Slice<'w>;
+                type Fetch<'w> = <$fields as QueryData>::Fetch<'w>;
+                const WRITES_CHUNK: bool = <$fields as QueryData>::WRITES_CHUNK;
+
+                #[inline(always)]
+                unsafe fn fetch<'w>(state: &Self::State, chunk: ChunkRef<'w>) -> Self::Fetch<'w> {
+                    // SAFETY: the caller's promise.
+                    unsafe { <$fields as QueryData>::fetch(state, chunk) }
+                }
+
+                #[inline(always)]
+                unsafe fn item<'w>(fetch: Self::Fetch<'w>, row: usize) -> Self::Item<'w> {
+                    // SAFETY: the caller's promise.
+                    let $parts = unsafe { <$fields as QueryData>::item(fetch, row) };
+                    $assemble
+                }
+
+                #[inline(always)]
+                unsafe fn slice<'w>(fetch: Self::Fetch<'w>, rows: ::core::ops::Range<usize>) -> Self::Slice<'w> {
+                    // SAFETY: the caller's promise.
+                    unsafe { <$fields as QueryData>::slice(fetch, rows) }
+                }
+            }
+
+            // SAFETY: by the bound, whose binder lets it be false without being an error.
+            unsafe impl ReadOnly for $aspect<'_> where for<'unused> $fields: ReadOnly {}
+        };
+    };
+}

@@ -1,0 +1,66 @@
+//! Why a scene could not be loaded.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use subscene_schema::image::FormatError;
+
+/// Why baked output could not be opened or loaded. The world's entities are as they were before.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// The folder has no manifest.
+    #[error("`{}` holds no baked scenes; run `bake` with that folder as `--out`", .0.display())]
+    NotBaked(PathBuf),
+    /// A file could not be read.
+    #[error("cannot read `{}`: {cause}", file.display())]
+    Io {
+        /// The file.
+        file: PathBuf,
+        /// The system's reason.
+        cause: Arc<io::Error>,
+    },
+    /// A file is not what `bake` wrote.
+    #[error("`{}` is damaged: {cause}", file.display())]
+    Damaged {
+        /// The file.
+        file: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A file needs a later version of Subscene.
+    #[error("`{}` was baked by a newer Subscene ({detail}); update the game, or bake with this version", file.display())]
+    TooNew {
+        /// The file.
+        file: PathBuf,
+        /// Its version, or the features that it needs.
+        detail: String,
+    },
+    /// A later bake has removed a file that this [`Library`](super::Library) still names.
+    #[error("`{}` is outdated: a later bake has replaced it; open the library again", .0.display())]
+    Outdated(PathBuf),
+    /// There is no scene of that name.
+    #[error("there is no scene `{name}`; the library has {available}")]
+    UnknownScene {
+        /// The name asked for.
+        name: String,
+        /// The first few names that exist.
+        available: String,
+    },
+    /// The world has run out of entity indices.
+    #[error("the world has too few entity indices left")]
+    WorldFull,
+    /// The scene's components or blobs do not agree with the world's.
+    #[error(transparent)]
+    World(#[from] crate::Error),
+}
+
+impl LoadError {
+    pub(crate) fn format(file: impl Into<PathBuf>, error: FormatError) -> Self {
+        match error {
+            FormatError::Damaged(cause) => Self::Damaged { file: file.into(), cause },
+            FormatError::Newer(detail) => Self::TooNew { file: file.into(), detail },
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! [`Image`]: a section's file, whose metadata is known to be consistent and to fit the file.
+//!
+//! Nothing here reads a chunk unless asked to, so opening an image takes time in proportion to its metadata.
+
+use std::sync::{Arc, OnceLock};
+
+use subscene_schema::blob::{BlobType, SharedBytes};
+pub use subscene_schema::image::FormatError as Damage;
+use subscene_schema::image::{
+    ArchetypeRecord, BlobRecord, CHUNK_BYTES, Columns, Hash, Metadata, PathTable, Region, Sealed, SectionEntry,
+    index_span,
+};
+use subscene_schema::{Kind, Layout, Type};
+
+pub struct Image {
+    pub bytes: SharedBytes,
+    /// Where the payload starts.
+    payload: usize,
+    pub archetypes: Vec<ImageArchetype>,
+    /// With their types.
+    pub blobs: Vec<(BlobRecord, Arc<BlobType>)>,
+    pub templates: Vec<(String, u32)>,
+    spill: SharedBytes,
+    paths: SharedBytes,
+    paths_hash: Hash,
+    paths_intact: OnceLock<bool>,
+    payload_hash: Hash,
+}
+
+/// An archetype whose record has a value for each of its groups and chunks.
+pub struct ImageArchetype {
+    pub record: ArchetypeRecord,
+    /// In order of name.
+    pub layouts: Vec<Arc<Layout>>,
+    /// Where each column starts in a chunk.
+    pub offsets: Vec<usize>,
+    pub capacity: usize,
+    pub chunk_count: usize,
+    /// Where its first chunk is in the file, and the index of that chunk's first entity.
+    position: usize,
+    first_index: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct ImageChunk {
+    /// Its position among its archetype's chunks.
+    pub ordinal: usize,
+    pub group: usize,
+    /// Where it is in the file.
+    pub position: usize,
+    pub first_index: u32,
+    pub rows: usize,
+}
+
+fn require(holds: bool, cause: &str) -> Result<(), Damage> {
+    if holds { Ok(()) } else { Err(Damage::new(cause)) }
+}
+
+impl ImageArchetype {
+    fn new(
+        record: ArchetypeRecord,
+        layouts: &[Arc<Layout>],
+        position: usize,
+        first_index: u32,
+        file_len: usize,
+    ) -> Result<Self, Damage> {
+        let listed: Option<Vec<_>> =
+            record.components.iter().map(|index| layouts.get(*index as usize).cloned()).collect();
+        let layouts = listed.filter(|_| record.components.is_sorted_by(|a, b| a < b));
+        let layouts = layouts.ok_or_else(|| Damage::new("an archetype's components are not valid"))?;
+        let fit = Columns::of(layouts.iter().map(|layout| &**layout));
+        let Columns { capacity, offsets } = fit.ok_or_else(|| Damage::new("an archetype does not fit a chunk"))?;
+        let chunks = record.groups.iter().map(|group| u64::from(group.entities).div_ceil(capacity as u64)).sum::<u64>();
+        require(chunks <= (file_len.saturating_sub(position) / CHUNK_BYTES) as u64, "its chunks do not fit the file")?;
+
+        let archetype =
+            Self { record, layouts, offsets, capacity, chunk_count: chunks as usize, position, first_index };
+        let size_of = |kind| archetype.columns_of(kind).map(|(layout, _)| layout.size() as u64).sum::<u64>();
+        let (record, shared_size) = (&archetype.record, size_of(Kind::Shared));
+        let is_whole =
+            record.groups.iter().all(|group| group.entities > 0 && group.shared_values.len() as u64 == shared_size)
+                && record.chunk_values.len() as u64 == chunks * size_of(Kind::Chunk)
+                && record.disabled.len() as u64 == chunks * archetype.words_per_chunk() as u64;
+        require(is_whole, "an archetype lacks some of its values")?;
+        if !record.disabled.is_empty() {
+            let in_use = |chunk: &ImageChunk, word: usize| {
+                u64::MAX.unbounded_shr(64 - chunk.rows.saturating_sub(word * 64).min(64) as u32)
+            };
+            let is_clear = |(chunk, words): (ImageChunk, &[u64])| {
+                words.iter().enumerate().all(|(index, bits)| bits & !in_use(&chunk, index % capacity.div_ceil(64)) == 0)
+            };
+            require(
+                archetype.chunks().zip(record.disabled.chunks(archetype.words_per_chunk())).all(is_clear),
+                "an unused row is off",
+            )?;
+        }
+        Ok(archetype)
+    }
+
+    pub fn words_per_chunk(&self) -> usize {
+        self.layouts.iter().filter(|layout| layout.is_enableable()).count() * self.capacity.div_ceil(64)
+    }
+
+    /// The layouts of one kind, with their offsets.
+    pub fn columns_of(&self, kind: Kind) -> impl Iterator<Item = (&Arc<Layout>, usize)> {
+        self.layouts.iter().zip(self.offsets.iter().copied()).filter(move |(layout, _)| layout.kind() == kind)
+    }
+
+    pub fn chunks(&self) -> impl Iterator<Item = ImageChunk> {
+        let rows_of = |(group, record): (usize, &subscene_schema::image::GroupRecord)| {
+            let (entities, capacity) = (record.entities as usize, self.capacity);
+            (0..entities).step_by(capacity).map(move |done| (group, capacity.min(entities - done)))
+        };
+        let all = self.record.groups.iter().enumerate().flat_map(rows_of).enumerate();
+        all.scan(self.first_index, |next, (ordinal, (group, rows))| {
+            let first_index = std::mem::replace(next, next.saturating_add(index_span(rows)));
+            Some(ImageChunk { ordinal, group, position: self.position + ordinal * CHUNK_BYTES, first_index, rows })
+        })
+    }
+}
+
+impl Image {
+    pub fn open(bytes: SharedBytes, entry: &SectionEntry) -> Result<Self, Damage> {
+        let Sealed { record: metadata, checksum, len } = Sealed::<Metadata>::open(Metadata::MAGIC, &bytes)?;
+        require(checksum == entry.image, "it is not the image that the manifest names")?;
+        require(bytes.len() as u64 == entry.bytes, "its size is not the one in the manifest")?;
+        let payload = len.next_multiple_of(CHUNK_BYTES);
+
+        require(metadata.layouts.is_sorted_by(|a, b| a.name < b.name), "its components are out of order")?;
+        let layouts = metadata.layouts.iter().map(|record| {
+            record
+                .to_layout()
+                .map(Arc::new)
+                .map_err(|error| Damage::new(format!("the component `{}`: {error}", record.name)))
+        });
+        let layouts = layouts.collect::<Result<Vec<_>, _>>()?;
+
+        let (mut archetypes, mut position, mut span, mut entities) = (Vec::new(), payload, 0, 0);
+        for record in metadata.archetypes {
+            entities += record.groups.iter().map(|group| u64::from(group.entities)).sum::<u64>();
+            let archetype = ImageArchetype::new(record, &layouts, position, span, bytes.len())?;
+            position += archetype.chunk_count * CHUNK_BYTES;
+            span =
+                archetype.chunks().last().map_or(span, |last| last.first_index.saturating_add(index_span(last.rows)));
+            archetypes.push(archetype);
+        }
+        require(
+            (span, entities) == (entry.index_span, entry.entities.into()),
+            "its entities are not those in the manifest",
+        )?;
+        require(metadata.templates.iter().all(|(_, root)| *root < span), "a template is out of range")?;
+
+        let blob_type = |parts: &Vec<_>| {
+            Type::from_parts(parts)
+                .and_then(BlobType::new)
+                .map_err(|error| Damage::new(format!("a blob's type: {error}")))
+        };
+        let blob_types = metadata.blob_types.iter().map(blob_type).collect::<Result<Vec<_>, _>>()?;
+        let typed = |record: BlobRecord| blob_types.get(record.ty as usize).cloned().map(|ty| (record, ty));
+        let blobs = metadata
+            .blobs
+            .into_iter()
+            .map(typed)
+            .collect::<Option<_>>()
+            .ok_or_else(|| Damage::new("a blob has no type"))?;
+
+        let region = |region| payload_region(&bytes, payload, region);
+        Ok(Self {
+            spill: region(metadata.spill)?,
+            paths: region(metadata.paths)?,
+            bytes,
+            payload,
+            archetypes,
+            blobs,
+            templates: metadata.templates,
+            paths_hash: metadata.paths_hash,
+            paths_intact: OnceLock::new(),
+            payload_hash: metadata.payload_hash,
+        })
+    }
+
+    pub fn region(&self, region: Region) -> Result<SharedBytes, Damage> {
+        payload_region(&self.bytes, self.payload, region)
+    }
+
+    #[inline]
+    pub fn chunk_bytes(&self, chunk: &ImageChunk) -> &[u8] {
+        &self.bytes[chunk.position..][..CHUNK_BYTES]
+    }
+
+    /// The elements of the stored buffer that `stored` starts with.
+    pub fn buffer_elements<'a>(&'a self, layout: &Layout, stored: &'a [u8]) -> Result<&'a [u8], Damage> {
+        let elements = layout.buffer_shape().and_then(|shape| {
+            let [len, heap_capacity]: [u32; 2] = bytemuck::pod_read_unaligned(&stored[..8]);
+            let (inline, size) = (&stored[shape.align()..shape.size()], (len as usize).checked_mul(layout.size())?);
+            let spilled = || self.spill.get(usize::try_from(bytemuck::pod_read_unaligned::<u64>(&inline[..8])).ok()?..);
+            let elements = if len as usize <= shape.inline_capacity() { inline } else { spilled()? };
+            elements.get(..size).filter(|_| heap_capacity == 0)
+        });
+        elements.ok_or_else(|| Damage::new(format!("a `{}` buffer is out of range", layout.name())))
+    }
+
+    /// The path table, which is checked at its first use.
+    pub fn paths(&self) -> Result<PathTable<'_>, Damage> {
+        let intact = *self.paths_intact.get_or_init(|| blake3::hash(&self.paths) == self.paths_hash);
+        PathTable::new(&self.paths)
+            .filter(|_| intact)
+            .ok_or_else(|| Damage::new("its object paths have the wrong checksum"))
+    }
+}
+
+fn payload_region(bytes: &SharedBytes, payload: usize, region: Region) -> Result<SharedBytes, Damage> {
+    bytes
+        .slice(region.start.saturating_add(payload as u64), region.len)
+        .ok_or_else(|| Damage::new("a part of it is out of range"))
+}

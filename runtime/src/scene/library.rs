@@ -1,0 +1,166 @@
+//! [`Library`]: an output folder of `bake`.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use subscene_schema::SceneId;
+use subscene_schema::blob::{BlobData, SharedBytes};
+use subscene_schema::image::{
+    MANIFEST_FILE, Manifest, OLD_FOLDER, Region, SceneEntry, SectionEntry, blob_file, image_file,
+};
+
+use super::LoadError;
+use super::image::{Damage, Image};
+use crate::storage::map_read_only;
+
+/// The scenes in an output folder, as its manifest named them when it was opened. Clones are cheap.
+///
+/// Loading maps the folder's files. For any bytes in them it gives an error or a memory-safe world, on one condition:
+/// **nothing changes or truncates a file while it is mapped.** `bake` never does; it writes new, read-only files.
+/// Where that cannot be promised, use [`from_storage`](Self::from_storage), which copies.
+#[derive(Clone)]
+pub struct Library {
+    source: Source,
+    manifest: Arc<Manifest>,
+}
+
+/// Somewhere to read an output folder's files from, such as an archive, an Android asset or a download.
+pub trait Storage: Send + Sync + 'static {
+    /// The whole of a file, by its `/`-separated path in the output folder.
+    fn read(&self, path: &str) -> io::Result<Vec<u8>>;
+}
+
+impl<F: Fn(&str) -> io::Result<Vec<u8>> + Send + Sync + 'static> Storage for F {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self(path)
+    }
+}
+
+#[derive(Clone)]
+enum Source {
+    Folder(Arc<Path>),
+    Custom(Arc<dyn Storage>),
+}
+
+impl Source {
+    fn path(&self, name: &str) -> PathBuf {
+        match self {
+            Self::Folder(folder) => folder.join(name),
+            Self::Custom(_) => name.into(),
+        }
+    }
+
+    fn read_manifest(&self) -> Result<Manifest, LoadError> {
+        let (file, bytes) = match self {
+            Self::Folder(folder) => (&**folder, std::fs::read(folder.join(MANIFEST_FILE))),
+            Self::Custom(storage) => (Path::new("the storage"), storage.read(MANIFEST_FILE)),
+        };
+        let bytes = bytes.map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => LoadError::NotBaked(file.into()),
+            _ => LoadError::Io { file: self.path(MANIFEST_FILE), cause: cause.into() },
+        })?;
+        Manifest::from_bytes(&bytes).map_err(|error| LoadError::format(self.path(MANIFEST_FILE), error))
+    }
+
+    /// A file's bytes, and the file itself if they are mapped.
+    fn open(&self, name: &str) -> io::Result<(SharedBytes, Option<File>)> {
+        match self {
+            Self::Folder(folder) => {
+                let file = File::open(folder.join(name))?;
+                Ok((SharedBytes::new(map_read_only(&file)?), Some(file)))
+            }
+            Self::Custom(storage) => Ok((SharedBytes::copy_of(&storage.read(name)?), None)),
+        }
+    }
+}
+
+impl Library {
+    /// Reads a folder's manifest.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self, LoadError> {
+        Self::new(Source::Folder(folder.as_ref().into()))
+    }
+
+    /// Reads the manifest from `storage`. Loading then copies each file, and needs no file system.
+    pub fn from_storage(storage: impl Storage) -> Result<Self, LoadError> {
+        Self::new(Source::Custom(Arc::new(storage)))
+    }
+
+    fn new(source: Source) -> Result<Self, LoadError> {
+        Ok(Self { manifest: source.read_manifest()?.into(), source })
+    }
+
+    /// The scenes' names, in order.
+    pub fn scenes(&self) -> impl Iterator<Item = &str> {
+        self.manifest.scenes.iter().map(|scene| scene.name.as_str())
+    }
+
+    /// The name of the scene that a `Scene("..")` field refers to.
+    pub fn scene_name(&self, id: SceneId) -> Option<&str> {
+        self.scenes().find(|name| SceneId::of(name) == id)
+    }
+
+    #[doc(hidden)]
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    pub(super) fn scene(&self, name: &str) -> Result<&SceneEntry, LoadError> {
+        self.manifest.scene(name).ok_or_else(|| {
+            let mut names: Vec<_> = self.scenes().take(8).map(|name| format!("`{name}`")).collect();
+            names.extend(self.scenes().nth(8).map(|_| "and more".into()));
+            LoadError::UnknownScene {
+                name: name.into(),
+                available: if names.is_empty() { "none".into() } else { names.join(", ") },
+            }
+        })
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.source.path(name)
+    }
+
+    /// Opens a file, from among the superseded ones if a later bake has moved it there.
+    fn map(&self, name: &str) -> Result<(SharedBytes, Option<File>), LoadError> {
+        let missing = |cause: &io::Error| cause.kind() == io::ErrorKind::NotFound;
+        let superseded =
+            |cause| if missing(&cause) { self.source.open(&format!("{OLD_FOLDER}/{name}")) } else { Err(cause) };
+        self.source.open(name).or_else(superseded).map_err(|cause| {
+            if missing(&cause) && self.source.read_manifest().is_ok_and(|now| now != *self.manifest) {
+                return LoadError::Outdated(self.path(name));
+            }
+            LoadError::Io { file: self.path(name), cause: cause.into() }
+        })
+    }
+
+    pub(super) fn open_image(&self, section: &SectionEntry) -> Result<(Arc<Image>, Option<File>), LoadError> {
+        let (bytes, file) = self.map(&image_file(&section.image))?;
+        Ok((Arc::new(Image::open(bytes, section).map_err(|error| self.damaged(section, error))?), file))
+    }
+
+    pub(super) fn damaged(&self, section: &SectionEntry, error: Damage) -> LoadError {
+        LoadError::format(self.path(&image_file(&section.image)), error)
+    }
+
+    /// An image's blobs, each checked against its type.
+    pub(super) fn open_blobs(&self, section: &SectionEntry, image: &Image) -> Result<Vec<Arc<BlobData>>, LoadError> {
+        let open = |(record, ty): &(subscene_schema::image::BlobRecord, Arc<_>)| {
+            let file = || if record.start.is_some() { image_file(&section.image) } else { blob_file(&record.hash) };
+            let damaged = |cause: String| LoadError::Damaged { file: self.path(&file()), cause };
+            let bytes = match record.start {
+                Some(start) => {
+                    image.region(Region { start, len: record.len }).map_err(|error| damaged(error.to_string()))?
+                }
+                None => self.map(&file())?.0,
+            };
+            if bytes.len() as u64 != record.len {
+                return Err(damaged("its size is not the one in the image".into()));
+            }
+            BlobData::new(Arc::clone(ty), record.hash, bytes)
+                .map(Arc::new)
+                .map_err(|error| damaged(format!("in a blob, {error}")))
+        };
+        image.blobs.iter().map(open).collect()
+    }
+}

@@ -1,0 +1,61 @@
+//! Finding loaded entities by path, and paths by entity.
+
+use subscene_schema::{Entity, PrefabId};
+
+use super::SceneInstance;
+use super::instance::{Instance, Section};
+use crate::{InstanceOf, LinkedEntityGroup, World};
+
+impl World {
+    /// The living entity at `path` in a scene instance, such as `Mill/Sails` or `prefabs/soldier.prefab.ron/Gun`.
+    pub fn find(&self, scene: SceneInstance, path: &str) -> Option<Entity> {
+        let in_section = |section: &Section| {
+            let index = section.image.as_ref()?.paths().ok()?.find(path)?;
+            (index < section.range.len).then(|| section.range.entity(index))
+        };
+        self.scenes.instances.get(&scene)?.sections.iter().find_map(in_section).filter(|entity| self.is_alive(*entity))
+    }
+
+    /// The living entity at `path` below a loaded entity, or below the root of a template's copy.
+    pub fn find_below(&self, entity: Entity, path: &str) -> Option<Entity> {
+        let below = |entity| self.find(self.scene_of(entity)?, &format!("{}/{path}", self.path_of(entity)?));
+        let Ok(&InstanceOf { template }) = self.get(entity) else { return below(entity) };
+        // A copy's group lists its members in the template's order.
+        let original = below(template)?;
+        let position =
+            self.get::<LinkedEntityGroup>(template).ok()?.iter().position(|member| member.entity == original)?;
+        Some(self.get::<LinkedEntityGroup>(entity).ok()?.get(position)?.entity).filter(|entity| self.is_alive(*entity))
+    }
+
+    /// The path of the object that an entity was baked from. Spawned and instantiated entities have none.
+    pub fn path_of(&self, entity: Entity) -> Option<String> {
+        let (_, section, index) = self.origin(entity)?;
+        section.image.as_ref()?.paths().ok()?.path_of(index)
+    }
+
+    /// The scene instance that brought an entity.
+    pub fn scene_of(&self, entity: Entity) -> Option<SceneInstance> {
+        self.origin(entity).map(|(scene, ..)| scene)
+    }
+
+    /// The number of the section that brought an entity.
+    pub fn section_of(&self, entity: Entity) -> Option<u32> {
+        self.origin(entity).map(|(_, section, _)| section.entry.number)
+    }
+
+    fn origin(&self, entity: Entity) -> Option<(SceneInstance, &Section, u32)> {
+        let (scene, instance) =
+            self.scenes.instances.iter().find(|(_, instance)| instance.range.offset_of(entity).is_some())?;
+        instance.sections.iter().find_map(|section| Some((*scene, section, section.range.offset_of(entity)?)))
+    }
+
+    /// The root of any loaded copy of a template, ready to [`instantiate`](Self::instantiate).
+    pub fn template(&self, id: PrefabId) -> Option<Entity> {
+        let in_instance = |instance: &Instance| {
+            let section = instance.sections.first()?;
+            let (_, root) = section.image.as_ref()?.templates.iter().find(|(path, _)| PrefabId::of(path) == id)?;
+            Some(section.range.entity(*root)).filter(|root| self.is_alive(*root))
+        };
+        self.scenes.instances.values().find_map(in_instance)
+    }
+}

@@ -1,0 +1,334 @@
+//! Copying a set of entities any number of times, with the references among them redirected to each copy's own.
+//!
+//! The set is first captured as [`Prototypes`], which own their values, so the same code copies within a world and
+//! between two.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use subscene_schema::{Entity, Kind};
+
+use super::archetype::SharedValues;
+use super::value::{Slots, Value};
+use super::{ComponentId, ComponentInfo, Location, Spawned, Storage};
+use crate::{Error, InstanceOf};
+
+/// The entities to copy.
+pub struct Prototypes {
+    members: Vec<Vec<Part>>,
+    /// From each original to its position in `members`.
+    positions: HashMap<Entity, usize>,
+}
+
+/// One component of one member.
+struct Part {
+    value: Arc<Value>,
+    enabled: bool,
+    /// Whether entities in the value are redirected.
+    redirected: bool,
+}
+
+/// One member's copies, as they take shape in the target world.
+struct Batch {
+    archetype: usize,
+    ids: Vec<ComponentId>,
+    /// For each managed column, a clone per copy.
+    clones: Vec<Option<Slots>>,
+    shared: SharedValues,
+    chunk_values: Vec<Value>,
+    /// Each stretch of rows, and how many.
+    spans: Vec<(Location, usize)>,
+}
+
+/// Rows exist before they are filled, so unwinding from between the two would expose them.
+struct AbortOnUnwind;
+
+impl Drop for AbortOnUnwind {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            std::process::abort();
+        }
+    }
+}
+
+impl Prototypes {
+    /// Captures distinct, living entities, without their cleanup components. If `instantiating`, the copies will lack
+    /// `Prefab`, and a template's root will remember it.
+    pub fn capture(source: &Storage, entities: &[Entity], instantiating: bool) -> Result<Self, Error> {
+        let mut members = Vec::with_capacity(entities.len());
+        for &entity in entities {
+            let mut parts = Vec::new();
+            for view in source.components(entity)? {
+                if view.id == ComponentId::DESTROYED {
+                    return Err(Error::NotAlive(entity));
+                }
+                if view.info.cleanup || (instantiating && view.id == ComponentId::PREFAB) {
+                    continue;
+                }
+                let value = match view.shared {
+                    Some(shared) => shared.clone(),
+                    // SAFETY: a view points to a valid value.
+                    None if view.info.can_clone() => Arc::new(unsafe { Value::clone_of(view.info, view.value) }),
+                    None => return Err(Error::NotCloneable(view.info.name.clone())),
+                };
+                let redirected = view.id != ComponentId::INSTANCE_OF || !instantiating;
+                parts.push(Part { value, enabled: view.enabled, redirected });
+            }
+            members.push(parts);
+        }
+        if let (true, Some(&template), Some(root)) = (instantiating, entities.first(), members.first_mut())
+            && source.get::<crate::Prefab>(template).is_ok()
+        {
+            let info = source.registry.info(ComponentId::INSTANCE_OF);
+            root.retain(|part| part.value.info.name != info.name);
+            // SAFETY: that id is registered as this type.
+            let value = unsafe { Value::new(info, |to| to.cast::<InstanceOf>().write(InstanceOf { template })) };
+            root.push(Part { value: Arc::new(value), enabled: true, redirected: false });
+        }
+        let positions = entities.iter().enumerate().map(|(position, entity)| (*entity, position)).collect();
+        Ok(Self { members, positions })
+    }
+
+    /// Makes `count` copies, and returns each member's. References to other entities go through `outside`. The first
+    /// copy of the first member takes the `reserved` handle, if there is one.
+    pub fn stamp(
+        &self,
+        storage: &mut Storage,
+        count: usize,
+        mut reserved: Option<Entity>,
+        outside: fn(Entity) -> Entity,
+    ) -> Result<Vec<Spawned>, Error> {
+        let mut batches: Vec<_> =
+            self.members.iter().map(|parts| prepare(storage, parts, count)).collect::<Result<_, _>>()?;
+        if count == 0 {
+            return Ok(vec![Spawned::default(); batches.len()]);
+        }
+        let group = |batch: &Batch| storage.rows.archetypes[batch.archetype].group_for(&batch.shared);
+        let groups: Vec<_> = batches.iter().map(group).collect();
+
+        let guard = AbortOnUnwind;
+        // SAFETY: `fill` follows at once, and neither runs any user's code.
+        let allocate = |(batch, group)| unsafe { allocate(storage, batch, group, count, reserved.take()) };
+        let copies: Vec<_> = batches.iter_mut().zip(groups).map(allocate).collect();
+        for (parts, batch) in self.members.iter().zip(&batches) {
+            // SAFETY: the batch was prepared from these parts, and its rows are allocated and empty.
+            unsafe { self.fill(storage, parts, batch, &copies, outside) };
+        }
+        std::mem::forget(guard);
+
+        for ((parts, batch), own) in self.members.iter().zip(&batches).zip(&copies) {
+            for (part, &id) in parts.iter().zip(&batch.ids).filter(|(part, _)| self.needs_second_pass(part, outside)) {
+                for (copy, entity) in own.iter().enumerate() {
+                    let mut redirect = |target: &mut Entity| match self.positions.get(target) {
+                        Some(member) => *target = copies[*member].get(copy).unwrap_or_default(),
+                        None => *target = outside(*target),
+                    };
+                    finish(storage, entity, id, part, &mut redirect)?;
+                }
+            }
+        }
+        Ok(copies)
+    }
+
+    /// Whether `fill` leaves this part unfinished: it is sparse, or has entities at no fixed offset in a row.
+    fn needs_second_pass(&self, part: &Part, outside: fn(Entity) -> Entity) -> bool {
+        let info = &part.value.info;
+        if info.kind == Kind::Sparse {
+            return true;
+        }
+        if is_bitwise(&part.value) || !part.redirected || !info.may_hold_entities() || !info.can_clone() {
+            return false;
+        }
+        let mut changes = false;
+        // SAFETY: the clone is valid and ours alone, unlike a shared value.
+        unsafe {
+            let scratch = Value::clone_of(info, part.value.pointer());
+            let mut note =
+                |target: &mut Entity| changes |= self.positions.contains_key(target) || outside(*target) != *target;
+            info.visit_entities(scratch.pointer(), &mut note);
+        }
+        changes
+    }
+
+    /// Writes one member's rows, a chunk at a time so that patching references finds them in the cache.
+    unsafe fn fill(
+        &self,
+        storage: &Storage,
+        parts: &[Part],
+        batch: &Batch,
+        copies: &[Spawned],
+        outside: fn(Entity) -> Entity,
+    ) {
+        let (archetype, mut done) = (&storage.rows.archetypes[batch.archetype], 0);
+        let patches: Vec<_> = parts.iter().map(|part| self.patches(part, outside)).collect();
+        for &(at, len) in &batch.spans {
+            for (index, part) in parts.iter().enumerate() {
+                let Some(column) = archetype.column(batch.ids[index]) else { continue };
+                if let (Some(switch), false) = (column.switch, part.enabled) {
+                    (at.row()..at.row() + len).for_each(|row| archetype.set_enabled(at.chunk(), row, switch, false));
+                }
+                let (to, stride) = (archetype.value(at.chunk(), at.row(), column), column.stride);
+                // SAFETY: the column has `len` rows from `to`. Clones are moved, each once. A patch's offset is that of
+                // an entity within the value.
+                unsafe {
+                    match &batch.clones[index] {
+                        _ if stride == 0 => continue,
+                        Some(clones) => clones.at(done).copy_to_nonoverlapping(to, len * stride),
+                        None if is_bitwise(&part.value) => repeat(part.value.pointer(), to, stride, len),
+                        None => {
+                            (0..len).for_each(|row| column.info.clone_value(part.value.pointer(), to.add(row * stride)))
+                        }
+                    }
+                    for &(offset, target) in &patches[index] {
+                        let mut field = to.add(offset);
+                        let mut write = |entity| {
+                            field.cast::<Entity>().write_unaligned(entity);
+                            field = field.wrapping_add(stride);
+                        };
+                        match target {
+                            Err(entity) => (0..len).for_each(|_| write(entity)),
+                            Ok(member) => copies[member].runs(done, len).for_each(|(first, len)| {
+                                (0..len as u64).for_each(|i| write(Entity::from_bits(first.to_bits() + i)));
+                            }),
+                        }
+                    }
+                }
+            }
+            done += len;
+        }
+    }
+
+    /// For a value copied bit for bit: the offset of each entity to replace, and the member or the outsider to put there.
+    fn patches(&self, part: &Part, outside: fn(Entity) -> Entity) -> Vec<(usize, Result<usize, Entity>)> {
+        let (value, mut patches) = (part.value.pointer(), Vec::new());
+        let Some(layout) = part.value.info.layout.as_ref().filter(|_| part.redirected && is_bitwise(&part.value))
+        else {
+            return patches;
+        };
+        // SAFETY: a `Value` is valid, and its layout says where its entities are.
+        unsafe {
+            for field in
+                part.value.info.elements(value).flat_map(|at| layout.entity_offsets().iter().map(move |o| at.add(*o)))
+            {
+                let (offset, entity) = (field.offset_from_unsigned(value), field.cast::<Entity>().read_unaligned());
+                let target = self.positions.get(&entity).copied().ok_or_else(|| outside(entity));
+                patches.extend((target != Err(entity)).then_some((offset, target)));
+            }
+        }
+        patches
+    }
+}
+
+/// Whether the value lives in a row, and copying its bytes copies all of it.
+fn is_bitwise(value: &Value) -> bool {
+    match value.info.buffer {
+        // SAFETY: a `Value` is valid.
+        Some(shape) => unsafe { shape.elements(value.pointer()).0 == value.pointer().wrapping_add(shape.align()) },
+        None => value.info.layout.is_some() && value.info.kind == Kind::Plain,
+    }
+}
+
+/// Does everything that can fail or panic, before the world changes.
+fn prepare(storage: &mut Storage, parts: &[Part], count: usize) -> Result<Batch, Error> {
+    let ids: Vec<_> = parts.iter().map(|part| storage.registry.import(&part.value.info)).collect::<Result<_, _>>()?;
+    let plan = storage.plan(None, &ids, &[])?;
+    let archetype = storage.plans.all[plan].target;
+    let of_kind = |kind| {
+        let columns = storage.rows.archetypes[archetype].columns.iter().filter(move |column| column.kind == kind);
+        columns.filter_map(|column| ids.iter().position(|id| *id == column.id)).map(|index| &parts[index].value)
+    };
+    let clone_all = |Part { value, .. }: &Part| {
+        (value.info.layout.is_none() && value.info.kind == Kind::Plain).then(|| {
+            let clones = Slots::new(&value.info, count);
+            // SAFETY: a `Value` is valid, and there is room for `count`.
+            (0..count).for_each(|index| unsafe { value.info.clone_value(value.pointer(), clones.at(index)) });
+            clones
+        })
+    };
+    let shared = of_kind(Kind::Shared).cloned().collect();
+    // SAFETY: a `Value` is valid.
+    let chunk_values =
+        of_kind(Kind::Chunk).map(|value| unsafe { Value::clone_of(&value.info, value.pointer()) }).collect();
+    Ok(Batch { archetype, clones: parts.iter().map(clone_all).collect(), shared, chunk_values, ids, spans: Vec::new() })
+}
+
+/// # Safety
+///
+/// The caller fills the rows before any user's code runs.
+unsafe fn allocate(
+    storage: &mut Storage,
+    batch: &mut Batch,
+    group: u32,
+    count: usize,
+    mut reserved: Option<Entity>,
+) -> Spawned {
+    let (rows, target) = (&mut storage.rows, batch.archetype);
+    let capacity = rows.archetypes[target].capacity;
+    let in_runs = count >= capacity && reserved.is_none();
+    let mut spawned = Spawned::in_runs_of(if in_runs { capacity } else { 1 });
+    if in_runs {
+        rows.expect_batch(target, count);
+    }
+    while spawned.len() < count {
+        // SAFETY: `prepare` gave the batch a value for each chunk column, and the caller fills the rows.
+        let (first, at, len) = unsafe {
+            if in_runs {
+                let len = capacity.min(count - spawned.len());
+                let first = rows.entities.take_range(len as u32, false).first;
+                let index = rows.add_pool_chunk(target, group, &batch.chunk_values);
+                rows.commit_run(target, index, first, len);
+                rows.archetypes[target].update_open(index);
+                (first, Location::new(target, index, 0), len)
+            } else {
+                let entity = reserved.take().unwrap_or_else(|| rows.entities.reserve());
+                let at = rows.push_row(entity, target, group, &batch.chunk_values);
+                rows.entities.set(entity, at);
+                (entity, at, 1)
+            }
+        };
+        spawned.push_run(first, len);
+        batch.spans.push((at, len));
+    }
+    spawned
+}
+
+/// Gives a copy its sparse value, or a value whose entities are redirected one by one.
+fn finish(
+    storage: &mut Storage,
+    entity: Entity,
+    id: ComponentId,
+    part: &Part,
+    redirect: &mut dyn FnMut(&mut Entity),
+) -> Result<(), Error> {
+    let (info, from): (&Arc<ComponentInfo>, _) = (&part.value.info, storage.locate(entity)?);
+    let archetype = &storage.rows.archetypes[from.archetype()];
+    // SAFETY: a row's own value, or a fresh clone, is valid and ours to write. The plan adds exactly this component.
+    unsafe {
+        match archetype.column(id).filter(|column| column.kind != Kind::Shared) {
+            // A chunk's value belongs to no one copy.
+            Some(column) if column.kind == Kind::Chunk => {}
+            Some(column) => info.visit_entities(archetype.value(from.chunk(), from.row(), column), redirect),
+            None => {
+                let mut value = Value::clone_of(info, part.value.pointer());
+                info.visit_entities(value.pointer(), redirect);
+                let plan = storage.plan(Some(from.archetype()), &[id], &[])?;
+                storage.rows.apply(entity, Some(from), &storage.plans.all[plan], &[value.give_up()]);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Writes a value `count` times, doubling what is already written.
+unsafe fn repeat(value: *const u8, to: *mut u8, size: usize, count: usize) {
+    let (mut written, total) = (size, size * count);
+    // SAFETY: the caller has room for `total` bytes, and each copy reads only what was written before.
+    unsafe {
+        value.copy_to_nonoverlapping(to, size);
+        while written < total {
+            let next = written.min(total - written);
+            to.copy_to_nonoverlapping(to.add(written), next);
+            written += next;
+        }
+    }
+}

@@ -1,0 +1,342 @@
+//! From a handle to its row, in constant time, with no table to fill per entity.
+//!
+//! Indices are grouped in pages of 128. A page starts as a *run*: its entities have one version and sit in
+//! consecutive rows of one chunk, which is how loading and bulk spawning leave them. The first structural change to
+//! that chunk turns its pages into *blocks*, with a slot per entity.
+//!
+//! Pages that a scene reserves are *pinned*: their versions never rise and their slots are never handed out, so that
+//! reloading a section revives its handles. Freed pages are reused at a higher version.
+#![forbid(unsafe_code)]
+
+use std::collections::BTreeMap;
+
+use subscene_schema::Entity;
+use subscene_schema::image::{INDEX_PAGE, MAX_CHUNK_ROWS, index_span};
+
+const PAGE: usize = INDEX_PAGE as usize;
+const NONE: u32 = u32::MAX;
+/// The archetype of a handle that was given out, but has no row yet.
+const RESERVED: u32 = NONE - 1;
+/// Higher versions mark a command buffer's placeholders. An index that reaches this one is retired.
+pub const MAX_VERSION: u32 = i32::MAX as u32;
+
+/// An entity's archetype, chunk and row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    archetype: u32,
+    /// The chunk, then the row in the low bits.
+    place: u32,
+}
+
+impl Location {
+    pub const MAX_CHUNKS: usize = (u32::MAX as usize) / MAX_CHUNK_ROWS;
+
+    #[inline]
+    pub fn new(archetype: usize, chunk: usize, row: usize) -> Self {
+        Self { archetype: archetype as u32, place: (chunk * MAX_CHUNK_ROWS + row) as u32 }
+    }
+
+    #[inline]
+    pub fn archetype(self) -> usize {
+        self.archetype as usize
+    }
+
+    #[inline]
+    pub fn chunk(self) -> usize {
+        self.place as usize / MAX_CHUNK_ROWS
+    }
+
+    #[inline]
+    pub fn row(self) -> usize {
+        self.place as usize % MAX_CHUNK_ROWS
+    }
+}
+
+/// Whole pages of indices, with one version.
+#[derive(Clone, Copy, Debug)]
+pub struct IndexRange {
+    pub first: Entity,
+    pub len: u32,
+}
+
+impl IndexRange {
+    #[inline]
+    pub fn entity(&self, offset: u32) -> Entity {
+        Entity::new(self.first.index() + offset, self.first.version())
+    }
+
+    pub fn offset_of(&self, entity: Entity) -> Option<u32> {
+        let offset = entity.index().checked_sub(self.first.index())?;
+        (offset < self.len && entity.version() == self.first.version()).then_some(offset)
+    }
+
+    fn pages(&self) -> std::ops::Range<usize> {
+        let first = self.first.index() as usize / PAGE;
+        first..first + self.len as usize / PAGE
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Page {
+    /// The run's version; in a free page, the highest used so far.
+    version: u32,
+    /// The run's first row. In a block's page, `place` is the block.
+    first: Location,
+    /// How many entities the run has; 0 in a block's page.
+    len: u8,
+    is_block: bool,
+    pinned: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    version: u32,
+    location: Location,
+}
+
+struct Block {
+    slots: [Slot; PAGE],
+    /// The slots that can be handed out.
+    free: u128,
+    page: u32,
+    /// Its position in `open_blocks`, while any slot is free.
+    open_at: u32,
+}
+
+#[derive(Default)]
+pub struct Entities {
+    pages: Vec<Page>,
+    blocks: Vec<Block>,
+    open_blocks: Vec<u32>,
+    spare_blocks: Vec<u32>,
+    /// From the first page of each free range to its length. No two are adjacent.
+    free_pages: BTreeMap<usize, usize>,
+}
+
+const NOWHERE: Location = Location { archetype: NONE, place: 0 };
+
+fn split(entity: Entity) -> (usize, usize) {
+    (entity.index() as usize / PAGE, entity.index() as usize % PAGE)
+}
+
+impl Entities {
+    #[inline]
+    pub fn locate(&self, entity: Entity) -> Option<Location> {
+        let (page, offset) = split(entity);
+        let page = self.pages.get(page)?;
+        if page.is_block {
+            let slot = &self.blocks.get(page.first.place as usize)?.slots[offset];
+            (slot.version == entity.version() && slot.location.archetype < RESERVED).then_some(slot.location)
+        } else {
+            let location = Location { place: page.first.place + offset as u32, ..page.first };
+            (page.version == entity.version() && offset < usize::from(page.len)).then_some(location)
+        }
+    }
+
+    /// Whether an entity could be put at this handle: it is reserved, or belongs to a scene and is vacant.
+    pub fn is_vacant(&self, entity: Entity) -> bool {
+        let (page, offset) = split(entity);
+        self.pages.get(page).is_some_and(|page| {
+            if !page.is_block {
+                return page.pinned && page.version == entity.version() && page.len == 0;
+            }
+            let slot = self.blocks[page.first.place as usize].slots[offset];
+            let vacant = slot.location.archetype == RESERVED || (page.pinned && slot.location.archetype == NONE);
+            slot.version == entity.version() && vacant
+        })
+    }
+
+    /// A handle with no row yet.
+    #[inline]
+    pub fn reserve(&mut self) -> Entity {
+        if self.open_blocks.is_empty() {
+            let page = self.take_range(INDEX_PAGE, false).pages().start;
+            self.make_block(page);
+        }
+        let block = &mut self.blocks[self.open_blocks[self.open_blocks.len() - 1] as usize];
+        let offset = block.free.trailing_zeros();
+        block.free &= block.free - 1;
+        if block.free == 0 {
+            self.open_blocks.pop();
+        }
+        let slot = &mut block.slots[offset as usize % PAGE];
+        slot.location.archetype = RESERVED;
+        Entity::new(block.page * INDEX_PAGE + offset, slot.version)
+    }
+
+    /// The slot of a handle that is in use, or vacant.
+    #[inline]
+    fn slot(&mut self, entity: Entity) -> &mut Slot {
+        let (page, offset) = split(entity);
+        if !self.pages[page].is_block {
+            self.make_block(page);
+        }
+        &mut self.blocks[self.pages[page].first.place as usize].slots[offset]
+    }
+
+    #[inline]
+    pub fn set(&mut self, entity: Entity, location: Location) {
+        self.slot(entity).location = location;
+    }
+
+    /// Ends a handle that is alive or reserved.
+    #[inline]
+    pub fn free(&mut self, entity: Entity) {
+        self.set(entity, NOWHERE);
+        let (page, offset) = split(entity);
+        if self.pages[page].pinned || entity.version() >= MAX_VERSION {
+            return;
+        }
+        let index = self.pages[page].first.place;
+        let block = &mut self.blocks[index as usize];
+        block.slots[offset].version += 1;
+        if block.free == 0 {
+            block.open_at = self.open_blocks.len() as u32;
+            self.open_blocks.push(index);
+        }
+        block.free |= 1 << offset;
+        // The last open block stays, or spawning and destroying one entity would rebuild it each time.
+        if block.free == u128::MAX && self.open_blocks.len() > 1 {
+            let open_at = block.open_at;
+            self.open_blocks.swap_remove(open_at as usize);
+            if let Some(moved) = self.open_blocks.get(open_at as usize) {
+                self.blocks[*moved as usize].open_at = open_at;
+            }
+            self.release_pages(page..page + 1);
+        }
+    }
+
+    #[cold]
+    fn make_block(&mut self, index: usize) {
+        let page = self.pages[index];
+        let len = u32::from(page.len);
+        let slot = |offset: usize| {
+            let location = Location { place: page.first.place + offset as u32, ..page.first };
+            Slot { version: page.version, location: if (offset as u32) < len { location } else { NOWHERE } }
+        };
+        let free = if page.pinned { 0 } else { u128::MAX.checked_shl(len).unwrap_or(0) };
+        let open_at = self.open_blocks.len() as u32;
+        let block = Block { slots: std::array::from_fn(slot), free, page: index as u32, open_at };
+        let place = self.spare_blocks.pop().unwrap_or(self.blocks.len() as u32);
+        match self.blocks.get_mut(place as usize) {
+            Some(spare) => *spare = block,
+            None => self.blocks.push(block),
+        }
+        if free != 0 {
+            self.open_blocks.push(place);
+        }
+        self.pages[index] = Page { first: Location { archetype: NONE, place }, len: 0, is_block: true, ..page };
+    }
+
+    /// Turns a page back into an empty run, at the highest version that it has used.
+    fn dissolve(&mut self, index: usize) {
+        let page = &mut self.pages[index];
+        if page.is_block {
+            let slots = &self.blocks[page.first.place as usize].slots;
+            page.version = slots.iter().map(|slot| slot.version).fold(0, u32::max);
+            self.spare_blocks.push(page.first.place);
+        }
+        *page = Page { first: NOWHERE, len: 0, is_block: false, ..*page };
+    }
+
+    /// Reserves `len` indices, rounded up to whole pages. `None` if the world has too few left.
+    pub fn try_take_range(&mut self, len: u32, pinned: bool) -> Option<IndexRange> {
+        let count = (len as usize).div_ceil(PAGE);
+        let fitting = self.free_pages.iter().find(|(_, free)| **free >= count).map(|(start, free)| (*start, *free));
+        let start = match fitting {
+            Some((start, free)) => {
+                self.free_pages.remove(&start);
+                self.free_pages.extend((free > count).then_some((start + count, free - count)));
+                start
+            }
+            None if self.pages.len() + count > u32::MAX as usize / PAGE => return None,
+            None => {
+                let unused = Page { version: 0, first: NOWHERE, len: 0, is_block: false, pinned: false };
+                self.pages.resize(self.pages.len() + count, unused);
+                self.pages.len() - count
+            }
+        };
+        let pages = &mut self.pages[start..start + count];
+        let version = pages.iter().map(|page| page.version).fold(0, u32::max) + 1;
+        pages.iter_mut().for_each(|page| *page = Page { version, pinned, ..*page });
+        Some(IndexRange { first: Entity::new((start * PAGE) as u32, version), len: (count * PAGE) as u32 })
+    }
+
+    pub fn take_range(&mut self, len: u32, pinned: bool) -> IndexRange {
+        self.try_take_range(len, pinned).expect("a world holds at most 2^32 entities")
+    }
+
+    /// Gives back a pinned range in which nothing is alive.
+    pub fn release_range(&mut self, range: IndexRange) {
+        debug_assert!(self.living(range).next().is_none(), "a range was released with entities in it");
+        self.release_pages(range.pages());
+    }
+
+    fn release_pages(&mut self, pages: std::ops::Range<usize>) {
+        for index in pages.clone() {
+            self.dissolve(index);
+            self.pages[index].pinned = false;
+        }
+        if pages.is_empty() || self.pages[pages.clone()].iter().any(|page| page.version >= MAX_VERSION) {
+            return;
+        }
+        let before =
+            self.free_pages.range(..pages.start).next_back().filter(|(start, len)| *start + *len == pages.start);
+        let start = before.map_or(pages.start, |(start, _)| *start);
+        let end = pages.end + self.free_pages.remove(&pages.end).unwrap_or(0);
+        self.free_pages.insert(start, end - start);
+    }
+
+    /// Places `len` entities from `first`, which starts a page, in a chunk's first rows. Their pages must be vacant.
+    #[inline]
+    pub fn set_run(&mut self, first: Entity, len: usize, archetype: usize, chunk: usize) {
+        for row in (0..len).step_by(PAGE) {
+            let index = (first.index() as usize + row) / PAGE;
+            self.dissolve(index);
+            let page = &mut self.pages[index];
+            (page.first, page.len) = (Location::new(archetype, chunk, row), (len - row).min(PAGE) as u8);
+        }
+    }
+
+    /// Ends the entities of a run, whose pages no block has replaced.
+    pub fn free_run(&mut self, first: Entity, len: usize) {
+        let pages = IndexRange { first, len: index_span(len) }.pages();
+        if self.pages[pages.start].pinned {
+            pages.for_each(|index| self.dissolve(index));
+        } else {
+            self.release_pages(pages);
+        }
+    }
+
+    /// Gives each entity of a run a slot of its own.
+    pub fn split_run(&mut self, first: Entity, len: usize) {
+        IndexRange { first, len: index_span(len) }.pages().for_each(|index| self.make_block(index));
+    }
+
+    /// The living entities in a range.
+    pub fn living(&self, range: IndexRange) -> impl Iterator<Item = Entity> {
+        let occupied = |offset: &u32| {
+            let page = &self.pages[split(range.entity(*offset)).0];
+            page.is_block || page.len > 0
+        };
+        let firsts = (0..range.len).step_by(PAGE).filter(occupied).collect::<Vec<_>>();
+        let all = firsts.into_iter().flat_map(move |first| (first..first + INDEX_PAGE).map(move |at| range.entity(at)));
+        all.filter(|entity| self.locate(*entity).is_some())
+    }
+
+    /// Counts the living by walking every page.
+    pub fn count(&self) -> usize {
+        let count = |page: &Page| match page.is_block {
+            true => {
+                self.blocks[page.first.place as usize].slots.iter().filter(|s| s.location.archetype < RESERVED).count()
+            }
+            false => page.len.into(),
+        };
+        self.pages.iter().map(count).sum()
+    }
+
+    /// How many indices have ever been in use at once.
+    pub fn index_capacity(&self) -> usize {
+        self.pages.len() * PAGE
+    }
+}

@@ -1,0 +1,154 @@
+//! Where entities and their components live.
+//!
+//! Entities with the same components form an [`Archetype`], stored in 16 KiB chunks of columns that come from a
+//! [`Pool`] or straight from a mapped image. [`Entities`] maps a handle to its row, and a [`Plan`] says how a row moves
+//! from one archetype to another.
+//!
+//! Every `unsafe` block here leans on these invariants, which [`Storage::check`] tests as far as it can:
+//!
+//! 1. Each row below a chunk's `len` holds a valid value in every column, and the chunk's memory stays put, owned by
+//!    this storage, until the chunk is empty.
+//! 2. A living entity's location is such a row, whose id is that entity.
+//! 3. A component id's [`ComponentInfo`] describes the values stored under it, and is bound to at most one Rust type,
+//!    which has that same layout.
+//!
+//! Users' code (`Drop`, `Clone`, `Eq`, iterators) only runs while these hold, so a panic leaks at worst.
+#![allow(unsafe_code)]
+
+mod adopt;
+mod archetype;
+mod bulk;
+mod bundle;
+mod check;
+mod copy;
+mod entities;
+mod info;
+mod moves;
+mod plans;
+mod pool;
+mod reflect;
+mod registry;
+mod resources;
+mod sparse;
+mod value;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use subscene_schema::{Bundle, Component, Entity, Kind};
+
+pub(crate) use adopt::{ChunkIds, PreparedArchetype, PrivateMapping, map_read_only};
+pub use archetype::Archetype;
+pub(crate) use archetype::{Chunk, Column};
+pub use bulk::Spawned;
+pub(crate) use bundle::visit_entities;
+pub(crate) use copy::Prototypes;
+pub(crate) use entities::{Entities, IndexRange, Location, MAX_VERSION};
+pub(crate) use info::ComponentInfo;
+use plans::{Plan, Plans};
+pub(crate) use pool::Pool;
+pub use reflect::{ComponentView, RawComponent, append_bytes, from_bytes};
+pub use registry::ComponentId;
+pub(crate) use registry::Registry;
+pub(crate) use resources::Resources;
+pub(crate) use sparse::SparseSet;
+
+use crate::Error;
+
+/// A moment in a world's history. It only rises, and at 64 bits never wraps.
+pub(crate) type Tick = u64;
+
+pub(crate) struct Storage {
+    pub registry: Registry,
+    plans: Plans,
+    pub rows: Rows,
+}
+
+/// The part of [`Storage`] that changes while a [`Plan`] is borrowed.
+pub(crate) struct Rows {
+    pub entities: Entities,
+    pub archetypes: Vec<Archetype>,
+    sparse: Vec<SparseSet>,
+    tick: AtomicU64,
+    /// Chunk memory, declared last so that it outlives the values in it.
+    mappings: adopt::Mappings,
+    pub pool: Arc<Pool>,
+}
+
+impl Storage {
+    pub fn new() -> Self {
+        let (entities, tick, pool) = (Entities::default(), AtomicU64::new(1), Arc::default());
+        let rows = Rows { entities, archetypes: vec![], sparse: vec![], tick, mappings: Default::default(), pool };
+        Self { registry: Registry::new(), plans: Plans::default(), rows }
+    }
+
+    #[inline]
+    pub fn locate(&self, entity: Entity) -> Result<Location, Error> {
+        self.rows.entities.locate(entity).ok_or(Error::NotAlive(entity))
+    }
+
+    /// A pointer to the entity's `T`, which it stamps as changed if `write`.
+    #[inline]
+    fn find<T: Component>(&self, entity: Entity, write: bool) -> Result<*mut T, Error> {
+        let (location, id) = (self.locate(entity)?, self.registry.resolve::<T>()?);
+        let missing = || Error::MissingComponent(entity, T::SPEC.name);
+        if matches!(T::SPEC.kind, Kind::Sparse) {
+            let stamp = write.then(|| self.rows.tick());
+            return Ok(self.rows.sparse(id).and_then(|set| set.get(entity, stamp)).ok_or_else(missing)?.cast());
+        }
+        let archetype = &self.rows.archetypes[location.archetype()];
+        let column = archetype.column(id).ok_or_else(missing)?;
+        if write {
+            archetype.stamp(location.chunk(), column, self.rows.tick());
+        }
+        Ok(archetype.value(location.chunk(), location.row(), column).cast())
+    }
+
+    #[inline]
+    pub fn get<T: Component>(&self, entity: Entity) -> Result<&T, Error> {
+        // SAFETY: by invariants 1 to 3 this is a valid `T`, and nothing writes it while the storage is shared.
+        self.find(entity, false).map(|value| unsafe { &*value })
+    }
+
+    #[inline]
+    pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Result<&mut T, Error> {
+        const { assert!(!matches!(T::SPEC.kind, Kind::Shared), "a shared value is immutable; `add` another") };
+        // SAFETY: as for `get`, and the storage is borrowed exclusively.
+        self.find(entity, true).map(|value| unsafe { &mut *value })
+    }
+
+    /// The column that holds the enable bits of the entity's `T`.
+    pub fn switch<T: Component>(&self, entity: Entity) -> Result<(&Archetype, Location, &Column), Error> {
+        const { assert!(T::SPEC.enableable, "the component needs `#[component(enableable)]`") };
+        let location = self.locate(entity)?;
+        let archetype = &self.rows.archetypes[location.archetype()];
+        let column = archetype.column(self.registry.resolve::<T>()?);
+        Ok((archetype, location, column.ok_or(Error::MissingComponent(entity, T::SPEC.name))?))
+    }
+}
+
+impl Rows {
+    /// The stamp for writes outside systems: later than every run of a system so far.
+    #[inline]
+    pub fn tick(&self) -> Tick {
+        self.tick.load(Ordering::Relaxed)
+    }
+
+    /// A stamp for one run of one system.
+    pub fn advance_tick(&self) -> Tick {
+        self.tick.fetch_add(1, Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub fn sparse(&self, id: ComponentId) -> Option<&SparseSet> {
+        self.sparse.iter().find(|set| set.id == id)
+    }
+
+    fn sparse_mut(&mut self, id: ComponentId, info: &Arc<ComponentInfo>) -> &mut SparseSet {
+        let index = self.sparse.iter().position(|set| set.id == id).unwrap_or_else(|| {
+            self.sparse.push(SparseSet::new(id, info.clone()));
+            self.sparse.len() - 1
+        });
+        &mut self.sparse[index]
+    }
+}

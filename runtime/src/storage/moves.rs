@@ -1,0 +1,356 @@
+//! Structural changes to one entity: giving it a row, moving it between chunks, and ending it.
+
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+use subscene_schema::{Entity, Kind};
+
+use super::archetype::{NONE, SharedValues};
+use super::value::{Value, copy_value};
+use super::{ComponentId, Location, Plan, Rows, Storage};
+use crate::Error;
+
+impl Rows {
+    /// Carries out `plan`.
+    ///
+    /// # Safety
+    ///
+    /// `from` is the entity's location, in the plan's source; or `None` for a vacant handle and a plan with no source.
+    /// `values` has a valid value of each added component, which the caller gives up. Those that need dropping are
+    /// writable and aligned.
+    #[inline(always)]
+    pub(super) unsafe fn apply(&mut self, entity: Entity, from: Option<Location>, plan: &Plan, values: &[*mut u8]) {
+        if !plan.is_simple {
+            // SAFETY: the caller's promise.
+            return unsafe { self.apply_in_general(entity, from, plan, values) };
+        }
+        // SAFETY: the target has no chunk values. Its new row's columns are the kept ones and the added ones, and all
+        // are written before `leave` runs any `Drop`.
+        unsafe {
+            let to = self.push_row(entity, plan.target, 0, &[]);
+            let data = self.archetypes[plan.target].chunks[to.chunk()].data.as_ptr();
+            for (added, value) in plan.added.iter().zip(values) {
+                copy_value(*value, data.add(added.offset + to.row() * added.stride), added.stride);
+            }
+            match from {
+                Some(from) => {
+                    self.carry_over(entity, from, to, plan);
+                    self.leave(entity, from, plan);
+                }
+                None => self.entities.set(entity, to),
+            }
+        }
+    }
+
+    /// [`apply`](Self::apply), with shared, chunk, sparse and replaced values.
+    unsafe fn apply_in_general(&mut self, entity: Entity, from: Option<Location>, plan: &Plan, values: &[*mut u8]) {
+        let given = |id| plan.added.iter().position(|added| added.id == id).map(|index| values[index]);
+        let source = from.map(|from| (&self.archetypes[from.archetype()], from));
+        let (mut shared, mut chunk_values) = (SharedValues::new(), SmallVec::<[Value; 2]>::new());
+        for column in
+            self.archetypes[plan.target].columns.iter().filter(|c| matches!(c.kind, Kind::Shared | Kind::Chunk))
+        {
+            let value =
+                match (given(column.id), source.and_then(|(old, from)| Some((old, from, old.column(column.id)?)))) {
+                    (Some(value), _) => value,
+                    (None, Some((old, from, kept))) if column.kind == Kind::Shared => {
+                        shared.push(old.groups[old.chunks[from.chunk()].group as usize].shared[kept.offset].clone());
+                        continue;
+                    }
+                    (None, Some((old, from, kept))) => old.value(from.chunk(), 0, kept),
+                    (None, None) => unreachable!("a target's column is added or kept"),
+                };
+            // SAFETY: the value is given up by the caller, or is a chunk's, which is plain data.
+            let value = unsafe { Value::take(&column.info, value) };
+            if column.kind == Kind::Shared { shared.push(Arc::new(value)) } else { chunk_values.push(value) }
+        }
+        let group = self.archetypes[plan.target].group_for(&shared);
+        let same_chunk = |from: &Location| {
+            from.archetype() == plan.target && self.archetypes[plan.target].chunks[from.chunk()].group == group
+        };
+        let (stays, tick) = (from.filter(same_chunk), self.tick());
+        let mut replaced = SmallVec::<[usize; 4]>::new();
+        // SAFETY: there is a value for each chunk column. A new row gets its kept columns and then its added ones.
+        // A replaced value is swapped out to the caller's memory, and dropped once everything is in place.
+        unsafe {
+            let to = stays.unwrap_or_else(|| self.push_row(entity, plan.target, group, &chunk_values));
+            let leaves = from.filter(|_| stays.is_none());
+            match leaves {
+                Some(from) => self.carry_over(entity, from, to, plan),
+                None if stays.is_none() => self.entities.set(entity, to),
+                None => {}
+            }
+            for (index, (added, &value)) in plan.added.iter().zip(values).enumerate() {
+                let target = &self.archetypes[plan.target];
+                let Some(column) = target.column(added.id) else {
+                    replaced
+                        .extend(self.sparse_mut(added.id, &added.info).insert(entity, value, tick).then_some(index));
+                    continue;
+                };
+                let slot = target.value(to.chunk(), to.row(), column);
+                if added.replaces && column.drops_rows() {
+                    std::ptr::swap_nonoverlapping(slot, value, added.stride);
+                    replaced.push(index);
+                } else if column.kind != Kind::Shared {
+                    value.copy_to_nonoverlapping(slot, added.info.size);
+                }
+                target.stamp(to.chunk(), column, tick);
+            }
+            match leaves {
+                Some(from) => self.leave(entity, from, plan),
+                None => self.remove_sparse(entity, plan),
+            }
+            replaced.into_iter().for_each(|index| plan.added[index].info.drop_value(values[index]));
+        }
+    }
+
+    /// Appends an uninitialised row, to a chunk that has these chunk values. The entity's location is not yet set.
+    ///
+    /// # Safety
+    ///
+    /// `chunk_values` match the archetype's chunk columns, and the caller fills the row before any user's code runs.
+    #[inline(always)]
+    pub(super) unsafe fn push_row(
+        &mut self,
+        entity: Entity,
+        target: usize,
+        group: u32,
+        chunk_values: &[Value],
+    ) -> Location {
+        let tick = *self.tick.get_mut();
+        let archetype = &mut self.archetypes[target];
+        let agrees = |chunk: &&u32| {
+            let pairs = chunk_values.iter().zip(&archetype.chunk_values);
+            // SAFETY: an open chunk has valid chunk values, of the same components.
+            { pairs }
+                .all(|(value, (_, stored))| unsafe { value.info.equal(value.pointer(), stored.at(**chunk as usize)) })
+        };
+        let index = match archetype.groups[group as usize].open.iter().rfind(agrees) {
+            Some(index) => *index as usize,
+            // SAFETY: the caller's promise.
+            None => unsafe { self.add_pool_chunk(target, group, chunk_values) },
+        };
+        let archetype = &mut self.archetypes[target];
+        let chunk = &mut archetype.chunks[index];
+        chunk.split_run(&mut self.entities);
+        let row = chunk.len();
+        if row == chunk.ids.capacity() {
+            chunk.ids.reserve_exact(archetype.capacity - row);
+        }
+        chunk.ids.push(entity);
+        (chunk.len, chunk.arrived) = (chunk.len + 1, tick);
+        (archetype.len, archetype.reshaped) = (archetype.len + 1, tick);
+        if row == 0 || row + 1 == archetype.capacity {
+            archetype.update_open(index);
+        }
+        Location::new(target, index, row)
+    }
+
+    /// # Safety
+    ///
+    /// `chunk_values` match the archetype's chunk columns.
+    #[cold]
+    pub(super) unsafe fn add_pool_chunk(&mut self, target: usize, group: u32, chunk_values: &[Value]) -> usize {
+        let archetype = &mut self.archetypes[target];
+        let index = archetype.add_chunk(self.pool.take(), NONE, group);
+        for (value, (_, stored)) in chunk_values.iter().zip(&archetype.chunk_values) {
+            // SAFETY: `add_chunk` made room, and a chunk value is plain data.
+            unsafe { value.pointer().copy_to_nonoverlapping(stored.at(index), value.info.size) };
+        }
+        index
+    }
+
+    /// Moves the kept values and enable bits to the entity's new row.
+    #[inline(always)]
+    unsafe fn carry_over(&mut self, entity: Entity, from: Location, to: Location, plan: &Plan) {
+        self.archetypes[from.archetype()].chunks[from.chunk()].split_run(&mut self.entities);
+        self.entities.set(entity, to);
+        let (source, target) = (&self.archetypes[from.archetype()], &self.archetypes[to.archetype()]);
+        let (old, new) = (source.chunks[from.chunk()].data.as_ptr(), target.chunks[to.chunk()].data.as_ptr());
+        for &(old_offset, new_offset, stride) in &plan.kept {
+            // SAFETY: both rows are within their chunks' capacity, and the chunks differ.
+            unsafe {
+                copy_value(old.add(old_offset + from.row() * stride), new.add(new_offset + to.row() * stride), stride)
+            };
+        }
+        for &(old, new) in &plan.kept_switches {
+            target.set_enabled(to.chunk(), to.row(), new, source.is_enabled(from.chunk(), from.row(), old));
+        }
+    }
+
+    /// Gives up a row whose kept values have moved, and drops the rest.
+    #[inline(always)]
+    unsafe fn leave(&mut self, entity: Entity, from: Location, plan: &Plan) {
+        let last = self.pop_row(from);
+        let source = &self.archetypes[from.archetype()];
+        for column in plan.dropped.iter().filter_map(|id| source.column(*id)) {
+            // SAFETY: `pop_row` left the value there, outside the chunk's rows.
+            unsafe { column.info.drop_value(source.value(from.chunk(), last, column)) };
+        }
+        if last == 0 {
+            self.release_chunk(from.archetype(), from.chunk());
+        }
+        self.remove_sparse(entity, plan);
+    }
+
+    #[inline]
+    fn remove_sparse(&mut self, entity: Entity, plan: &Plan) {
+        for id in &plan.removed_sparse {
+            self.sparse.iter_mut().filter(|set| set.id == *id).for_each(|set| set.remove(entity));
+        }
+    }
+
+    /// Fills a row, in a chunk whose ids are a list, with the last one. Returns the row just past the new end, where
+    /// the old row's values that need dropping now are.
+    #[inline(always)]
+    fn pop_row(&mut self, at: Location) -> usize {
+        let archetype = &mut self.archetypes[at.archetype()];
+        let chunk = &mut archetype.chunks[at.chunk()];
+        let (row, last, data) = (at.row(), chunk.len() - 1, chunk.data.as_ptr());
+        chunk.ids.swap_remove(row);
+        chunk.len -= 1;
+        if row != last {
+            self.entities.set(chunk.ids[row], at);
+            for &(offset, stride, needs_drop) in &archetype.data_columns {
+                // SAFETY: two different rows of one column.
+                unsafe {
+                    let (hole, filler) = (data.add(offset + row * stride), data.add(offset + last * stride));
+                    if needs_drop {
+                        std::ptr::swap_nonoverlapping(filler, hole, stride)
+                    } else {
+                        copy_value(filler, hole, stride)
+                    }
+                }
+            }
+        }
+        let may_open_or_close = last == 0 || chunk.open_at == NONE;
+        for switch in 0..archetype.switches {
+            archetype.set_enabled(at.chunk(), row, switch, archetype.is_enabled(at.chunk(), last, switch));
+            archetype.set_enabled(at.chunk(), last, switch, true);
+        }
+        (archetype.len, archetype.reshaped) = (archetype.len - 1, *self.tick.get_mut());
+        if may_open_or_close {
+            archetype.update_open(at.chunk());
+        }
+        last
+    }
+
+    /// Returns an empty chunk's memory.
+    #[cold]
+    pub(super) fn release_chunk(&mut self, archetype: usize, index: usize) {
+        let archetype = &mut self.archetypes[archetype];
+        let chunk = &mut archetype.chunks[index];
+        match std::mem::replace(&mut chunk.mapping, NONE) {
+            // SAFETY: the chunk is about to be a hole, whose `data` nothing reads.
+            NONE => unsafe { self.pool.give_back(chunk.data) },
+            mapping => self.mappings.release(mapping),
+        }
+        drop(archetype.remove_chunk(index));
+    }
+
+    /// Ends a living entity outright, cleanup components and all.
+    pub fn erase(&mut self, entity: Entity) {
+        let Some(at) = self.entities.locate(entity) else { return };
+        self.sparse.iter_mut().for_each(|set| set.remove(entity));
+        self.archetypes[at.archetype()].chunks[at.chunk()].split_run(&mut self.entities);
+        self.entities.free(entity);
+        let last = self.pop_row(at);
+        // SAFETY: `pop_row` left the values there, outside the chunk's rows.
+        unsafe { self.archetypes[at.archetype()].drop_rows(at.chunk(), last..last + 1) };
+        if last == 0 {
+            self.release_chunk(at.archetype(), at.chunk());
+        }
+    }
+
+    /// Ends every entity of a chunk outright.
+    pub fn erase_chunk(&mut self, archetype: usize, index: usize) {
+        let chunk = &self.archetypes[archetype].chunks[index];
+        let len = chunk.len();
+        if len == 0 {
+            return;
+        }
+        for set in self.sparse.iter_mut().filter(|set| set.entities().len() > 0) {
+            (0..len).for_each(|row| set.remove(chunk.entity(row)));
+        }
+        let (tick, source) = (self.tick(), &mut self.archetypes[archetype]);
+        let chunk = &mut source.chunks[index];
+        match std::mem::take(&mut chunk.first) {
+            Entity::NULL => chunk.ids.drain(..).for_each(|entity| self.entities.free(entity)),
+            first => self.entities.free_run(first, len),
+        }
+        chunk.len = 0;
+        (source.len, source.reshaped) = (source.len - len, tick);
+        source.disabled_words(index).iter().for_each(|word| word.store(0, std::sync::atomic::Ordering::Relaxed));
+        source.update_open(index);
+        // SAFETY: these were the chunk's rows, and it now has none.
+        unsafe { source.drop_rows(index, 0..len) };
+        self.release_chunk(archetype, index);
+    }
+
+    /// Gives a living entity a new handle, and returns that.
+    pub fn rename(&mut self, entity: Entity) -> Option<Entity> {
+        let at = self.entities.locate(entity)?;
+        self.sparse.iter_mut().for_each(|set| set.remove(entity));
+        let chunk = &mut self.archetypes[at.archetype()].chunks[at.chunk()];
+        chunk.split_run(&mut self.entities);
+        chunk.ids[at.row()] = self.entities.reserve();
+        self.entities.set(chunk.ids[at.row()], at);
+        self.entities.free(entity);
+        Some(chunk.ids[at.row()])
+    }
+}
+
+impl Storage {
+    /// Removes whichever of these components the entity has.
+    pub fn remove_ids(&mut self, entity: Entity, ids: &[ComponentId]) -> Result<(), Error> {
+        let from = self.locate(entity)?;
+        let plan = self.plan(Some(from.archetype()), &[], ids)?;
+        self.remove_by_plan(entity, from, plan);
+        Ok(())
+    }
+
+    /// `plan` is for the entity's archetype, and adds nothing.
+    #[inline(always)]
+    pub(super) fn remove_by_plan(&mut self, entity: Entity, from: Location, plan: usize) {
+        let plan = &self.plans.all[plan];
+        let target = &self.rows.archetypes[plan.target];
+        if target.has(ComponentId::DESTROYED) && !target.has_cleanup {
+            return self.rows.erase(entity);
+        }
+        // SAFETY: the callers look both up just before.
+        unsafe { self.rows.apply(entity, Some(from), plan, &[]) }
+    }
+
+    /// Ends a living entity, except for its cleanup components.
+    pub fn destroy(&mut self, entity: Entity) -> Result<(), Error> {
+        let from = self.locate(entity)?;
+        let source = &self.rows.archetypes[from.archetype()];
+        if source.has(ComponentId::DESTROYED) {
+            return Err(Error::NotAlive(entity));
+        }
+        if !source.has_cleanup {
+            self.rows.erase(entity);
+            return Ok(());
+        }
+        let removed: Vec<_> =
+            source.columns.iter().filter(|column| !column.info.cleanup).map(|column| column.id).collect();
+        let plan = self.plan(Some(from.archetype()), &[ComponentId::DESTROYED], &removed)?;
+        self.rows.sparse.iter_mut().for_each(|set| set.remove(entity));
+        // SAFETY: the plan is for this location, and a tag has no bytes to read.
+        unsafe { self.rows.apply(entity, Some(from), &self.plans.all[plan], &[std::ptr::dangling_mut()]) };
+        Ok(())
+    }
+
+    /// Destroys every entity of a chunk.
+    pub fn destroy_chunk(&mut self, archetype: usize, index: usize) {
+        let source = &self.rows.archetypes[archetype];
+        if !source.has_cleanup {
+            return self.rows.erase_chunk(archetype, index);
+        }
+        let chunk = &source.chunks[index];
+        for entity in (0..chunk.len()).rev().map(|row| chunk.entity(row)).collect::<Vec<_>>() {
+            // What was already destroyed stays as it is.
+            let _ = self.destroy(entity);
+        }
+    }
+}

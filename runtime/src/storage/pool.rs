@@ -1,0 +1,78 @@
+//! Chunk memory, cut from 2 MiB slabs so that Linux can back each with one huge page.
+//!
+//! A page fault costs microseconds, and a million entities span thirty thousand small pages.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use subscene_schema::image::CHUNK_BYTES;
+
+const SLAB_BYTES: usize = 2 << 20;
+const SLAB: Layout = match Layout::from_size_align(SLAB_BYTES, SLAB_BYTES) {
+    Ok(layout) => layout,
+    Err(_) => unreachable!(),
+};
+
+/// Hands out chunks to one world and its loading threads. Memory is reused, and freed when the pool is dropped.
+#[derive(Default)]
+pub struct Pool(Mutex<Slabs>);
+
+#[derive(Default)]
+struct Slabs {
+    all: Vec<NonNull<u8>>,
+    free: Vec<NonNull<u8>>,
+}
+
+// SAFETY: the pointers are plain allocations that this value owns.
+unsafe impl Send for Slabs {}
+
+impl Pool {
+    fn lock(&self) -> MutexGuard<'_, Slabs> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// An uninitialised chunk, aligned to its size, that is the caller's until it is given back.
+    pub(super) fn take(&self) -> NonNull<u8> {
+        let mut slabs = self.lock();
+        if let Some(chunk) = slabs.free.pop() {
+            return chunk;
+        }
+        // SAFETY: the layout is not empty.
+        let slab = NonNull::new(unsafe { alloc::alloc(SLAB) }).unwrap_or_else(|| alloc::handle_alloc_error(SLAB));
+        #[cfg(all(target_os = "linux", not(miri)))]
+        // SAFETY: the range is ours, and the advice changes no contents. Without huge pages it fails harmlessly.
+        unsafe {
+            libc::madvise(slab.as_ptr().cast(), SLAB_BYTES, libc::MADV_HUGEPAGE);
+        }
+        slabs.all.push(slab);
+        // SAFETY: each offset is inside the slab.
+        slabs.free.extend((1..SLAB_BYTES / CHUNK_BYTES).rev().map(|index| unsafe { slab.add(index * CHUNK_BYTES) }));
+        slab
+    }
+
+    /// # Safety
+    ///
+    /// `chunk` came from this pool's `take`, and is not used again.
+    pub(super) unsafe fn give_back(&self, chunk: NonNull<u8>) {
+        self.lock().free.push(chunk);
+    }
+
+    /// Makes the next chunks ascend in memory, as the prefetcher likes.
+    pub(super) fn sort(&self) {
+        self.lock().free.sort_unstable_by(|a, b| b.cmp(a));
+    }
+
+    /// How many chunks are handed out.
+    pub fn in_use(&self) -> usize {
+        let slabs = self.lock();
+        slabs.all.len() * (SLAB_BYTES / CHUNK_BYTES) - slabs.free.len()
+    }
+}
+
+impl Drop for Slabs {
+    fn drop(&mut self) {
+        // SAFETY: each was allocated with this layout, and whoever holds a chunk also holds the pool.
+        self.all.iter().for_each(|slab| unsafe { alloc::dealloc(slab.as_ptr(), SLAB) });
+    }
+}

@@ -1,0 +1,45 @@
+//! Entities and components without their Rust types.
+
+use std::sync::Arc;
+
+use subscene_schema::{Component, Entity, Layout};
+
+use crate::reflect::{ComponentId, ComponentView, RawComponent};
+use crate::{Error, World};
+
+impl World {
+    /// All of an entity's components, whether or not the game has types for them.
+    pub fn components(&self, entity: Entity) -> Result<impl Iterator<Item = ComponentView<'_>>, Error> {
+        self.storage.components(entity)
+    }
+
+    /// The id of `T` in this world.
+    pub fn component_id<T: Component>(&mut self) -> Result<ComponentId, Error> {
+        self.storage.registry.register::<T>()
+    }
+
+    /// The id of the component with this layout. It fails if the name is known with another.
+    pub fn register_layout(&mut self, layout: &Arc<Layout>) -> Result<ComponentId, Error> {
+        self.storage.registry.register_layout(layout)
+    }
+
+    /// The bytes of one default value or buffer element of a baked component.
+    pub fn default_bytes(&self, id: ComponentId) -> Vec<u8> {
+        self.storage.registry.infos().get(id.index()).map(|info| info.default_bytes()).unwrap_or_default()
+    }
+
+    /// A handle that other values can refer to at once, and that [`edit_raw`](Self::edit_raw) brings to life.
+    pub fn reserve_entity(&mut self) -> Entity {
+        self.storage.rows.entities.reserve()
+    }
+
+    /// Adds and removes components in one move. The bytes are checked against each component's layout.
+    pub fn edit_raw(
+        &mut self,
+        entity: Entity,
+        added: &[RawComponent<'_>],
+        removed: &[ComponentId],
+    ) -> Result<(), Error> {
+        self.storage.edit_raw(entity, added, removed)
+    }
+}

@@ -1,0 +1,69 @@
+//! What a world holds besides entities: resources and blobs.
+
+use std::sync::Arc;
+
+use subscene_schema::blob::BlobData;
+use subscene_schema::{Blob, BlobRef};
+
+use crate::error::short_type_name;
+use crate::{Blobs, Error, World};
+
+impl World {
+    /// Sets the world's one value of this type, and returns the one that it replaces.
+    pub fn insert_resource<T: Send + Sync + 'static>(&mut self, value: T) -> Option<T> {
+        self.resources.insert(value)
+    }
+
+    /// The world's `T`, made with `Default` if there is none.
+    pub fn resource_or_default<T: Default + Send + Sync + 'static>(&mut self) -> &mut T {
+        if self.resources.get::<T>().is_none() {
+            self.resources.insert(T::default());
+        }
+        self.resources.get_mut().expect("it was just inserted")
+    }
+
+    /// The world's `T`.
+    pub fn resource<T: 'static>(&self) -> Result<&T, Error> {
+        self.resources.get().ok_or_else(|| Error::MissingResource(short_type_name::<T>()))
+    }
+
+    /// The world's `T`.
+    pub fn resource_mut<T: 'static>(&mut self) -> Result<&mut T, Error> {
+        self.resources.get_mut().ok_or_else(|| Error::MissingResource(short_type_name::<T>()))
+    }
+
+    /// Takes the world's `T` out.
+    pub fn remove_resource<T: 'static>(&mut self) -> Option<T> {
+        self.resources.remove()
+    }
+
+    /// Reads a blob in place. `None` if the reference is null or stale, or the blob is not a `T`.
+    #[inline]
+    pub fn blob<T: Blob>(&self, blob: BlobRef<T>) -> Option<T::View<'_>> {
+        self.blobs.get(blob)
+    }
+
+    /// Every blob that the world holds.
+    pub fn blobs(&self) -> &Blobs {
+        &self.blobs
+    }
+
+    /// Stores a value as a blob, unless an equal one is held already.
+    ///
+    /// It lasts until an unload or [`release_unused_blobs`](Self::release_unused_blobs) finds it unused.
+    pub fn add_blob<T: Blob>(&mut self, value: &T) -> Result<BlobRef<T>, Error> {
+        let blob = Arc::new(BlobData::of(value).map_err(|error| Error::InvalidBlob(error.to_string()))?);
+        self.add_blob_data(&blob).map(|()| BlobRef::from_bits(blob.id()))
+    }
+
+    #[doc(hidden)]
+    pub fn add_blob_data(&mut self, blob: &Arc<BlobData>) -> Result<(), Error> {
+        self.blobs.check(blob).map(|()| self.blobs.hold(blob, 0))
+    }
+
+    /// Releases each blob that no loaded section brought, no baked component refers to, and no
+    /// [`BlobHandle`](crate::BlobHandle) holds. Unloading does this by itself.
+    pub fn release_unused_blobs(&mut self) {
+        self.blobs.sweep(|found| self.storage.visit_blob_refs(found));
+    }
+}

@@ -1,0 +1,135 @@
+//! `#[derive(Blob)]`. A struct is treated as an enum of one variant with no tag.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Fields, Ident};
+
+use crate::attributes;
+
+/// A struct's or a variant's fields, and the pieces of code that they need.
+struct Record<'a> {
+    /// `::Variant`, or nothing.
+    variant: TokenStream,
+    fields: &'a Fields,
+    /// `<Type as Blob>` for each field, pointing errors at that field.
+    blobs: Vec<TokenStream>,
+    /// A constant expression for the fields' offsets, end and alignment.
+    placed: TokenStream,
+}
+
+impl<'a> Record<'a> {
+    fn new(variant: Option<&Ident>, fields: &'a Fields) -> Self {
+        let blob = |syn::Field { ty, .. }: &_| quote_spanned!(ty.span()=> <#ty as ::subscene_runtime::schema::Blob>);
+        let blobs: Vec<_> = fields.iter().map(blob).collect();
+        let start = usize::from(variant.is_some());
+        let placed = quote!(__schema::blob::place(#start, [#((#blobs::SIZE, #blobs::ALIGN)),*]));
+        Self { variant: variant.map(|ident| quote!(::#ident)).unwrap_or_default(), fields, blobs, placed }
+    }
+
+    fn view_fields(&self) -> TokenStream {
+        let fields =
+            self.fields.iter().zip(&self.blobs).map(|(syn::Field { attrs, vis, ident, colon_token, .. }, blob)| {
+                let docs = attrs.iter().filter(|attribute| attribute.path().is_ident("doc"));
+                quote!(#(#docs)* #vis #ident #colon_token #blob::View<'a>)
+            });
+        match self.fields {
+            Fields::Named(_) => quote!({ #(#fields),* }),
+            Fields::Unnamed(_) => quote!(( #(#fields),* )),
+            Fields::Unit => quote!(),
+        }
+    }
+
+    fn describe(&self) -> TokenStream {
+        let (names, blobs) = (self.fields.members().map(|member| attributes::member_name(&member)), &self.blobs);
+        let docs = self.fields.iter().map(|field| attributes::doc(&field.attrs));
+        quote!(::std::vec![#(__schema::Field::derived(#names, 0, #blobs::describe(_types), &[], #docs)),*])
+    }
+
+    fn write_arm(&self, tag: Option<u8>) -> TokenStream {
+        let Self { variant, blobs, placed, .. } = self;
+        let (members, indices) = (self.fields.members(), 0..blobs.len());
+        let names: Vec<_> = indices.clone().map(|index| format_ident!("field{index}")).collect();
+        let tag = tag.map(|tag| quote!(_writer.put(_at, &[#tag]);));
+        quote!(Self #variant { #(#members: #names),* } => {
+            #tag
+            #(#blobs::write(#names, _writer, _at + const { #placed.0[#indices] });)*
+        })
+    }
+
+    fn view(&self, view: &Ident) -> TokenStream {
+        let Self { variant, blobs, placed, .. } = self;
+        let (members, indices) = (self.fields.members(), 0..blobs.len());
+        quote!(#view #variant { #(#members: #blobs::view(_at.offset(const { #placed.0[#indices] }))),* })
+    }
+}
+
+pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+    attributes::refuse_generics(input, "a blob type")?;
+    let DeriveInput { ident, vis, .. } = input;
+    let (records, variants): (Vec<_>, Vec<_>) = match &input.data {
+        Data::Struct(data) => (vec![Record::new(None, &data.fields)], vec![]),
+        Data::Enum(data) if (1..=256).contains(&data.variants.len()) => data
+            .variants
+            .iter()
+            .map(|variant| (Record::new(Some(&variant.ident), &variant.fields), &variant.ident))
+            .unzip(),
+        _ => return Err(Error::new(ident.span(), "a blob type is a struct, or an enum of 1 to 256 variants")),
+    };
+    let borrows = records.iter().any(|record| !record.fields.is_empty());
+    let view = if borrows { format_ident!("{ident}View") } else { ident.clone() };
+    let (name, tags) = (ident.unraw().to_string(), 0..=u8::MAX);
+    let (fields, described) = (records.iter().map(Record::view_fields), records.iter().map(Record::describe));
+    let views: Vec<_> = records.iter().map(|record| record.view(&view)).collect();
+
+    let (definition, ty, write, read) = if variants.is_empty() {
+        let end = matches!(records[0].fields, Fields::Unnamed(_)).then(|| quote!(;));
+        let definition = quote!(struct #view<'a> #(#fields)* #end);
+        (definition, quote!(StructType::new(#name, #(#described)*)), records[0].write_arm(None), views[0].clone())
+    } else {
+        let names = variants.iter().map(|variant| variant.unraw().to_string());
+        let arms = records.iter().zip(tags.clone()).map(|(record, tag)| record.write_arm(Some(tag)));
+        let (first, others, other_tags) = (&views[0], &views[1..], tags.clone().skip(1));
+        (
+            quote!(enum #view<'a> { #(#variants #fields),* }),
+            quote!(EnumType::new(#name, ::std::vec![#(__schema::Variant::new(#names, #tags, #described, &[])),*])),
+            quote!(#(#arms)*),
+            quote!(match _at.read::<u8>() { #(#other_tags => #others,)* _ => #first }),
+        )
+    };
+    let doc = format!("A [`{name}`] in a blob, read in place.");
+    let definition = borrows.then(|| quote!(#[doc = #doc] #[allow(missing_docs, dead_code)] #vis #definition));
+    let lifetime = borrows.then(|| quote!(<'a>));
+    let placed: Vec<_> = records.iter().map(|record| &record.placed).collect();
+    Ok(quote! {
+        #definition
+        const _: () = {
+            use ::subscene_runtime::schema as __schema;
+            #[automatically_derived]
+            impl __schema::Blob for #ident {
+                type View<'a> = #view #lifetime;
+                const SIZE: usize = {
+                    let end = 0;
+                    #(let end = __schema::blob::max(end, #placed.1);)*
+                    end.next_multiple_of(<Self as __schema::Blob>::ALIGN)
+                };
+                const ALIGN: usize = {
+                    let align = 1;
+                    #(let align = __schema::blob::max(align, #placed.2);)*
+                    align
+                };
+                fn describe(types: &mut __schema::blob::Describer) -> __schema::Type {
+                    types.nominal::<Self>(|_types| __schema::#ty.into())
+                }
+                fn write(&self, _writer: &mut __schema::blob::Writer, _at: usize) {
+                    match self { #write }
+                }
+                #[inline]
+                fn view(_at: __schema::blob::Cursor<'_>) -> <Self as __schema::Blob>::View<'_> {
+                    #read
+                }
+            }
+        };
+    })
+}

@@ -1,0 +1,68 @@
+//! Subscene's derive macros. They expand to paths in `subscene_runtime` and `subscene_baking`, which re-export them.
+
+mod aspect;
+mod attributes;
+mod authoring;
+mod blob;
+mod component;
+mod plain;
+
+use proc_macro::TokenStream;
+use syn::DeriveInput;
+
+fn derive(input: TokenStream, expand: fn(&DeriveInput) -> syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    syn::parse(input).and_then(|input| expand(&input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes a type a component.
+///
+/// By default it can be baked, so it must be `Copy`, `#[repr(C)]` (or a `#[repr(u8)]` fieldless enum, or a unit
+/// struct) and made of `Plain` fields. `#[component(..)]` takes:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `name = "..."` | The stable name. The default is the type's, without its module. |
+/// | `alias = "..."` | A former name, also on fields and variants. Old sources bake and old images load. |
+/// | `managed` | Never baked, and so any `Send + Sync + 'static` type. |
+/// | `enableable` | Can be switched off without a structural change. |
+/// | `buffer`, `buffer = N` | The element of a `Buffer<Self>`, with `N` in the chunk; by default 128 bytes' worth. |
+/// | `shared` | One interned value for many entities. If also `managed`, it must be `Eq + Hash`. |
+/// | `chunk` | One value per chunk. |
+/// | `sparse` | Stored outside the chunks, and never baked. |
+/// | `cleanup` | Outlives `destroy`; neither copied nor baked. |
+/// | `baking_only` | Seen by baking systems, and left out of the image. |
+/// | `write_group = T` | A member of `T`'s write group. |
+#[proc_macro_derive(Component, attributes(component))]
+pub fn component(input: TokenStream) -> TokenStream {
+    derive(input, component::expand)
+}
+
+/// Lets a `#[repr(C)]` struct or a `#[repr(u8)]` fieldless enum be a field of a baked component.
+///
+/// Fields and variants take `#[component(alias = "...")]`.
+#[proc_macro_derive(Plain, attributes(component))]
+pub fn plain(input: TokenStream) -> TokenStream {
+    derive(input, plain::expand)
+}
+
+/// Lets a struct or enum be stored in a blob, and generates `<Name>View<'a>`, through which it is read in place.
+///
+/// An enum with no data, and a struct with no fields, is its own view.
+#[proc_macro_derive(Blob)]
+pub fn blob(input: TokenStream) -> TokenStream {
+    derive(input, blob::expand)
+}
+
+/// Makes a struct of query items, with one lifetime, a query item itself.
+#[proc_macro_derive(Aspect)]
+pub fn aspect(input: TokenStream) -> TokenStream {
+    derive(input, aspect::expand)
+}
+
+/// Lets designers write a `Deserialize` type in scenes, and records its docs and defaults for `bake components`.
+///
+/// `#[authoring(name = "...", alias = "...")]` sets the name that they write, and former ones.
+#[proc_macro_derive(Authoring, attributes(authoring))]
+pub fn authoring(input: TokenStream) -> TokenStream {
+    derive(input, authoring::expand)
+}

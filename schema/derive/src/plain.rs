@@ -1,0 +1,65 @@
+//! `#[derive(Plain)]`, whose description of a type `#[derive(Component)]` shares.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error};
+
+use crate::attributes;
+
+pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+    attributes::refuse_generics(input, "a baked type")?;
+    let (ident, ty) = (&input.ident, describe(input)?);
+    // The description is taken from the compiler's own offsets and discriminants, and every field is itself `Plain`.
+    Ok(quote! {
+        #[automatically_derived]
+        unsafe impl ::subscene_runtime::schema::Plain for #ident {
+            fn plain_type() -> ::subscene_runtime::schema::Type {
+                use ::subscene_runtime::schema as __schema;
+                #ty
+            }
+        }
+    })
+}
+
+fn describe(input: &DeriveInput) -> syn::Result<TokenStream> {
+    let mut reprs = Vec::new();
+    attributes::options(&input.attrs, "repr", |option| {
+        reprs.extend(option.path.get_ident().map(ToString::to_string));
+        attributes::skip(&option)
+    })?;
+    let has = |repr: &str| reprs.iter().any(|given| given == repr);
+    let refuse = |need: &str| {
+        let advice = "or mark a component that is never baked `#[component(managed)]`";
+        Err(Error::new(input.ident.span(), format!("to be baked, {need}; {advice}")))
+    };
+    let name = input.ident.unraw().to_string();
+    match &input.data {
+        Data::Struct(data) if has("packed") || !(has("C") || has("transparent") || data.fields.is_empty()) => {
+            refuse("a struct needs `#[repr(C)]`, without `packed`")
+        }
+        Data::Struct(data) => {
+            let fields = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
+                let (name, ty) = (attributes::member_name(&member), &field.ty);
+                let (aliases, doc) = (attributes::aliases(&field.attrs)?, attributes::doc(&field.attrs));
+                let ty = quote_spanned!(ty.span()=> <#ty as ::subscene_runtime::schema::Plain>::plain_type());
+                let offset = quote!(::core::mem::offset_of!(Self, #member));
+                Ok(quote!(__schema::Field::derived(#name, #offset, #ty, &[#(#aliases),*], #doc)))
+            });
+            let fields = fields.collect::<syn::Result<Vec<_>>>()?;
+            Ok(quote!(__schema::StructType::derived::<Self>(#name, ::std::vec![#(#fields),*]).into()))
+        }
+        Data::Enum(data) if reprs == ["u8"] && data.variants.iter().all(|variant| variant.fields.is_empty()) => {
+            let variants = data.variants.iter().map(|variant| {
+                let (ident, aliases) = (&variant.ident, attributes::aliases(&variant.attrs)?);
+                let name = ident.unraw().to_string();
+                Ok(quote!(__schema::Variant::new(#name, Self::#ident as u8, ::std::vec![], &[#(#aliases),*])))
+            });
+            let variants = variants.collect::<syn::Result<Vec<_>>>()?;
+            Ok(quote!(__schema::EnumType::new(#name, ::std::vec![#(#variants),*]).into()))
+        }
+        Data::Enum(_) => refuse("an enum needs `#[repr(u8)]` and no fields (one with data can go in a blob)"),
+        Data::Union(_) => refuse("a type must be a struct or an enum"),
+    }
+}

@@ -1,0 +1,203 @@
+//! [`BlobData`]: one blob's type, bytes and hash, known to agree with each other.
+
+use std::any::TypeId;
+use std::collections::HashMap;
+use std::ops::{Deref, Range};
+use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
+
+use super::validate::validate;
+use super::{Blob, Cursor, Writer};
+use crate::handles::short_hash;
+use crate::{PrefabId, Type, TypeError};
+
+/// Owned bytes aligned to 16, as blobs need.
+pub struct AlignedBytes {
+    blocks: Vec<Block>,
+    len: usize,
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(16))]
+struct Block([u8; 16]);
+
+impl From<&[u8]> for AlignedBytes {
+    fn from(bytes: &[u8]) -> Self {
+        let mut blocks = vec![Block([0; 16]); bytes.len().div_ceil(16)];
+        bytemuck::cast_slice_mut(&mut blocks)[..bytes.len()].copy_from_slice(bytes);
+        Self { blocks, len: bytes.len() }
+    }
+}
+
+impl AsRef<[u8]> for AlignedBytes {
+    fn as_ref(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.blocks)[..self.len]
+    }
+}
+
+/// A range of bytes that keeps its owner, such as a mapping, alive.
+#[derive(Clone)]
+pub struct SharedBytes {
+    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    range: Range<usize>,
+}
+
+impl SharedBytes {
+    /// `owner` must be aligned to 16.
+    pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
+    }
+
+    pub fn copy_of(bytes: &[u8]) -> Self {
+        Self::new(AlignedBytes::from(bytes))
+    }
+
+    /// Part of these bytes, if it is in bounds.
+    pub fn slice(&self, start: u64, len: u64) -> Option<Self> {
+        let start = usize::try_from(start).ok()?.checked_add(self.range.start)?;
+        let end = start.checked_add(usize::try_from(len).ok()?).filter(|end| *end <= self.range.end)?;
+        Some(Self { owner: self.owner.clone(), range: start..end })
+    }
+
+    /// Whether these bytes keep others alive.
+    pub fn is_part(&self) -> bool {
+        self.range.len() < (*self.owner).as_ref().len()
+    }
+}
+
+impl Deref for SharedBytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &(*self.owner).as_ref()[self.range.clone()]
+    }
+}
+
+/// A checked blob type, with the hash of its structure.
+#[derive(Debug)]
+pub struct BlobType {
+    ty: Type,
+    hash: [u8; 32],
+    /// The first Rust type that was found to match, which spares later reads the comparison.
+    rust_type: OnceLock<TypeId>,
+}
+
+impl BlobType {
+    pub fn new(ty: Type) -> Result<Arc<Self>, TypeError> {
+        ty.check_blob()?;
+        let hash = blake3::hash(&crate::image::encode(&ty.to_parts())).into();
+        Ok(Arc::new(Self { ty, hash, rust_type: OnceLock::new() }))
+    }
+
+    pub fn of<T: Blob>() -> Result<Arc<Self>, TypeError> {
+        static KNOWN: LazyLock<RwLock<HashMap<TypeId, Arc<BlobType>>>> = LazyLock::new(RwLock::default);
+        if let Some(known) = KNOWN.read().unwrap_or_else(PoisonError::into_inner).get(&TypeId::of::<T>()) {
+            return Ok(known.clone());
+        }
+        let ty = Self::new(super::describe::<T>())?;
+        KNOWN.write().unwrap_or_else(PoisonError::into_inner).insert(TypeId::of::<T>(), ty.clone());
+        Ok(ty)
+    }
+
+    pub fn ty(&self) -> &Type {
+        &self.ty
+    }
+
+    pub fn hash(&self) -> &[u8; 32] {
+        &self.hash
+    }
+
+    #[inline]
+    fn is<T: Blob>(&self) -> bool {
+        self.rust_type.get() == Some(&TypeId::of::<T>()) || {
+            let matches = Self::of::<T>().is_ok_and(|other| other.hash == self.hash);
+            if matches {
+                self.rust_type.get_or_init(TypeId::of::<T>);
+            }
+            matches
+        }
+    }
+
+    /// The content hash of a blob of this type.
+    pub fn hash_of(&self, bytes: &[u8]) -> [u8; 32] {
+        blake3::Hasher::new().update(&self.hash).update(bytes).finalize().into()
+    }
+}
+
+/// One blob, whose bytes are valid for its type.
+#[derive(Clone)]
+pub struct BlobData {
+    ty: Arc<BlobType>,
+    hash: [u8; 32],
+    bytes: SharedBytes,
+    blobs: Box<[u64]>,
+    prefabs: Box<[PrefabId]>,
+}
+
+impl BlobData {
+    pub fn of<T: Blob>(value: &T) -> Result<Self, TypeError> {
+        let ty = BlobType::of::<T>()?;
+        let mut writer = Writer::new(T::SIZE);
+        value.write(&mut writer, 0);
+        let bytes = writer.finish();
+        Self::new(ty.clone(), ty.hash_of(&bytes), SharedBytes::copy_of(&bytes))
+    }
+
+    /// Validates `bytes`, and takes `hash` on trust.
+    pub fn new(ty: Arc<BlobType>, hash: [u8; 32], bytes: SharedBytes) -> Result<Self, TypeError> {
+        if u32::try_from(bytes.len()).is_err() {
+            return Err(TypeError::new("a blob is limited to 4 GiB"));
+        }
+        if !bytes.as_ptr().addr().is_multiple_of(16) {
+            return Err(TypeError::new("the blob is not aligned to 16 bytes"));
+        }
+        let (mut blobs, mut prefabs) = (Vec::new(), Vec::new());
+        validate(&ty.ty, &bytes, &mut |ty, bits| match ty {
+            Type::PrefabId => prefabs.push(PrefabId::from_bits(bits)),
+            _ => blobs.push(bits),
+        })?;
+        Ok(Self { ty, hash, bytes, blobs: blobs.into(), prefabs: prefabs.into() })
+    }
+
+    /// The bits of a `BlobRef` to the blob with this hash.
+    pub fn id_of(hash: &[u8; 32]) -> u64 {
+        short_hash(hash)
+    }
+
+    pub fn id(&self) -> u64 {
+        Self::id_of(&self.hash)
+    }
+
+    pub fn hash(&self) -> &[u8; 32] {
+        &self.hash
+    }
+
+    pub fn ty(&self) -> &Arc<BlobType> {
+        &self.ty
+    }
+
+    pub fn bytes(&self) -> &SharedBytes {
+        &self.bytes
+    }
+
+    /// The blobs that this one refers to.
+    pub fn blobs(&self) -> &[u64] {
+        &self.blobs
+    }
+
+    /// The templates that this one refers to.
+    pub fn prefabs(&self) -> &[PrefabId] {
+        &self.prefabs
+    }
+
+    /// The same blob in memory of its own, so that it keeps no image mapped.
+    pub fn detached(&self) -> Self {
+        Self { bytes: SharedBytes::copy_of(&self.bytes), ..self.clone() }
+    }
+
+    /// `None` if the blob is not a `T`.
+    #[inline]
+    pub fn view<T: Blob>(&self) -> Option<T::View<'_>> {
+        self.ty.is::<T>().then(|| T::view(Cursor::root(&self.bytes)))
+    }
+}

@@ -1,0 +1,36 @@
+//! What the baker and the game agree on: type layouts, blob layouts and the image format.
+//!
+//! Games and plugins reach this crate as `subscene_runtime::schema`, which is also the path that the derive macros
+//! expand to.
+
+#[cfg(target_endian = "big")]
+compile_error!("Subscene maps little-endian images in place, so it needs a little-endian target");
+
+pub mod blob;
+mod buffer;
+mod bundle;
+mod component;
+mod handles;
+#[doc(hidden)]
+pub mod image;
+mod layout;
+mod plain;
+#[doc(hidden)]
+pub mod probe;
+mod types;
+
+pub use blob::Blob;
+#[doc(hidden)]
+pub use buffer::BufferShape;
+pub use buffer::{Buffer, BufferElement};
+pub use bundle::Bundle;
+#[doc(hidden)]
+pub use bundle::{TypeVisitor, ValueVisitor};
+pub use component::{Abilities, Component, ComponentSpec, HoldsEntities, Kind};
+pub use handles::{BlobRef, Entity, PrefabId, SceneId};
+pub use layout::Layout;
+pub use plain::Plain;
+#[doc(hidden)]
+pub use subscene_derive::{Aspect, Authoring};
+pub use subscene_derive::{Blob, Component, Plain};
+pub use types::{EnumType, Field, StructType, Type, TypeError, Variant};
