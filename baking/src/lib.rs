@@ -27,6 +27,8 @@ mod write;
 pub use assemble::{BakingOnly, Section};
 pub use bakers::{Baker, Reader};
 pub use declare::{Authoring, FieldListing};
+#[doc(hidden)]
+pub use diagnostic::escape;
 pub use diagnostic::{BakeError, Diagnostic, Level, Note, Place};
 pub use expand::{Generator, Importer, NewObject};
 pub use plugin::Plugin;

@@ -83,6 +83,12 @@ impl<'b, 's> Requests<'b, 's> {
 
     fn note(&mut self, batch: usize, run: &'b Run, action: &'b Action) -> Option<()> {
         match *action {
+            // A template that could not be expanded has been reported.
+            Action::Request { target: Target::Template(index), .. }
+            | Action::Add { target: Target::Template(index), .. }
+            | Action::AddManaged { target: Target::Template(index), .. }
+            | Action::Refer(Target::Template(index))
+                if self.bases[batch].1.get(index as usize) == Some(&None) => {}
             Action::Request { target, flags } => {
                 let slot = self.slot(batch, target)?;
                 self.nodes[slot].request = Some(self.nodes[slot].flags() | flags);

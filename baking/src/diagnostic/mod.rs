@@ -12,6 +12,7 @@ use bincode::{Decode, Encode};
 pub use bake_error::BakeError;
 pub(crate) use bake_error::{Cause, catch_panic};
 pub(crate) use problem::{Log, Problem, Spot};
+pub use render::escape;
 pub(crate) use suggest::{did_you_mean, one_of};
 
 /// How serious a diagnostic is.

@@ -39,7 +39,7 @@ impl<'s> Expander<'_, 's> {
             return Some(*prefab);
         }
         let path = self.log.ok(name.path())?;
-        self.prefab(&path, name.spot()).inspect(|prefab| drop(self.prefabs.by_spelling.insert(spelling, *prefab)))
+        self.prefab(&path, name.spot()).inspect(|prefab| _ = self.prefabs.by_spelling.insert(spelling, *prefab))
     }
 
     pub(super) fn prefab(&mut self, path: &SourcePath, at: Spot<'s>) -> Option<Prefab<'s>> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use elsa::sync::FrozenMap;
 use walkdir::WalkDir;
@@ -27,7 +28,7 @@ fn unreadable(message: String, help: impl Into<Option<String>>) -> Unreadable {
 pub struct Folder<'p> {
     store: Store<'p>,
     /// The names in each folder met so far, so that letter case is checked alike on every system.
-    listings: FrozenMap<String, Box<BTreeSet<String>>>,
+    listings: FrozenMap<String, Arc<BTreeSet<String>>>,
 }
 
 enum Store<'p> {
@@ -120,7 +121,7 @@ impl<'p> Folder<'p> {
                     .filter_map(|path| Some(path.as_str().strip_prefix(folder)?.split('/').next()?.to_owned()))
                     .collect(),
             };
-            self.listings.insert(folder.into(), Box::new(names))
+            self.listings.insert(folder.into(), Arc::new(names))
         })
     }
 

@@ -205,9 +205,9 @@ impl<'t> Visitor<'t> for &mut Parser<'t> {
         Ok(())
     }
 
-    fn visit_string<E>(self, value: String) -> Result<(), E> {
+    fn visit_str<E>(self, value: &str) -> Result<(), E> {
         self.current().payload = Payload::Escaped(self.tree.strings.len() as u32);
-        self.tree.strings.push(value);
+        self.tree.strings.push(value.into());
         Ok(())
     }
 

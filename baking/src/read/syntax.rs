@@ -219,12 +219,4 @@ impl<'s> Syntax<'s> {
             Some(item)
         })
     }
-
-    pub fn field(self, key: &str) -> Option<Syntax<'s>> {
-        self.items().find(|item| item.key() == key)
-    }
-
-    pub fn is(self, other: Syntax<'_>) -> bool {
-        std::ptr::eq(self.document, other.document) && self.index == other.index
-    }
 }

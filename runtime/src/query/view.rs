@@ -14,6 +14,7 @@ use crate::Error;
 use crate::error::short_type_name;
 use crate::storage::{ComponentId, Storage};
 
+type Invariant<T> = PhantomData<fn(T) -> T>;
 type ValueFilter = Arc<dyn Fn(ChunkRef<'_>) -> bool + Send + Sync>;
 
 /// The entities that match `D` and `F`, with the right to borrow `D` from them. See [the module](super).
@@ -25,7 +26,7 @@ pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
     pub(super) matched: Cow<'w, Matched>,
     ticks: Ticks,
     values: Option<ValueFilter>,
-    types: PhantomData<fn(D, F) -> (D, F)>,
+    types: Invariant<(D, F)>,
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {

@@ -100,6 +100,7 @@ impl Drop for PreparedArchetype {
     }
 }
 
+type Edit<'a> = Option<&'a dyn Fn(&Layout, &mut [u8])>;
 type Resolve<'a> = &'a dyn Fn(Entity) -> Option<Entity>;
 
 /// Checks plain values, end to end, and resolves their references.
@@ -135,7 +136,7 @@ impl PreparedArchetype {
         pool: &Arc<Pool>,
         may_stay_mapped: bool,
         resolve: Resolve<'_>,
-        edit: Option<&dyn Fn(&Layout, &mut [u8])>,
+        edit: Edit<'_>,
     ) -> Result<Self, Damage> {
         let archetype = &image.archetypes[index];
         let mut prepared = Self {
@@ -181,7 +182,7 @@ impl PreparedArchetype {
         archetype: &ImageArchetype,
         chunk: &ImageChunk,
         resolve: Resolve<'_>,
-        edit: Option<&dyn Fn(&Layout, &mut [u8])>,
+        edit: Edit<'_>,
     ) -> Result<(), Damage> {
         let (data, source) = (self.pool.take(), &self.image.chunk_bytes(chunk)[..CHUNK_BYTES]);
         self.copies.push(data);

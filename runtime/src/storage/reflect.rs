@@ -252,17 +252,16 @@ impl Storage {
                 };
                 for (index, chunk) in archetype.chunks.iter().enumerate() {
                     let rows = if column.stride == 0 { chunk.len().min(1) } else { chunk.len() };
-                    // SAFETY: each row's value is valid, and the layout says that a `u64` is at each offset.
-                    (0..rows)
-                        .flat_map(|row| unsafe { column.info.elements(archetype.value(index, row, column)) })
-                        .for_each(
-                            // SAFETY: as above.
-                            |value| {
+                    for row in 0..rows {
+                        // SAFETY: each row's value is valid, and the layout says that a `u64` is at each offset.
+                        unsafe {
+                            for value in column.info.elements(archetype.value(index, row, column)) {
                                 layout
                                     .blob_offsets()
-                                    .for_each(|at| found(unsafe { value.add(at).cast::<u64>().read_unaligned() }))
-                            },
-                        );
+                                    .for_each(|at| found(value.add(at).cast::<u64>().read_unaligned()));
+                            }
+                        }
+                    }
                 }
             }
         }

@@ -1,0 +1,100 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Bakes RON subscenes into images that a game maps straight into its world.
+///
+/// `bake DIR` is short for `bake build DIR`.
+#[derive(Parser)]
+#[command(name = "bake", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(arg_required_else_help = true)]
+#[command(after_help = "Exit status: 0 done, warnings or not; 1 bad content or damaged output; 2 bad usage.")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    sources: Option<Sources>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    messages: Messages,
+}
+
+impl Cli {
+    pub fn into_command(self) -> Command {
+        let Self { command, sources, output, messages } = self;
+        let build = sources.map(|sources| Command::Build(Build { sources, output, messages }));
+        command.or(build).expect("clap requires a command or a folder")
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Bake every scene under a folder
+    Build(Build),
+    /// Give the diagnostics that a build would, and write nothing
+    Check {
+        #[command(flatten)]
+        sources: Sources,
+        #[command(flatten)]
+        messages: Messages,
+    },
+    /// Show an output folder's scenes, or one scene's archetypes and blobs
+    Inspect {
+        /// The output folder
+        out: PathBuf,
+        /// A scene's name, such as `levels/town`
+        scene: Option<String>,
+        /// Print JSON; for a scene, every entity and value
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Build {
+    #[command(flatten)]
+    pub sources: Sources,
+    #[command(flatten)]
+    pub output: Output,
+    #[command(flatten)]
+    pub messages: Messages,
+}
+
+#[derive(Args)]
+pub struct Sources {
+    /// The scenes folder
+    pub dir: PathBuf,
+    /// Let paths and links lead out of the scenes folder, into this one (repeatable)
+    #[arg(long, value_name = "DIR")]
+    pub assets: Vec<PathBuf>,
+    /// How many threads to use [default: one per processor]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// The output folder
+    #[arg(short, long, value_name = "DIR", default_value = "baked")]
+    pub out: PathBuf,
+}
+
+#[derive(Args, Clone)]
+pub struct Messages {
+    /// `json` puts one object a line on standard output
+    #[arg(long, value_name = "FORMAT", default_value = "human")]
+    pub message_format: Format,
+    /// Exit with status 1 if there is any warning
+    #[arg(long)]
+    pub deny_warnings: bool,
+}
+
+#[derive(ValueEnum, Clone, Copy, PartialEq)]
+pub enum Format {
+    Human,
+    Json,
+}

@@ -1,0 +1,51 @@
+//! The `bake` command. A game with plugins of its own builds its own `bake` from it:
+//!
+//! ```no_run
+//! # mod my_game { pub fn plugin() -> subscene_baking::Plugin { subscene_baking::Plugin::new("my-game") } }
+//! fn main() -> std::process::ExitCode {
+//!     bake_cli::run([my_game::plugin()])
+//! }
+//! ```
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod dump;
+mod failure;
+mod inspect;
+mod reporter;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use subscene_baking::{Plugin, Project};
+
+use arguments::{Cli, Command, Sources};
+use failure::Failure;
+use reporter::Reporter;
+
+/// Does what the process's arguments ask, with the bundled plugins and then these.
+pub fn run(plugins: impl IntoIterator<Item = Plugin>) -> ExitCode {
+    let plugins: Vec<_> = plugins.into_iter().collect();
+    execute(Cli::parse().into_command(), &plugins).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+}
+
+fn project(sources: &Sources, plugins: &[Plugin]) -> Project {
+    let project = plugins.iter().cloned().fold(Project::new(&sources.dir), Project::plugin);
+    let project = sources.assets.iter().fold(project, Project::assets);
+    sources.jobs.into_iter().fold(project, Project::jobs)
+}
+
+fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
+    match command {
+        Command::Build(build) => {
+            let reporter = Reporter::new(&build.messages);
+            let report = reporter.observe(project(&build.sources, plugins)).build(&build.output.out);
+            reporter.conclude(report, Some(&build.output.out))
+        }
+        Command::Check { sources, messages } => {
+            let reporter = Reporter::new(&messages);
+            reporter.conclude(reporter.observe(project(&sources, plugins)).check(), None)
+        }
+        Command::Inspect { out, scene, json } => inspect::inspect(&out, scene.as_deref(), json),
+    }
+}

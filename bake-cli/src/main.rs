@@ -1,0 +1,5 @@
+//! The stock `bake`: declared components and the bundled plugins.
+
+fn main() -> std::process::ExitCode {
+    bake_cli::run([])
+}

@@ -1,0 +1,113 @@
+//! The city: 70% static props, 20% moving roots and 10% moving children.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use subscene_baking::Project;
+use subscene_runtime::prelude::*;
+
+const DECLARATIONS: &str = r#"Components({
+    "Model": (usage: [Renderable], fields: { "mesh": U32, "material": U32 }),
+    "Bounds": (fields: { "center": Vec3, "extents": Vec3 }),
+    "Speed": (usage: [Dynamic], fields: { "value": F32 }),
+})"#;
+
+#[derive(Component, Clone, Copy)]
+#[repr(C)]
+pub struct Model {
+    pub mesh: u32,
+    pub material: u32,
+}
+
+#[derive(Component, Clone, Copy)]
+#[repr(C)]
+pub struct Bounds {
+    pub center: Vec3,
+    pub extents: Vec3,
+}
+
+#[derive(Component, Clone, Copy)]
+#[repr(C)]
+pub struct Speed {
+    pub value: f32,
+}
+
+#[derive(Clone, Copy)]
+pub struct City {
+    entities: usize,
+    files: usize,
+    all_static: bool,
+}
+
+impl City {
+    pub fn mixed(entities: usize, files: usize) -> Self {
+        Self { entities, files, all_static: false }
+    }
+
+    pub fn all_static(entities: usize) -> Self {
+        Self { entities, files: 1, all_static: true }
+    }
+
+    /// The text of the scene `block<file>`, an object a line.
+    pub fn scene(self, file: usize) -> String {
+        let (mut random, mut text) = (fastrand::Rng::with_seed(file as u64), "Subscene(objects: [\n".to_owned());
+        let mut fields = |name: usize, spread: f32, extra: &str| {
+            let [x, y, z, turn, size] = [spread, 10.0, spread, 360.0, 4.0].map(|range| random.f32() * range);
+            let model = format!("Model(mesh: {}, material: {})", random.u32(..64), random.u32(..16));
+            let bounds = format!("Bounds(center: (0.0, {size:.2}, 0.0), extents: (1.0, {size:.2}, 1.0))");
+            format!(
+                "name: \"o{name}\", position: ({x:.2}, {y:.2}, {z:.2}), rotation: (0.0, {turn:.1}, 0.0), components: [{model}, {bounds}{extra}]"
+            )
+        };
+        let speed = ", Speed(value: 1.5)";
+        for index in 0..self.entities / self.files {
+            match if self.all_static { 0 } else { index % 10 } {
+                0..7 => writeln!(text, "    ({}, static: true),", fields(index, 1000.0, "")),
+                7 => writeln!(text, "    ({}),", fields(index, 1000.0, speed)),
+                8 => writeln!(
+                    text,
+                    "    ({}, children: [({})]),",
+                    fields(index, 1000.0, speed),
+                    fields(index + 1, 2.0, speed)
+                ),
+                _ => Ok(()),
+            }
+            .expect("a string can be written");
+        }
+        text + "])\n"
+    }
+
+    pub fn write_sources(self, folder: &Path) {
+        fs::create_dir_all(folder).unwrap();
+        fs::write(folder.join("city.components.ron"), DECLARATIONS).unwrap();
+        (0..self.files)
+            .for_each(|file| fs::write(folder.join(format!("block{file}.subscene.ron")), self.scene(file)).unwrap());
+    }
+
+    /// Writes `scenes` and `baked` into `folder`.
+    pub fn bake(self, folder: &Path) {
+        self.write_sources(&folder.join("scenes"));
+        bake(folder);
+    }
+}
+
+/// Bakes a folder's `scenes` into its `baked`.
+pub fn bake(folder: &Path) -> subscene_baking::Report {
+    let report = Project::new(folder.join("scenes")).build(folder.join("baked")).unwrap();
+    assert!(report.diagnostics.is_empty(), "{}", report.diagnostics[0]);
+    report
+}
+
+/// What the first frame does to each thing that moves.
+#[inline]
+pub fn step(transform: &mut LocalTransform, speed: &Speed, placed: &mut LocalToWorld) {
+    transform.position.x += speed.value / 60.0;
+    placed.matrix.w_axis.x += speed.value / 60.0;
+}
+
+/// What it reads of each `LocalToWorld`.
+#[inline]
+pub fn read(placed: &LocalToWorld) -> f64 {
+    f64::from(placed.matrix.w_axis.x + placed.matrix.x_axis.x)
+}

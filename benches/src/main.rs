@@ -1,0 +1,69 @@
+//! Subscene beside its peers. `docs/performance.md` gives the method and the current figures.
+
+mod baking;
+mod city;
+mod loading;
+mod measure;
+mod peer_load;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use measure::{Bench, Row};
+
+type Benchmark = fn(&Bench) -> Row;
+
+const BENCHMARKS: &[(&str, Benchmark)] =
+    &[("load-city", loading::load_city), ("load-static", loading::load_static), ("bake-cold", baking::bake_cold)];
+
+/// Runs every benchmark, or those named.
+#[derive(Parser)]
+#[command(name = "benches/run")]
+struct Arguments {
+    #[arg(value_parser = BENCHMARKS.iter().map(|(name, _)| *name).collect::<Vec<_>>())]
+    names: Vec<String>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    /// The size of the city; other sizes scale with it
+    #[arg(long, default_value_t = 1_000_000, value_parser = clap::value_parser!(u32).range(10_000..))]
+    entities: u32,
+    /// Only write the city's sources, as 100 scenes, into this folder
+    #[arg(long, value_name = "DIR")]
+    write_city: Option<PathBuf>,
+    /// One measurement, in a fresh process
+    #[arg(long, hide = true, num_args = 2, value_names = ["JOB", "DIR"])]
+    child: Vec<String>,
+}
+
+fn main() {
+    let arguments = Arguments::parse();
+    if let [job, folder] = &arguments.child[..] {
+        return println!("{}", serde_json::to_string(&child(job, folder.as_ref())).expect("numbers can be written"));
+    }
+    if let Some(folder) = arguments.write_city {
+        return city::City::mixed(arguments.entities as usize, 100).write_sources(&folder);
+    }
+    let bench = Bench::new(arguments.entities as usize);
+    for (name, run) in BENCHMARKS {
+        if arguments.names.is_empty() || arguments.names.iter().any(|given| given == name) {
+            let row = run(&bench);
+            println!("{}", if arguments.json { row.to_json(name) } else { row.to_text(name) });
+        }
+    }
+}
+
+fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
+    match job {
+        "load" => loading::child(folder),
+        "load-small-pages" => {
+            measure::forbid_huge_pages();
+            loading::child(folder)
+        }
+        "hecs-load" => peer_load::child(folder),
+        "bake" => baking::child(folder),
+        "parse" => baking::parse_child(folder),
+        _ => unreachable!("no job `{job}`"),
+    }
+}

@@ -1,0 +1,145 @@
+//! Timing both sides in one run, and reporting the ratio.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub struct Bench {
+    pub entities: usize,
+    scratch: tempfile::TempDir,
+}
+
+impl Bench {
+    pub fn new(entities: usize) -> Self {
+        // Beside the binary, because a temporary folder is often in memory, where nothing is like a disk.
+        let binary = std::env::current_exe().expect("the binary has a path");
+        Self {
+            entities,
+            scratch: tempfile::tempdir_in(binary.with_file_name("")).expect("the target folder is writable"),
+        }
+    }
+
+    /// A folder that `make` fills the first time that it is asked for.
+    pub fn folder(&self, name: &str, make: impl FnOnce(&Path)) -> PathBuf {
+        let folder = self.scratch.path().join(name);
+        if std::fs::create_dir(&folder).is_ok() {
+            make(&folder);
+        }
+        folder
+    }
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Sample {
+    pub ms: f64,
+    /// A digest of what was computed, on which all sides must agree.
+    pub result: f64,
+    /// The first part of `ms`, where there are two.
+    pub part_ms: f64,
+    pub memory_mib: f64,
+}
+
+pub fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
+    let start = Instant::now();
+    let value = std::hint::black_box(work());
+    (start.elapsed().as_secs_f64() * 1000.0, value)
+}
+
+/// Runs the sides in turn, and gives each one's medians.
+pub fn interleaved<const N: usize>(rounds: usize, mut sides: [&mut dyn FnMut() -> Sample; N]) -> [Sample; N] {
+    let samples: Vec<_> = (0..rounds).map(|_| sides.each_mut().map(|side| side())).collect();
+    std::array::from_fn(|side| {
+        let median = |field: fn(&Sample) -> f64| {
+            let mut values: Vec<_> = samples.iter().map(|round| field(&round[side])).collect();
+            values.sort_by(f64::total_cmp);
+            values[rounds / 2]
+        };
+        Sample {
+            ms: median(|s| s.ms),
+            result: samples[rounds - 1][side].result,
+            part_ms: median(|s| s.part_ms),
+            memory_mib: median(|s| s.memory_mib),
+        }
+    })
+}
+
+/// The same, for sides that do the same job: the run fails if their results differ.
+#[track_caller]
+pub fn compared<const N: usize>(rounds: usize, sides: [&mut dyn FnMut() -> Sample; N]) -> [Sample; N] {
+    let medians = interleaved(rounds, sides);
+    let results = medians.map(|sample| sample.result);
+    assert!(
+        results.iter().all(|result| (result - results[0]).abs() <= 1e-6 * results[0].abs()) && results[0] != 0.0,
+        "the sides disagree: {results:?}"
+    );
+    medians
+}
+
+/// Runs a job in a fresh process.
+pub fn in_child(job: &str, folder: &Path, environment: &[(&str, &str)]) -> Sample {
+    let mut command = Command::new(std::env::current_exe().expect("the binary has a path"));
+    let output =
+        command.args(["--child", job]).arg(folder).envs(environment.iter().copied()).stderr(Stdio::inherit()).output();
+    serde_json::from_slice(&output.expect("the binary can be run").stdout).expect("the child reports a sample")
+}
+
+/// A line of `/proc/self/status`, such as `RssAnon`, in MiB; 0 where there is no such file.
+pub fn memory_mib(key: &str) -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kib = status.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().nth(1)?.parse::<f64>().ok());
+    kib.unwrap_or(0.0) / 1024.0
+}
+
+#[allow(unsafe_code)]
+pub fn forbid_huge_pages() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it only sets a flag of this process.
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0) }, 0);
+}
+
+#[derive(Clone, Copy)]
+pub enum Bar {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
+pub struct Row {
+    pub ratio: f64,
+    pub bar: Bar,
+    /// The raw figures, each named with its unit.
+    pub figures: Vec<(String, f64)>,
+}
+
+impl Row {
+    pub fn new(ratio: f64, bar: Bar, figures: &[(&str, f64)]) -> Self {
+        Self { ratio, bar, figures: figures.iter().map(|(name, value)| ((*name).into(), *value)).collect() }
+    }
+
+    fn verdict(&self) -> (String, bool) {
+        match self.bar {
+            Bar::AtLeast(bar) => (format!("≥ {bar}"), self.ratio >= bar),
+            Bar::AtMost(bar) => (format!("≤ {bar}"), self.ratio <= bar),
+        }
+    }
+
+    pub fn to_json(&self, name: &str) -> String {
+        let (bar, met) = self.verdict();
+        let mut row = json!({ "name": name, "ratio": self.ratio, "bar": bar, "met": met });
+        self.figures.iter().for_each(|(name, value)| row[name] = json!(value));
+        row.to_string()
+    }
+
+    pub fn to_text(&self, name: &str) -> String {
+        let (bar, met) = self.verdict();
+        let mut line = format!("{name:<14}{:>9.3}  {bar:<7}{:<7}", self.ratio, if met { "met" } else { "MISSED" });
+        self.figures
+            .iter()
+            .try_for_each(|(name, value)| write!(line, " {name}={value:.2}"))
+            .expect("a string can be written");
+        line
+    }
+}

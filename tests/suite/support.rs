@@ -1,0 +1,216 @@
+//! What the tests share: baking from strings, a scratch project with the `bake` binary, and the sample's types.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use subscene_baking::Project;
+use subscene_runtime::prelude::*;
+use subscene_runtime::reflect::Value;
+
+pub const DECLARATIONS: &str = r#"Components({
+    "Spin": (usage: [Dynamic], fields: { "speed": F32 }),
+    "Health": (fields: { "current": F32, "max": F32 }, defaults: (current: 100, max: 100)),
+    "Follow": (fields: { "target": Entity }),
+    "Shield": (enableable: true),
+    "Waypoint": (kind: Buffer, capacity: 2, fields: { "point": Vec3, "look_at": Entity }),
+    "Team": (kind: Shared, fields: { "id": U8 }),
+    "Region": (kind: Chunk, fields: { "id": U32 }),
+    "Armor": (is: Enum(["None", "Light", "Heavy"])),
+    "Door": (fields: { "open": Bool, "armor": Named("Armor"), "key": U64 }),
+    "Tower": (fields: { "stats": Blob(Struct({ "title": String, "costs": List(F32) })) }),
+})"#;
+
+macro_rules! components {
+    ($($(#[$attribute:meta])* $name:ident { $($field:ident: $ty:ty),* })*) => {$(
+        #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+        #[repr(C)]
+        $(#[$attribute])*
+        pub struct $name { $(pub $field: $ty),* }
+    )*};
+}
+pub(crate) use components;
+
+components! {
+    Spin { speed: f32 }
+    Health { current: f32, max: f32 }
+    Follow { target: Entity }
+    #[component(enableable)] Shield {}
+    #[component(buffer = 2)] Waypoint { point: Vec3, look_at: Entity }
+    #[component(shared)] Team { id: u8 }
+    #[component(chunk)] Region { id: u32 }
+    Tower { stats: BlobRef<Stats> }
+}
+
+#[derive(Blob)]
+pub struct Stats {
+    pub title: String,
+    pub costs: Vec<f32>,
+}
+
+pub fn scene(objects: &str) -> String {
+    format!("Subscene(objects: [{objects}])")
+}
+
+/// A project with the common declarations, the scene `main` of these objects, and these other files.
+pub fn project(objects: &str, files: &[(&str, &str)]) -> Project {
+    let scene = scene(objects);
+    let own = [("game.components.ron", DECLARATIONS), ("main.subscene.ron", &*scene)];
+    Project::in_memory(own.iter().chain(files).copied())
+}
+
+/// A world with one scene in it.
+pub struct Loaded {
+    pub world: World,
+    pub scene: SceneInstance,
+}
+
+pub fn load(objects: &str, files: &[(&str, &str)]) -> Loaded {
+    Loaded::from(&project(objects, files))
+}
+
+impl From<&Project> for Loaded {
+    fn from(project: &Project) -> Self {
+        Self::new(&project.to_library().unwrap_or_else(|error| panic!("{error}")), "main")
+    }
+}
+
+impl Loaded {
+    pub fn new(library: &Library, name: &str) -> Self {
+        let mut world = World::new();
+        let scene = world.load(library, name).unwrap();
+        world.check_consistency().unwrap();
+        Self { world, scene }
+    }
+
+    #[track_caller]
+    pub fn at(&self, path: &str) -> Entity {
+        self.world.find(self.scene, path).unwrap_or_else(|| panic!("there is no `{path}`"))
+    }
+
+    #[track_caller]
+    pub fn get<T: Component>(&self, path: &str) -> &T {
+        self.world.get(self.at(path)).unwrap()
+    }
+
+    pub fn state(&self) -> State {
+        state(&self.world, self.scene)
+    }
+}
+
+/// By path, each component's value, with references as paths.
+pub type State = BTreeMap<String, Vec<String>>;
+
+pub fn state(world: &World, scene: SceneInstance) -> State {
+    fn spell(world: &World, value: Value) -> Value {
+        match value {
+            Value::Entity(entity) if !entity.is_null() => Value::String(world.path_of(entity).unwrap_or("?".into())),
+            Value::Blob(bits) if bits != 0 => Value::of_blob(world.blobs(), bits).expect("the blob is held"),
+            Value::List(values) => Value::List(values.into_iter().map(|value| spell(world, value)).collect()),
+            Value::Struct(fields) => {
+                Value::Struct(fields.into_iter().map(|(name, value)| (name, spell(world, value))).collect())
+            }
+            other => other,
+        }
+    }
+    let describe = |entity| {
+        let components = world.components(entity).unwrap().filter_map(|view| {
+            let (layout, off) = (view.layout()?, if view.is_enabled() { "" } else { " off" });
+            Some(format!("{}{}{off}", layout.short_name(), spell(world, Value::of_component(layout, &view.to_bytes()))))
+        });
+        (world.path_of(entity).unwrap(), components.collect())
+    };
+    world.entities().filter(|entity| world.scene_of(*entity) == Some(scene)).map(describe).collect()
+}
+
+/// Every diagnostic of a check, as it is shown.
+pub fn diagnostics(project: &Project) -> String {
+    project.check().unwrap().diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect()
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A temporary folder, with `scenes` and `baked` in it.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    /// With the common declarations.
+    pub fn new() -> Self {
+        let scratch = Self(tempfile::tempdir().unwrap());
+        scratch.write("game.components.ron", DECLARATIONS);
+        scratch
+    }
+
+    pub fn with_scene(objects: &str) -> Self {
+        let scratch = Self::new();
+        scratch.write("main.subscene.ron", scene(objects));
+        scratch
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    /// Writes a file under `scenes`.
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path("scenes").join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    pub fn project(&self) -> Project {
+        Project::new(self.path("scenes"))
+    }
+
+    /// Bakes without errors, and opens the output.
+    #[track_caller]
+    pub fn build(&self) -> Library {
+        let report = self.project().build(self.path("baked")).unwrap();
+        assert!(!report.has_errors(), "{}", diagnostics(&self.project()));
+        Library::open(self.path("baked")).unwrap()
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_stock-bake"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        command
+    }
+
+    /// Runs `bake`, checks its exit status, and returns its standard output and standard error.
+    #[track_caller]
+    pub fn bake(&self, arguments: &str, expected_status: i32) -> (String, String) {
+        let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(status.code(), Some(expected_status), "{stdout}{stderr}");
+        (stdout, stderr)
+    }
+}
+
+/// The files of an output folder that ship with a game.
+pub fn shipped(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter().map(Result::unwrap);
+    let name = |path: &Path| path.strip_prefix(folder).unwrap().to_string_lossy().replace('\\', "/");
+    let files = entries.filter(|entry| entry.file_type().is_file() && !name(entry.path()).starts_with('.'));
+    files.map(|entry| (name(entry.path()), fs::read(entry.path()).unwrap())).collect()
+}
+
+/// Replaces a file that `bake` made read-only.
+pub fn overwrite(path: &Path, contents: &[u8]) {
+    fs::remove_file(path).unwrap();
+    fs::write(path, contents).unwrap();
+}
+
+#[track_caller]
+pub fn assert_contains(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+/// The same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(0x5ce7e);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
