@@ -88,7 +88,7 @@ impl City {
     /// Writes `scenes` and `baked` into `folder`.
     pub fn bake(self, folder: &Path) {
         self.write_sources(&folder.join("scenes"));
-        bake(folder);
+        _ = bake(folder);
     }
 }
 

@@ -5,10 +5,10 @@ use std::path::Path;
 use subscene_runtime::prelude::*;
 
 use crate::city::{self, City, Speed};
-use crate::measure::{Bar, Bench, Row, Sample, compared, in_child, memory_mib, timed};
+use crate::measure::{Bar, Bench, Row, Sample, compared, in_child, interleaved, memory_mib, timed};
 use crate::peer_load;
 
-fn load(folder: &Path) -> World {
+pub fn load(folder: &Path) -> World {
     let mut world = World::new();
     world.load(&Library::open(folder.join("baked")).unwrap(), "block0").unwrap();
     world
@@ -64,4 +64,27 @@ pub fn load_city(bench: &Bench) -> Row {
 pub fn load_static(bench: &Bench) -> Row {
     let samples = four_ways(&prepare(bench, "static", City::all_static(bench.entities)));
     row(samples.map(|sample| sample.part_ms), 100.0, &[("us_private_mib", samples[0].memory_mib)])
+}
+
+/// Loads the city, and runs a frame of a schedule with the transform system and one that moves things.
+pub fn update_child(folder: &Path) -> Sample {
+    fn drive(moving: Query<(&mut LocalTransform, &Speed)>) {
+        moving.into_iter().for_each(|(transform, speed)| transform.position.x += speed.value / 60.0);
+    }
+    let (part_ms, mut world) = timed(|| load(folder));
+    let (frame_ms, ()) =
+        timed(|| Schedule::new().add(Group::SIMULATION, drive).update(&mut world, Default::default()).unwrap());
+    Sample { ms: part_ms + frame_ms, part_ms, ..Sample::default() }
+}
+
+/// hecs has no transform system, so it only loads.
+pub fn load_update(bench: &Bench) -> Row {
+    let folder = prepare(bench, "city", City::mixed(bench.entities, 1));
+    let [us, hecs] =
+        interleaved(11, [&mut || in_child("load-update", &folder, &[]), &mut || in_child("hecs-load", &folder, &[])]);
+    Row::new(
+        hecs.part_ms / us.ms,
+        Bar::None,
+        &[("us_ms", us.ms), ("us_load_alone_ms", us.part_ms), ("hecs_load_alone_ms", hecs.part_ms)],
+    )
 }

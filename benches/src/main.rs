@@ -5,6 +5,7 @@ mod city;
 mod loading;
 mod measure;
 mod peer_load;
+mod world;
 
 use std::path::PathBuf;
 
@@ -14,8 +15,18 @@ use measure::{Bench, Row};
 
 type Benchmark = fn(&Bench) -> Row;
 
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("load-city", loading::load_city), ("load-static", loading::load_static), ("bake-cold", baking::bake_cold)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("load-city", loading::load_city),
+    ("load-static", loading::load_static),
+    ("load-update", loading::load_update),
+    ("bake-cold", baking::bake_cold),
+    ("iterate", world::iterate),
+    ("parallel", world::parallel),
+    ("spawn", world::spawn),
+    ("instantiate", world::instantiate),
+    ("add-remove", world::add_remove),
+    ("lookup", world::lookup),
+];
 
 /// Runs every benchmark, or those named.
 #[derive(Parser)]
@@ -61,6 +72,7 @@ fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
             measure::forbid_huge_pages();
             loading::child(folder)
         }
+        "load-update" => loading::update_child(folder),
         "hecs-load" => peer_load::child(folder),
         "bake" => baking::child(folder),
         "parse" => baking::parse_child(folder),

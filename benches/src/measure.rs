@@ -105,6 +105,8 @@ pub fn forbid_huge_pages() {
 pub enum Bar {
     AtLeast(f64),
     AtMost(f64),
+    /// It is only reported.
+    None,
 }
 
 pub struct Row {
@@ -123,6 +125,7 @@ impl Row {
         match self.bar {
             Bar::AtLeast(bar) => (format!("≥ {bar}"), self.ratio >= bar),
             Bar::AtMost(bar) => (format!("≤ {bar}"), self.ratio <= bar),
+            Bar::None => ("none".into(), true),
         }
     }
 

@@ -60,7 +60,9 @@ pub enum Error {
     #[error("cannot make the blob: {0}")]
     InvalidBlob(String),
     /// Something would be borrowed mutably and borrowed again.
-    #[error("`{0}` is written and also read or written elsewhere; separate the queries with `With` and `Without`")]
+    #[error(
+        "`{0}` is written and also read or written elsewhere; separate queries with `With` and `Without`, or use `Either`"
+    )]
     Aliased(String),
     /// Systems or groups cannot be put in order.
     #[error("{0}")]
@@ -68,6 +70,9 @@ pub enum Error {
     /// A command used a placeholder from another command buffer.
     #[error("a placeholder entity was used outside the command buffer that made it")]
     ForeignPlaceholder,
+    /// A system returned an error of its own, with this message.
+    #[error("{0}")]
+    Failed(String),
     /// A system failed, or could not be added.
     #[error("in the system `{system}`: {cause}")]
     System {
@@ -80,6 +85,10 @@ pub enum Error {
 
 /// A type's name with its module paths removed.
 pub(crate) fn short_type_name<T: ?Sized>() -> String {
-    let words = std::any::type_name::<T>().split_inclusive(|c: char| !(c.is_alphanumeric() || "_:{}".contains(c)));
+    shorten(std::any::type_name::<T>())
+}
+
+pub(crate) fn shorten(type_name: &str) -> String {
+    let words = type_name.split_inclusive(|c: char| !(c.is_alphanumeric() || "_:{}".contains(c)));
     words.map(|word| word.rsplit("::").find(|part| *part != "{{closure}}").unwrap_or(word)).collect()
 }

@@ -23,15 +23,18 @@ extern crate self as subscene_runtime;
 
 mod blobs;
 mod builtin;
+mod commands;
 mod error;
 pub mod query;
 pub mod scene;
 mod storage;
+pub mod system;
 pub mod transform;
 mod world;
 
 pub use blobs::{BlobHandle, Blobs};
 pub use builtin::{Destroyed, Disabled, InstanceOf, LinkedEntity, LinkedEntityGroup, Prefab, Static};
+pub use commands::{CommandBuffer, ParallelWriter};
 pub use error::Error;
 pub use glam;
 pub use storage::Spawned;
@@ -48,10 +51,14 @@ pub mod reflect {
 /// What most games use.
 pub mod prelude {
     pub use glam::{Mat4, Quat, Vec2, Vec3, Vec4};
+    pub use rayon::iter::ParallelIterator as _;
 
-    pub use crate::query::{Aspect, Changed, Or, Query, Switch, With, Without};
+    pub use crate::query::{Aspect, Changed, Include, Or, Query, Switch, With, Without};
     pub use crate::scene::{Library, SceneInstance};
+    pub use crate::system::{
+        Commands, EventReader, EventWriter, Group, IntoSystem, Local, Res, ResMut, Schedule, System, Time,
+    };
     pub use crate::transform::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};
-    pub use crate::{Blob, BlobRef, Blobs, Buffer, Component, Entity, Plain, PrefabId, SceneId, World};
+    pub use crate::{Blob, BlobRef, Blobs, Buffer, CommandBuffer, Component, Entity, Plain, PrefabId, SceneId, World};
     pub use crate::{Disabled, LinkedEntityGroup, Prefab, Static};
 }

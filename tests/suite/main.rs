@@ -3,8 +3,14 @@
 mod authoring;
 mod blobs;
 mod command_line;
+mod commands;
 mod corpus;
 mod determinism;
+mod entities;
 mod loading;
+mod model;
+mod queries;
 mod support;
+mod systems;
 mod transform_usage;
+mod transforms;

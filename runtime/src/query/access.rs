@@ -49,6 +49,11 @@ impl Access {
         self.uses.iter().find(clashes).filter(|_| !apart(self, other) && !apart(other, self)).map(|(name, _)| *name)
     }
 
+    /// A component whose value or enable bit it changes.
+    pub fn first_changed(&self) -> Option<&'static str> {
+        self.uses.iter().find(|(_, how)| matches!(how, Use::Write | Use::Toggle)).map(|(name, _)| *name)
+    }
+
     /// A component that the two could borrow at once, one of them mutably.
     pub fn aliased_with(&self, other: &Self) -> Option<&'static str> {
         self.overlap(other, aliases)

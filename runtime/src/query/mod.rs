@@ -35,7 +35,8 @@ pub use access::Terms;
 pub use data::{EntityIds, Present, Switch, Switches};
 pub use filter::{Changed, Include, Off, Or, With, Without, WriteGroups};
 pub use iter::{Chunk, Iter};
-pub(crate) use state::QueryState;
+#[doc(hidden)]
+pub use state::QueryState;
 pub use subscene_schema::Aspect;
 pub(crate) use term::Ticks;
 #[doc(hidden)]

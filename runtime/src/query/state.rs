@@ -14,26 +14,27 @@ pub struct Matched {
     pub flags: Vec<bool>,
 }
 
-pub struct QueryState<D: Term, F: Term> {
-    pub(super) terms: (D::State, F::State),
-    pub access: Access,
+/// What a system keeps of a query between runs.
+pub struct QueryState<S> {
+    pub(super) terms: S,
+    pub(crate) access: Access,
     pub(super) matched: Matched,
     late_bindings: u32,
 }
 
-impl<D: Term, F: Term> QueryState<D, F> {
-    pub fn new(mut terms: Terms<'_>) -> Result<Self, Error> {
-        let states = <(D, F)>::describe(&mut terms)?;
+impl<S> QueryState<S> {
+    pub(crate) fn new<T: Term<State = S>>(mut terms: Terms<'_>) -> Result<Self, Error> {
+        let states = T::describe(&mut terms)?;
         Ok(Self { terms: states, access: terms.access, matched: Matched::default(), late_bindings: 0 })
     }
 
-    pub fn update(&mut self, storage: &Storage) {
+    pub(crate) fn update<T: Term<State = S>>(&mut self, storage: &Storage) {
         let late_bindings = storage.registry.late_bindings();
         if std::mem::replace(&mut self.late_bindings, late_bindings) != late_bindings && self.access.write_groups {
             self.matched = Matched::default();
         }
         for (index, archetype) in storage.rows.archetypes.iter().enumerate().skip(self.matched.flags.len()) {
-            let matches = <(D, F)>::matches(&self.terms, archetype) && !is_skipped(&self.access, archetype);
+            let matches = T::matches(&self.terms, archetype) && !is_skipped(&self.access, archetype);
             self.matched.flags.push(matches);
             self.matched.list.extend(matches.then_some(index as u32));
         }

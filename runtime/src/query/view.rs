@@ -32,9 +32,13 @@ pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
     ///
-    /// `state` was made for this storage, and for `'w` nothing else has access that conflicts with it.
-    pub(crate) unsafe fn lasting(storage: &'w Storage, state: &'w mut QueryState<D, F>, ticks: Ticks) -> Self {
-        state.update(storage);
+    /// `state` was made for this storage and these terms, and for `'w` nothing else has access that conflicts with it.
+    pub(crate) unsafe fn lasting(
+        storage: &'w Storage,
+        state: &'w mut QueryState<(D::State, F::State)>,
+        ticks: Ticks,
+    ) -> Self {
+        state.update::<(D, F)>(storage);
         Self {
             storage,
             terms: state.terms,
@@ -57,8 +61,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     fn once(storage: &'w Storage) -> Result<Self, Error> {
-        let mut state = QueryState::<D, F>::new(Terms::once(&storage.registry))?;
-        state.update(storage);
+        let mut state = QueryState::new::<(D, F)>(Terms::once(&storage.registry))?;
+        state.update::<(D, F)>(storage);
         let ticks = Ticks { last_run: 0, this_run: storage.rows.tick() };
         Ok(Self {
             storage,

@@ -1,13 +1,18 @@
 //! Positions and hierarchies.
 
 mod components;
+mod hierarchy;
+mod system;
 
 pub use components::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};
+pub use hierarchy::Hierarchy;
+pub use system::update_transforms;
 
 use crate::{Static, World};
 
 /// Registers Subscene's own baked components, so that their layouts are checked at load rather than at first use.
 pub(crate) fn register(world: &mut World) {
+    world.insert_resource(Hierarchy::default());
     let all = [
         World::register::<LocalToWorld>,
         World::register::<LocalTransform>,

@@ -1,0 +1,146 @@
+//! The two ways to write a system, as one trait.
+
+use std::marker::PhantomData;
+
+use super::SystemParam;
+use crate::{Error, World};
+
+/// A system with fields and hooks. A plain function is enough for most.
+///
+/// ```
+/// # use subscene_runtime::prelude::*;
+/// struct Rise(f32);
+///
+/// impl System for Rise {
+///     // References inside a query are spelled `'static` here.
+///     type Params<'w> = (Res<'w, Time>, Query<'w, &'static mut LocalTransform>);
+///
+///     fn update(&mut self, (time, risers): Self::Params<'_>) -> Result<(), subscene_runtime::Error> {
+///         risers.into_iter().for_each(|riser| riser.position.y += self.0 * time.delta_seconds());
+///         Ok(())
+///     }
+/// }
+///
+/// Schedule::new().add(Group::SIMULATION, Rise(2.0).requires::<With<LocalTransform>>());
+/// ```
+#[allow(unused_variables)]
+pub trait System: Send + 'static {
+    /// What `update` takes.
+    type Params<'w>;
+
+    /// Runs once, before the schedule's next update.
+    fn create(&mut self, world: &mut World) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Runs before the first `update`, and whenever updates resume.
+    fn start(&mut self, world: &mut World) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Runs each time that its group does, while it is on and its requirements hold.
+    fn update(&mut self, params: Self::Params<'_>) -> Result<(), Error>;
+
+    /// Runs when updates cease: it or its group is switched off, a requirement fails, or the schedule finishes.
+    fn stop(&mut self, world: &mut World) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Runs once, in [`Schedule::finish`](super::Schedule::finish).
+    fn destroy(&mut self, world: &mut World) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Hook {
+    Create,
+    Start,
+    Stop,
+    Destroy,
+}
+
+/// A function or a [`System`]. `Marker` only keeps the implementations apart.
+pub trait Body<Marker>: Send + 'static {
+    type Param: SystemParam;
+    type Output: Outcome;
+
+    fn call(&mut self, param: <Self::Param as SystemParam>::Item<'_>) -> Self::Output;
+
+    fn hook(&mut self, _: Hook, _: &mut World) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// What a system returns. Only a condition gives `false`.
+pub trait Outcome {
+    fn into_result(self) -> Result<bool, Error>;
+}
+
+impl Outcome for () {
+    fn into_result(self) -> Result<bool, Error> {
+        Ok(true)
+    }
+}
+
+impl Outcome for bool {
+    fn into_result(self) -> Result<bool, Error> {
+        Ok(self)
+    }
+}
+
+impl<E: Into<Box<dyn std::error::Error>>> Outcome for Result<(), E> {
+    fn into_result(self) -> Result<bool, Error> {
+        let convert =
+            |error: E| error.into().downcast().map_or_else(|other| Error::Failed(other.to_string()), |ours| *ours);
+        self.map(|()| true).map_err(convert)
+    }
+}
+
+pub struct IsStruct;
+
+impl<S: System> Body<IsStruct> for S
+where
+    for<'w> S::Params<'static>: SystemParam<Item<'w> = S::Params<'w>>,
+{
+    type Param = S::Params<'static>;
+    type Output = Result<(), Error>;
+
+    fn call(&mut self, params: <Self::Param as SystemParam>::Item<'_>) -> Self::Output {
+        self.update(params)
+    }
+
+    fn hook(&mut self, hook: Hook, world: &mut World) -> Result<(), Error> {
+        match hook {
+            Hook::Create => self.create(world),
+            Hook::Start => self.start(world),
+            Hook::Stop => self.stop(world),
+            Hook::Destroy => self.destroy(world),
+        }
+    }
+}
+
+pub struct IsFunction<Signature>(PhantomData<Signature>);
+
+macro_rules! function {
+    ($($name:ident)*) => {
+        // The first bound lets the compiler infer the parameters; the second, that any lifetime will do.
+        #[allow(non_snake_case)]
+        impl<Function, Out: Outcome, $($name: SystemParam),*> Body<IsFunction<fn($($name),*) -> Out>> for Function
+        where
+            Function: FnMut($($name),*) -> Out + for<'w> FnMut($($name::Item<'w>),*) -> Out + Send + 'static,
+        {
+            type Param = ($($name,)*);
+            type Output = Out;
+
+            fn call<'w>(&mut self, ($($name,)*): <Self::Param as SystemParam>::Item<'w>) -> Out {
+                #[allow(clippy::too_many_arguments)]
+                fn call<Out, $($name),*>(mut function: impl FnMut($($name),*) -> Out, $($name: $name),*) -> Out {
+                    function($($name),*)
+                }
+                call::<Out, $($name::Item<'w>),*>(self, $($name),*)
+            }
+        }
+    };
+}
+subscene_schema::for_tuples!(function);

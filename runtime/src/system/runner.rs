@@ -1,0 +1,150 @@
+//! Running systems whose types are erased, alone or side by side.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use rayon::prelude::*;
+
+use super::SystemParam;
+use super::body::{Body, Hook, Outcome};
+use super::claim::Claim;
+use super::commands::Outbox;
+use super::param::{Run, Setup};
+use crate::error::short_type_name;
+use crate::query::Ticks;
+use crate::{Error, World};
+
+/// Waking another thread costs about this much, so quicker systems run one after another.
+const WORTH_A_THREAD: Duration = Duration::from_micros(30);
+
+trait Erased: Send {
+    fn set_up(&mut self, setup: &mut Setup<'_>) -> Result<(), Error>;
+    fn hook(&mut self, hook: Hook, world: &mut World) -> Result<(), Error>;
+    /// # Safety
+    ///
+    /// As for [`SystemParam::get`].
+    unsafe fn run(&mut self, run: Run<'_>, outbox: &mut Outbox) -> Result<bool, Error>;
+}
+
+struct Typed<B: Body<M>, M> {
+    body: B,
+    state: Option<<B::Param as SystemParam>::State>,
+    marker: PhantomData<fn(M)>,
+}
+
+impl<B: Body<M>, M> Erased for Typed<B, M> {
+    fn set_up(&mut self, setup: &mut Setup<'_>) -> Result<(), Error> {
+        B::Param::set_up(setup).map(|state| self.state = Some(state))
+    }
+
+    fn hook(&mut self, hook: Hook, world: &mut World) -> Result<(), Error> {
+        self.body.hook(hook, world)
+    }
+
+    unsafe fn run(&mut self, run: Run<'_>, outbox: &mut Outbox) -> Result<bool, Error> {
+        let state = self.state.as_mut().expect("a system is set up before it runs");
+        // SAFETY: the caller's promise.
+        let outcome = self.body.call(unsafe { B::Param::get(state, run) }?).into_result();
+        B::Param::flush(state, outbox);
+        outcome
+    }
+}
+
+/// A system or a condition, with its state.
+pub struct Runner {
+    erased: Box<dyn Erased>,
+    pub parameters: fn() -> String,
+    pub presets: Vec<Box<dyn Any + Send>>,
+    /// The world that it was set up for, and what it claims there.
+    world: Option<u64>,
+    claims: Vec<Claim>,
+    ticks: Ticks,
+    pub outbox: Outbox,
+    /// How long its last run took.
+    pub took: Option<Duration>,
+}
+
+impl Runner {
+    pub fn new<B: Body<M>, M: 'static>(body: B) -> Self {
+        Self {
+            erased: Box::new(Typed { body, state: None, marker: PhantomData }),
+            parameters: short_type_name::<B::Param>,
+            presets: Vec::new(),
+            world: None,
+            claims: Vec::new(),
+            ticks: Ticks { last_run: 0, this_run: 0 },
+            outbox: Outbox::default(),
+            took: None,
+        }
+    }
+
+    /// Ties it to a world and creates it, unless that has been done.
+    pub fn set_up(&mut self, world: &mut World) -> Result<(), Error> {
+        if self.world.is_some() {
+            return Ok(());
+        }
+        let mut setup = Setup { world, claims: Vec::new(), presets: std::mem::take(&mut self.presets) };
+        self.erased.set_up(&mut setup)?;
+        if !setup.presets.is_empty() {
+            self.presets = setup.presets;
+            return Err(Error::Schedule("`with_local` gives a value of a type that none of its `Local`s has".into()));
+        }
+        (self.claims, self.world) = (setup.claims, Some(world.id));
+        self.erased.hook(Hook::Create, world)
+    }
+
+    pub fn hook(&mut self, hook: Hook, world: &mut World) -> Result<(), Error> {
+        if self.world.is_some() { self.erased.hook(hook, world) } else { Ok(()) }
+    }
+
+    pub fn races_with(&self, other: &Self) -> bool {
+        // One that has the whole world moves it, and with that, even the parts that another does not claim.
+        let is_exclusive = |runner: &Self| runner.claims.iter().any(|claim| matches!(claim, Claim::WriteWorld));
+        is_exclusive(self)
+            || is_exclusive(other)
+            || self.claims.iter().any(|a| other.claims.iter().any(|b| a.races_with(b)))
+    }
+
+    fn begin(&mut self, world: &World) -> Result<(), Error> {
+        if self.world != Some(world.id) {
+            return Err(Error::Schedule("it belongs to another world; give each world its own schedule".into()));
+        }
+        self.ticks = Ticks { last_run: self.ticks.this_run, this_run: world.storage.rows.advance_tick() };
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `begin` has accepted the run's world, and nothing that races with this system runs beside it.
+    unsafe fn finish(&mut self, mut run: Run<'_>) -> Result<bool, Error> {
+        // The standard library has no clock in a browser.
+        let started = (!cfg!(all(target_family = "wasm", target_os = "unknown"))).then(std::time::Instant::now);
+        run.ticks = self.ticks;
+        // SAFETY: the caller's promise, and `Setup` refused claims that alias within the system.
+        let outcome = unsafe { self.erased.run(run, &mut self.outbox) };
+        self.took = started.map(|started| started.elapsed());
+        outcome
+    }
+
+    pub fn run(&mut self, world: &mut World) -> Result<bool, Error> {
+        self.begin(world)?;
+        // SAFETY: the world is borrowed exclusively.
+        unsafe { self.finish(Run::new(world)) }
+    }
+
+    /// Runs systems side by side if that is safe and worth it, and otherwise in order. Returns each one's outcome.
+    pub fn run_all(runners: &mut [&mut Self], world: &mut World) -> Vec<Result<bool, Error>> {
+        let is_slow = |runner: &&&mut Self| runner.took.is_none_or(|took| took > WORTH_A_THREAD);
+        let is_apart =
+            |(index, runner): (usize, &&mut Self)| runners[..index].iter().all(|other| !runner.races_with(other));
+        if runners.iter().filter(is_slow).count() < 2 || !runners.iter().enumerate().all(is_apart) {
+            return runners.iter_mut().map(|runner| runner.run(world)).collect();
+        }
+        let begun: Vec<_> = runners.iter_mut().map(|runner| runner.begin(world)).collect();
+        let (run, all) = (Run::new(world), runners.par_iter_mut().zip(begun).with_max_len(1));
+        // SAFETY: each has begun, the world is borrowed exclusively, and no two race, as was just checked.
+        all.map(|(runner, begun)| begun.and_then(|()| unsafe { runner.finish(run) })).collect()
+    }
+}

@@ -1,0 +1,228 @@
+//! [`Schedule`]: a tree of groups, and the loop that runs it.
+
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::body::Hook;
+use super::commands::Playback;
+use super::node::{Node, blame};
+use super::runner::Runner;
+use super::{Group, IntoLabel, IntoSystem, Label, Time, order};
+use crate::transform::update_transforms;
+use crate::{CommandBuffer, Error, World};
+
+const ROOTS: [Group; 2] = [Group::STARTUP, Group::FRAME];
+
+/// One world's systems. Those whose access does not conflict run in parallel, with the result of running in order.
+///
+/// `Display` lists the systems in order, with their parameters and the time that each last took.
+pub struct Schedule {
+    groups: Vec<Members>,
+    /// Whether every system is set up and in its place.
+    is_ready: bool,
+    /// Commands that wait for their moment, and who recorded them.
+    pending: Vec<(Playback, Label, CommandBuffer)>,
+    /// Whether readers in the fixed step have had their turn since events last expired.
+    has_stepped: bool,
+}
+
+struct Members {
+    group: Group,
+    nodes: Vec<Node>,
+    stages: Vec<Range<usize>>,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Schedule {
+    /// The default [`Group`]s, with the transform system.
+    pub fn new() -> Self {
+        let mut schedule = Self { groups: Vec::new(), is_ready: false, pending: Vec::new(), has_stepped: false };
+        ROOTS.into_iter().for_each(|root| _ = schedule.position(root));
+        for group in
+            [Group::INITIALIZATION, Group::FIXED_STEP, Group::SIMULATION, Group::TRANSFORM, Group::PRESENTATION]
+        {
+            schedule.add(Group::FRAME, group);
+        }
+        schedule.add(Group::TRANSFORM, update_transforms);
+        schedule
+    }
+
+    fn position(&mut self, group: Group) -> usize {
+        self.groups.iter().position(|members| members.group == group).unwrap_or_else(|| {
+            self.groups.push(Members { group, nodes: Vec::new(), stages: Vec::new() });
+            self.groups.len() - 1
+        })
+    }
+
+    fn members(&self, group: Group) -> &[Node] {
+        self.groups.iter().find(|members| members.group == group).map_or(&[], |members| &members.nodes)
+    }
+
+    fn nodes_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Node> {
+        self.groups.iter_mut().flat_map(|members| &mut members.nodes)
+    }
+
+    /// Adds a system, or a group, to a group. Faults in its parameters or its order are reported by the next update.
+    pub fn add<M>(&mut self, group: Group, system: impl IntoSystem<M>) -> &mut Self {
+        let (node, position) = (system.into_config().0, self.position(group));
+        node.group().into_iter().for_each(|inner| _ = self.position(inner));
+        self.groups[position].nodes.push(node);
+        self.is_ready = false;
+        self
+    }
+
+    /// Switches every system or group with this label on or off.
+    pub fn set_enabled<M>(&mut self, label: impl IntoLabel<M>, enabled: bool) -> Result<(), Error> {
+        let label = label.into_label();
+        match self.nodes_mut().filter(|node| node.labels.contains(&label)).map(|node| node.enabled = enabled).count() {
+            0 => Err(Error::Schedule(format!("there is no system `{label}`"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs one frame, which lasts `delta`. It stops at the first system that fails; the next update starts afresh.
+    pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<(), Error> {
+        world.resource_or_default::<Time>();
+        self.prepare(world)?;
+        if std::mem::take(&mut self.has_stepped) || self.members(Group::FIXED_STEP).is_empty() {
+            world.expire_events();
+        }
+        world.resource_or_default::<Time>().begin_frame(delta);
+        ROOTS.into_iter().try_for_each(|root| self.run_group(root, world))
+    }
+
+    /// Plays the commands that still wait, then stops and destroys every system, last first.
+    pub fn finish(mut self, world: &mut World) -> Result<(), Error> {
+        self.play(world, |_| true)?;
+        self.nodes_mut()
+            .rev()
+            .try_for_each(|node| node.set_running(false, world).and_then(|()| node.hook(Hook::Destroy, world)))
+    }
+
+    fn prepare(&mut self, world: &mut World) -> Result<(), Error> {
+        if self.is_ready {
+            return Ok(());
+        }
+        self.check_tree()?;
+        for Members { group, nodes, stages } in &mut self.groups {
+            order::sort(*group, nodes)?;
+            nodes.iter_mut().try_for_each(|node| node.set_up(world))?;
+            *stages = order::stages(nodes, *group == Group::STARTUP);
+        }
+        self.is_ready = true;
+        Ok(())
+    }
+
+    /// Checks that each group is reached exactly once, which also rules out one that holds itself.
+    fn check_tree(&self) -> Result<(), Error> {
+        let (mut reached, mut next) = (ROOTS.to_vec(), 0);
+        while let Some(&outer) = reached.get(next) {
+            for inner in self.members(outer).iter().filter_map(Node::group) {
+                if reached.contains(&inner) {
+                    return Err(Error::Schedule(format!("the group `{}` is added twice", inner.0)));
+                }
+                reached.push(inner);
+            }
+            next += 1;
+        }
+        let stray = self.groups.iter().find(|members| !reached.contains(&members.group));
+        stray.map_or(Ok(()), |stray| Err(not_in_frame(stray.group)))
+    }
+
+    fn run_group(&mut self, group: Group, world: &mut World) -> Result<(), Error> {
+        let position = self.position(group);
+        self.play(world, |at| at == Playback::Begin(group))?;
+        for stage in 0..self.groups[position].stages.len() {
+            let range = self.groups[position].stages[stage].clone();
+            let nodes = &mut self.groups[position].nodes[range.clone()];
+            nodes.iter_mut().try_for_each(|node| node.decide(world))?;
+            match (nodes[0].group(), nodes[0].running) {
+                (None, _) => self.run_stage(position, range.clone(), world)?,
+                (Some(Group::FIXED_STEP), running) => self.run_fixed_steps(running, world)?,
+                (Some(inner), true) => self.run_group(inner, world)?,
+                (Some(inner), false) => self.stop_group(inner, world)?,
+            }
+            if group == Group::STARTUP {
+                self.groups[position].nodes[range.start].enabled = false;
+                self.play(world, |at| at == Playback::End(group))?;
+            }
+        }
+        self.play(world, |at| at == Playback::End(group))
+    }
+
+    /// Time passes even while the group is off, so that it has nothing to catch up on afterwards.
+    fn run_fixed_steps(&mut self, running: bool, world: &mut World) -> Result<(), Error> {
+        while world.resource_or_default::<Time>().next_fixed_step() {
+            self.has_stepped = true;
+            if running { self.run_group(Group::FIXED_STEP, world) } else { self.stop_group(Group::FIXED_STEP, world) }?;
+        }
+        Ok(())
+    }
+
+    fn stop_group(&mut self, group: Group, world: &mut World) -> Result<(), Error> {
+        let position = self.position(group);
+        for index in 0..self.groups[position].nodes.len() {
+            let node = &mut self.groups[position].nodes[index];
+            node.set_running(false, world)?;
+            node.group().map_or(Ok(()), |inner| self.stop_group(inner, world))?;
+        }
+        Ok(())
+    }
+
+    fn run_stage(&mut self, position: usize, range: Range<usize>, world: &mut World) -> Result<(), Error> {
+        let Members { group, nodes, .. } = &mut self.groups[position];
+        let mut running: Vec<_> = nodes[range].iter_mut().filter(|node| node.running).collect();
+        let outcomes =
+            Runner::run_all(&mut running.iter_mut().filter_map(|node| node.runner_mut()).collect::<Vec<_>>(), world);
+        let (mut result, first_new) = (Ok(()), self.pending.len());
+        for (node, outcome) in running.into_iter().zip(outcomes) {
+            let name = node.name();
+            let outbox = &mut node.runner_mut().expect("a group has a stage of its own").outbox;
+            self.pending
+                .extend(outbox.take_buffers().map(|(at, buffer)| (at.unwrap_or(Playback::End(*group)), name, buffer)));
+            node.enabled &= !std::mem::take(&mut outbox.switch_off);
+            result = result.and(outcome.map(drop).map_err(blame(name)));
+        }
+        let target = |(Playback::Begin(group) | Playback::End(group)): Playback| group;
+        let is_stray = |(at, ..): &mut (_, _, _)| self.groups.iter().all(|members| members.group != target(*at));
+        let strays: Vec<_> = self.pending.extract_if(first_new.., is_stray).collect();
+        result.and(strays.first().map_or(Ok(()), |(at, name, _)| Err(blame(*name)(not_in_frame(target(*at))))))
+    }
+
+    fn play(&mut self, world: &mut World, is_due: impl Fn(Playback) -> bool) -> Result<(), Error> {
+        let due = self.pending.extract_if(.., |(at, ..)| is_due(*at));
+        due.map(|(_, name, mut buffer)| buffer.play(world).map_err(blame(name))).reduce(Result::and).unwrap_or(Ok(()))
+    }
+
+    fn list(&self, group: Group, depth: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for node in self.members(group) {
+            write!(f, "{:indent$}{}", "", node.name(), indent = 2 * depth)?;
+            if let Some(runner) = node.runner() {
+                f.write_str(&(runner.parameters)().replace("'_, ", "").replace("<'_>", "").replace(",)", ")"))?;
+                runner.took.map_or(Ok(()), |took| write!(f, "  {took:.1?}"))?;
+            }
+            writeln!(f, "{}", if node.enabled { "" } else { "  (off)" })?;
+            // Until the first update has checked the tree, a group could hold itself.
+            node.group()
+                .filter(|_| depth < self.groups.len())
+                .map_or(Ok(()), |inner| self.list(inner, depth + 1, f))?;
+        }
+        Ok(())
+    }
+}
+
+fn not_in_frame(group: Group) -> Error {
+    Error::Schedule(format!("the group `{}` never runs; add it to a group that does", group.0))
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        ROOTS.into_iter().try_for_each(|root| writeln!(f, "{}", root.0).and_then(|()| self.list(root, 1, f)))
+    }
+}
