@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use bevy_ecs::component::Component as BevyComponent;
 use bevy_ecs::entity::Entity as BevyEntity;
 use bevy_ecs::world::World as BevyWorld;
+use rayon::iter::IntoParallelRefMutIterator;
 use subscene_runtime::LinkedEntity;
 use subscene_runtime::prelude::*;
 
@@ -98,8 +99,28 @@ pub fn parallel(bench: &Bench) -> Row {
         });
         sample(ms, query.iter_mut().map(|(transform, _)| f64::from(transform.rotation.y)).sum())
     };
-    let [one, two] = compared(31, [&mut || run(0), &mut || run(1)]).map(|sample| sample.ms);
-    Row::new(one / two, Bar::None, &[("one_thread_ms", one), ("two_threads_ms", two)])
+    // The same on plain vectors shows what this machine's second thread is worth.
+    let plain = |parallel: bool| {
+        let (mut all, threads): (Vec<_>, _) = (spinners.clone().collect(), &threads);
+        let spin = |(transform, turn): &mut (LocalTransform, Health)| transform.rotate_y(turn.0);
+        move || {
+            let (ms, ()) = timed(|| {
+                if parallel {
+                    threads.install(|| all.par_iter_mut().for_each(spin))
+                } else {
+                    all.iter_mut().for_each(spin)
+                }
+            });
+            sample(ms, all.iter().map(|(transform, _)| f64::from(transform.rotation.y)).sum())
+        }
+    };
+    let [one, two, plain_one, plain_two] =
+        compared(31, [&mut || run(0), &mut || run(1), &mut plain(false), &mut plain(true)]).map(|sample| sample.ms);
+    Row::new(
+        one / two,
+        Bar::None,
+        &[("one_thread_ms", one), ("two_threads_ms", two), ("plain_vector_speed_up", plain_one / plain_two)],
+    )
 }
 
 pub fn spawn(bench: &Bench) -> Row {
@@ -244,7 +265,8 @@ pub fn lookup(bench: &Bench) -> Row {
         .collect();
     fastrand::Rng::with_seed(1).shuffle(&mut all);
     let (ours, of_hecs, of_bevy): (Vec<_>, Vec<_>, Vec<_>) = all.into_iter().collect();
-    let (ours_cached, hecs_cached) = (us.read::<&LocalToWorld>().unwrap(), hecs.view_mut::<&Placed>());
+    let query = us.read::<&LocalToWorld>().unwrap();
+    let (ours_cached, hecs_cached) = (query.lookup(), hecs.view_mut::<&Placed>());
     let mut state = bevy.query::<&Placed>();
     let bevy_cached = state.query(&bevy);
     fn sum<E: Copy>(handles: &[E], matrix: impl Fn(E) -> Mat4) -> Sample {

@@ -165,6 +165,11 @@ impl Pair {
             (&self.world, |holds: fn(&Model) -> bool| self.model.values().filter(|model| holds(model)).count());
         world.check_consistency().unwrap();
         self.model.iter().for_each(|(entity, model)| assert_eq!(observe(world, *entity), *model));
+        let healths = world.read::<&Health>().unwrap();
+        let lookup = healths.lookup();
+        assert!(
+            self.model.iter().all(|(entity, model)| lookup.get(*entity).map(|health| health.current) == model.health)
+        );
         assert_eq!(world.len(), modelled(|model| model.alive || model.ghost.is_some()));
         assert_eq!(world.read::<&Shield>().unwrap().iter().count(), modelled(|model| model.shield == Some(true)));
         assert_eq!(world.read::<Present<&Shield>>().unwrap().count(), modelled(|model| model.shield.is_some()));

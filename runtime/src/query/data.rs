@@ -7,6 +7,7 @@ use subscene_schema::{Component, Entity, Kind};
 
 use super::access::Use;
 use super::filter::is_sparse;
+use super::iter::PREFETCH_ROWS;
 use super::{ChunkRef, QueryData, ReadOnly, Rows, Term, Terms, With};
 use crate::Error;
 use crate::storage::{self, Archetype, ComponentId};
@@ -46,6 +47,8 @@ fn every_row<S>(_: &S, _: ChunkRef<'_>, _: usize, candidates: u64) -> u64 {
 #[doc(hidden)]
 pub struct Values<'w, T> {
     first: *mut T,
+    /// In bytes.
+    to_next_chunk: isize,
     /// For a sparse component. Otherwise unused, and optimised away.
     chunk: ChunkRef<'w>,
     id: ComponentId,
@@ -67,14 +70,18 @@ impl<'w, T: Component> Values<'w, T> {
     #[inline(always)]
     unsafe fn new(id: ComponentId, chunk: ChunkRef<'w>, write: bool) -> Self {
         if is_sparse::<T>() {
-            return Self { first: std::ptr::null_mut(), chunk, id };
+            return Self { first: std::ptr::null_mut(), to_next_chunk: 0, chunk, id };
         }
         // SAFETY: the caller's promise.
         let column = unsafe { chunk.archetype.column(id).unwrap_unchecked() };
         if write {
             chunk.archetype.stamp(chunk.index, column, chunk.ticks.this_run);
         }
-        Self { first: chunk.archetype.value_of_kind(T::SPEC.kind, chunk.index, 0, column).cast(), chunk, id }
+        let first = chunk.archetype.value_of_kind(T::SPEC.kind, chunk.index, 0, column);
+        let address = |index: usize| chunk.archetype.chunks.get(index).map(|chunk| chunk.data().addr().get() as isize);
+        let to_next_chunk =
+            address(chunk.index + 1).zip(address(chunk.index)).map_or(0, |(next, this)| next.wrapping_sub(this));
+        Self { first: first.cast(), to_next_chunk, chunk, id }
     }
 
     #[inline(always)]
@@ -85,6 +92,21 @@ impl<'w, T: Component> Values<'w, T> {
             return value.expect("the row was selected for having this component").cast();
         }
         if Self::UNIFORM { self.first } else { self.first.wrapping_add(row) }
+    }
+
+    /// The processor's own prefetcher loses its stride at the end of each chunk's column.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    fn prefetch(self, row: usize) {
+        #[cfg(target_arch = "x86_64")]
+        if const { !Self::UNIFORM && !is_sparse::<T>() && size_of::<T>() <= 64 } {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let ahead = self.first.wrapping_add(row).cast::<i8>().wrapping_offset(self.to_next_chunk);
+            // SAFETY: a prefetch reads nothing, and may be given any address.
+            (0..PREFETCH_ROWS * size_of::<T>())
+                .step_by(64)
+                .for_each(|at| unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(at)) });
+        }
     }
 
     #[inline(always)]
@@ -122,6 +144,11 @@ unsafe impl<T: Component> QueryData for &T {
         // SAFETY: the caller's promise.
         unsafe { &*values.range(rows) }
     }
+
+    #[inline(always)]
+    fn prefetch(values: Self::Fetch<'_>, row: usize) {
+        values.prefetch(row);
+    }
 }
 
 // SAFETY: it only gives shared references.
@@ -158,6 +185,11 @@ unsafe impl<T: Component> QueryData for &mut T {
     unsafe fn slice<'w>(values: Self::Fetch<'w>, rows: Range<usize>) -> Self::Slice<'w> {
         // SAFETY: the caller's promise.
         unsafe { &mut *values.range(rows) }
+    }
+
+    #[inline(always)]
+    fn prefetch(values: Self::Fetch<'_>, row: usize) {
+        values.prefetch(row);
     }
 }
 

@@ -7,6 +7,9 @@ use std::ops::Range;
 
 use super::{ChunkRef, Query, QueryData, QueryFilter, Rows, Term};
 
+/// How many rows are visited between hints about the next chunk.
+pub(super) const PREFETCH_ROWS: usize = 32;
+
 /// Yields each matching row once, which is what makes handing out mutable borrows sound.
 pub(super) struct Spans<'w, D: QueryData, F: QueryFilter> {
     pub query: Query<'w, D, F>,
@@ -114,9 +117,12 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Iter<'w, D, F> {
     fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut folded: B, mut fold: G) -> B {
         loop {
             if let Some(fetch) = self.fetch {
-                for row in self.rows {
-                    // SAFETY: as in `next`.
-                    folded = fold(folded, unsafe { D::item(fetch, row) });
+                for first in self.rows.clone().step_by(PREFETCH_ROWS) {
+                    D::prefetch(fetch, first);
+                    for row in first..self.rows.end.min(first + PREFETCH_ROWS) {
+                        // SAFETY: as in `next`.
+                        folded = fold(folded, unsafe { D::item(fetch, row) });
+                    }
                 }
             }
             let Some((_, chunk, rows)) = self.spans.next() else { return folded };

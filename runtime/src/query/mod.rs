@@ -25,6 +25,7 @@ mod access;
 mod data;
 mod filter;
 mod iter;
+mod lookup;
 mod state;
 mod term;
 mod view;
@@ -35,6 +36,7 @@ pub use access::Terms;
 pub use data::{EntityIds, Present, Switch, Switches};
 pub use filter::{Changed, Include, Off, Or, With, Without, WriteGroups};
 pub use iter::{Chunk, Iter};
+pub use lookup::Lookup;
 #[doc(hidden)]
 pub use state::QueryState;
 pub use subscene_schema::Aspect;

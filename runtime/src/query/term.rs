@@ -101,6 +101,11 @@ pub unsafe trait QueryData: Term {
     /// As for `item`, for each row.
     #[doc(hidden)]
     unsafe fn slice<'w>(fetch: Self::Fetch<'w>, rows: std::ops::Range<usize>) -> Self::Slice<'w>;
+
+    /// Hints that `PREFETCH_ROWS` rows of the next chunk, from `row`, will soon be read.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn prefetch(_fetch: Self::Fetch<'_>, _row: usize) {}
 }
 
 /// Query data that borrows nothing mutably.
@@ -164,6 +169,11 @@ macro_rules! tuple {
                 // SAFETY: as above.
                 unsafe { ($($name::slice($name, rows.clone()),)*) }
             }
+
+            #[inline(always)]
+            fn prefetch(($($name,)*): Self::Fetch<'_>, row: usize) {
+                $($name::prefetch($name, row);)*
+            }
         }
 
         // SAFETY: no part writes.
@@ -224,6 +234,11 @@ macro_rules! __aspect {
                 unsafe fn slice<'w>(fetch: Self::Fetch<'w>, rows: ::core::ops::Range<usize>) -> Self::Slice<'w> {
                     // SAFETY: the caller's promise.
                     unsafe { <$fields as QueryData>::slice(fetch, rows) }
+                }
+
+                #[inline(always)]
+                fn prefetch(fetch: Self::Fetch<'_>, row: usize) {
+                    <$fields as QueryData>::prefetch(fetch, row);
                 }
             }
 

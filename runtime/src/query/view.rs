@@ -21,7 +21,7 @@ type ValueFilter = Arc<dyn Fn(ChunkRef<'_>) -> bool + Send + Sync>;
 ///
 /// Every way of walking it visits entities in the same order, until the next structural change.
 pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
-    storage: &'w Storage,
+    pub(super) storage: &'w Storage,
     pub(super) terms: (D::State, F::State),
     pub(super) matched: Cow<'w, Matched>,
     ticks: Ticks,

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use subscene_schema::image::Columns;
 use subscene_schema::{Entity, Kind};
 
+use super::pool::reserve_faulted;
 use super::value::{Slots, Value};
 use super::{ComponentId, ComponentInfo, Entities, Location, Registry, Tick};
 use crate::Error;
@@ -109,6 +110,12 @@ impl Chunk {
         } else {
             Entity::new(self.first.index() + row as u32, self.first.version())
         }
+    }
+
+    /// The start of its columns.
+    #[inline]
+    pub fn data(&self) -> NonNull<u8> {
+        self.data
     }
 
     pub fn is_mapped(&self) -> bool {
@@ -280,8 +287,8 @@ impl Archetype {
 
     pub(super) fn reserve_chunks(&mut self, count: usize) {
         let count = count.saturating_sub(self.holes.len());
-        self.chunks.reserve(count);
-        self.versions.reserve(count * self.columns.len());
+        reserve_faulted(&mut self.chunks, count);
+        reserve_faulted(&mut self.versions, count * self.columns.len());
     }
 
     /// Adds an empty chunk, whose chunk values the caller must write before giving it a row.

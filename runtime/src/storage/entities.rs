@@ -119,18 +119,36 @@ fn split(entity: Entity) -> (usize, usize) {
     (entity.index() as usize / PAGE, entity.index() as usize % PAGE)
 }
 
-impl Entities {
-    #[inline]
-    pub fn locate(&self, entity: Entity) -> Option<Location> {
+/// The tables that finding an entity reads, by value so that a loop can keep them in registers.
+#[derive(Clone, Copy)]
+pub struct Locator<'a> {
+    pages: &'a [Page],
+    blocks: &'a [Block],
+}
+
+impl Locator<'_> {
+    #[inline(always)]
+    pub fn locate(self, entity: Entity) -> Option<Location> {
         let (page, offset) = split(entity);
         let page = self.pages.get(page)?;
-        if page.is_block {
-            let slot = &self.blocks.get(page.first.place as usize)?.slots[offset];
-            (slot.version == entity.version() && slot.location.archetype < RESERVED).then_some(slot.location)
-        } else {
-            let location = Location { place: page.first.place + offset as u32, ..page.first };
-            (page.version == entity.version() && offset < usize::from(page.len)).then_some(location)
+        if offset < usize::from(page.len) {
+            return (page.version == entity.version())
+                .then_some(Location { place: page.first.place + offset as u32, ..page.first });
         }
+        let slot = &self.blocks.get(page.first.place as usize).filter(|_| page.is_block)?.slots[offset];
+        (slot.version == entity.version() && slot.location.archetype < RESERVED).then_some(slot.location)
+    }
+}
+
+impl Entities {
+    #[inline]
+    pub fn locator(&self) -> Locator<'_> {
+        Locator { pages: &self.pages, blocks: &self.blocks }
+    }
+
+    #[inline]
+    pub fn locate(&self, entity: Entity) -> Option<Location> {
+        self.locator().locate(entity)
     }
 
     /// Whether an entity could be put at this handle: it is reserved, or belongs to a scene and is vacant.
@@ -252,6 +270,7 @@ impl Entities {
             None if self.pages.len() + count > u32::MAX as usize / PAGE => return None,
             None => {
                 let unused = Page { version: 0, first: NOWHERE, len: 0, is_block: false, pinned: false };
+                super::pool::reserve_faulted(&mut self.pages, count);
                 self.pages.resize(self.pages.len() + count, unused);
                 self.pages.len() - count
             }

@@ -43,7 +43,7 @@ pub(crate) use archetype::{Chunk, Column};
 pub use bulk::Spawned;
 pub(crate) use bundle::visit_entities;
 pub(crate) use copy::Prototypes;
-pub(crate) use entities::{Entities, IndexRange, Location, MAX_VERSION};
+pub(crate) use entities::{Entities, IndexRange, Location, Locator, MAX_VERSION};
 pub(crate) use info::ComponentInfo;
 use plans::{Plan, Plans};
 pub(crate) use pool::Pool;
@@ -84,7 +84,9 @@ impl Storage {
 
     #[inline]
     pub fn locate(&self, entity: Entity) -> Result<Location, Error> {
-        self.rows.entities.locate(entity).ok_or(Error::NotAlive(entity))
+        // Not `ok_or`, whose unused error is dropped by a call that costs more than the lookup.
+        let Some(location) = self.rows.entities.locate(entity) else { return Err(Error::NotAlive(entity)) };
+        Ok(location)
     }
 
     /// A pointer to the entity's `T`, which it stamps as changed if `write`.

@@ -76,3 +76,15 @@ impl Drop for Slabs {
         self.all.iter().for_each(|slab| unsafe { alloc::dealloc(slab.as_ptr(), SLAB) });
     }
 }
+
+/// Reserves room that is about to be filled. Linux backs a large range in one call faster than a fault at a time.
+pub(super) fn reserve_faulted<T>(list: &mut Vec<T>, additional: usize) {
+    list.reserve(additional);
+    #[cfg(all(target_os = "linux", not(miri)))]
+    if let (room, bytes @ 65536..) = (list.spare_capacity_mut().as_mut_ptr().cast::<u8>(), additional * size_of::<T>())
+    {
+        let skipped = room.align_offset(4096);
+        // SAFETY: the range is inside the allocation, and the advice changes no contents. It may fail harmlessly.
+        unsafe { libc::madvise(room.add(skipped).cast(), bytes - skipped, libc::MADV_POPULATE_WRITE) };
+    }
+}

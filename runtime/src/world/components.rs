@@ -12,7 +12,7 @@ impl World {
         self.storage.registry.register::<T>().map(drop)
     }
 
-    /// The entity's `T`, on or off. To look up many, a [`Query`](crate::query::Query)'s `get` is faster.
+    /// The entity's `T`, on or off. To look up many, a [`Lookup`](crate::query::Lookup) is faster.
     #[inline]
     pub fn get<T: Component>(&self, entity: Entity) -> Result<&T, Error> {
         self.storage.get(entity)
