@@ -42,6 +42,29 @@ pub enum Command {
         #[command(flatten)]
         messages: Messages,
     },
+    /// List everything that can be written in `components`, with fields, defaults and docs
+    Components {
+        /// The scenes folder
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// Let paths and links lead out of the scenes folder, into this one (repeatable)
+        #[arg(long, value_name = "DIR")]
+        assets: Vec<PathBuf>,
+        /// Print the Rust types for the declared components instead
+        #[arg(long)]
+        rust: bool,
+    },
+    /// Show, for one object, where each value came from and what each baker did
+    Explain {
+        #[command(flatten)]
+        sources: Sources,
+        /// A scene's name, such as `levels/town`
+        scene: String,
+        /// An object's path, such as `Mill/Sails`
+        path: String,
+    },
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Show an output folder's scenes, or one scene's archetypes and blobs
     Inspect {
         /// The output folder

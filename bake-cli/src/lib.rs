@@ -14,9 +14,10 @@ mod failure;
 mod inspect;
 mod reporter;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use subscene_baking::{Plugin, Project};
 
 use arguments::{Cli, Command, Sources};
@@ -46,6 +47,27 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
             let reporter = Reporter::new(&messages);
             reporter.conclude(reporter.observe(project(&sources, plugins)).check(), None)
         }
+        Command::Components { dir, assets, rust } => {
+            let project = project(&Sources { dir, assets, jobs: None }, plugins);
+            let list =
+                || project.components().map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+            print(&if rust { project.rust_types() } else { list() }?)
+        }
+        Command::Explain { sources, scene, path } => print(&project(&sources, plugins).explain(&scene, &path)?),
+        Command::Completions { shell } => {
+            // A game's own binary has a name of its own.
+            let invoked = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+            let (name, mut script) =
+                (invoked.file_stem().map_or("bake".into(), |name| name.to_string_lossy()), Vec::new());
+            clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
         Command::Inspect { out, scene, json } => inspect::inspect(&out, scene.as_deref(), json),
     }
+}
+
+/// Writes text that may hold users' own to standard output.
+fn print(text: &str) -> Result<(), Failure> {
+    let mut out = std::io::stdout().lock();
+    Ok(text.lines().try_for_each(|line| writeln!(out, "{}", subscene_baking::escape(line)))?)
 }

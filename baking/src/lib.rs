@@ -2,7 +2,7 @@
 //!
 //! A [`Project`] is a scenes folder and its [`Plugin`]s. Each scene goes through these modules, in order:
 //!
-//! `read` → `declare` → `expand` → `bakers` (with `values`) → `transform_usage` → `assemble` → `write` → `publish`
+//! `read` → `declare` → `expand` → `bakers` (with `values`) → `transform_usage` → `assemble` → `systems` → `write` → `publish`
 #![forbid(unsafe_code)]
 
 // The derive macros name this crate.
@@ -11,8 +11,10 @@ extern crate self as subscene_baking;
 mod assemble;
 mod bakers;
 mod declare;
+mod describe;
 mod diagnostic;
 mod expand;
+mod generators;
 mod limits;
 mod plugin;
 mod project;
@@ -20,6 +22,7 @@ mod publish;
 mod read;
 mod report;
 mod scene;
+mod systems;
 mod transform_usage;
 mod values;
 mod write;
@@ -27,6 +30,7 @@ mod write;
 pub use assemble::{BakingOnly, Section};
 pub use bakers::{Baker, Reader};
 pub use declare::{Authoring, FieldListing};
+pub use describe::ComponentListing;
 #[doc(hidden)]
 pub use diagnostic::escape;
 pub use diagnostic::{BakeError, Diagnostic, Level, Note, Place};
@@ -37,5 +41,6 @@ pub use report::{Error, Progress, Report, SceneReport, SceneStatus};
 #[doc(hidden)]
 pub use subscene_schema as __schema;
 pub use subscene_schema::Authoring;
+pub use systems::{Everything, Findings, Phase};
 pub use transform_usage::TransformUsageFlags;
 pub use values::{FileRef, ObjectRef, PrefabRef, SceneRef};

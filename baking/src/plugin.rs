@@ -4,10 +4,11 @@ use std::any::{TypeId, type_name};
 use std::sync::Arc;
 
 use subscene_runtime::reflect::ComponentId;
+use subscene_runtime::system::IntoSystem;
 use subscene_runtime::{Component, World};
 use subscene_schema::{ComponentSpec, Layout};
 
-use crate::{Authoring, BakeError, Baker, FieldListing, Generator, Importer, NewObject, TransformUsageFlags};
+use crate::{Authoring, BakeError, Baker, FieldListing, Generator, Importer, NewObject, Phase, TransformUsageFlags};
 
 /// Components, bakers, generators, importers and baking systems, to give to a [`Project`](crate::Project).
 ///
@@ -20,12 +21,22 @@ pub struct Plugin {
     pub(crate) bakers: Vec<Handler<BakeFn>>,
     pub(crate) generators: Vec<Handler<GenerateFn>>,
     pub(crate) importers: Vec<(Vec<String>, &'static str, Arc<ImportFn>)>,
+    pub(crate) systems: Vec<BakingSystem>,
 }
 
 /// Each reads its authoring value from its context.
 pub(crate) type BakeFn = dyn Fn(&mut Baker<'_, '_>) -> Result<(), BakeError> + Send + Sync;
 pub(crate) type GenerateFn = dyn Fn(&mut Generator<'_, '_>) -> Result<(), BakeError> + Send + Sync;
 pub(crate) type ImportFn = dyn Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync;
+
+type SystemFn = dyn Fn(&mut World) -> Result<(), subscene_runtime::Error> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct BakingSystem {
+    pub name: &'static str,
+    pub phase: Phase,
+    pub run: Arc<SystemFn>,
+}
 
 /// A baker or generator, and the authoring type that it serves.
 pub(crate) struct Handler<F: ?Sized> {
@@ -82,7 +93,14 @@ pub(crate) fn function_name<F>() -> &'static str {
 impl Plugin {
     /// An empty plugin. Its name appears in `bake components` and in errors about what it registers.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), components: vec![], bakers: vec![], generators: vec![], importers: vec![] }
+        Self {
+            name: name.into(),
+            components: vec![],
+            bakers: vec![],
+            generators: vec![],
+            importers: vec![],
+            systems: vec![],
+        }
     }
 
     /// Lets designers write `T` as they write a declared component, with no baker. It requests `usage` on its object,
@@ -99,6 +117,16 @@ impl Plugin {
     {
         let run = Arc::new(move |baker: &mut Baker<'_, '_>| bake(&baker.own_value()?, baker));
         self.bakers.push(Handler { name: function_name::<F>(), authoring: AuthoringType::of::<T>(), run });
+        self
+    }
+
+    /// Runs a system once for each scene, on a world of what the bakers made, before that is written.
+    ///
+    /// It may add, change and destroy anything. Components marked `baking_only`, and entities with
+    /// [`BakingOnly`](crate::BakingOnly), are there for it to see and are not written.
+    pub fn system<M, S: IntoSystem<M> + Clone + Send + Sync + 'static>(mut self, phase: Phase, system: S) -> Self {
+        let run = Arc::new(move |world: &mut World| world.run_system(system.clone()));
+        self.systems.push(BakingSystem { name: function_name::<S>(), phase, run });
         self
     }
 

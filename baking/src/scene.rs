@@ -63,7 +63,9 @@ impl Pipeline<'_> {
         let assembly = assemble(stage, &batches, &mut log);
         if log.errors() == 0 {
             let start = crate::values::Layer { syntax: document.root(), scope: ScopeId::SCENE }.head();
-            output = finish(Assembled { stage, batches: &batches, assembly, start }, &mut log)?;
+            let mut scene = Assembled { stage, batches: &batches, assembly, start };
+            crate::systems::run(&mut scene, &mut log);
+            output = if log.errors() == 0 { finish(scene, &mut log)? } else { None };
         }
         let (diagnostics, inputs) = log.finish(&tree.scopes);
         Ok(Baked { output, diagnostics, inputs })
@@ -89,9 +91,10 @@ impl<'p> Pipeline<'p> {
         while baked < expander.tree.objects.len() {
             let round = Stage { sources, catalog, tree: expander.tree }.bake(baked);
             baked = expander.tree.objects.len();
-            let mut templates: Vec<_> = round.iter().flat_map(|(batch, _)| batch.templates.iter().cloned()).collect();
-            templates.sort_by(|a, b| a.0.cmp(&b.0));
-            templates.iter().for_each(|(path, at)| expander.template(path, *at));
+            let mut templates: Vec<_> =
+                round.iter().flat_map(|(batch, _)| batch.templates.iter().zip(&batch.template_spots)).collect();
+            templates.sort_by(|a, b| a.0.cmp(b.0));
+            templates.into_iter().for_each(|(path, at)| expander.template(path, *at));
             for (batch, log) in round {
                 expander.log.append(log);
                 batches.push(batch);

@@ -35,7 +35,7 @@ impl<'b, 's> Requests<'b, 's> {
         let (tree, mut bases) = (stage.tree, Vec::new());
         let mut slots = Slots { objects: tree.objects.len(), additional: Vec::new() };
         for batch in batches {
-            let templates = batch.templates.iter().map(|(path, _)| tree.templates.get(path).map(|root| root.index()));
+            let templates = batch.templates.iter().map(|path| tree.templates.get(path).map(|root| root.index()));
             bases.push((slots.len(), templates.collect()));
             for (run, actions) in batch.runs().filter(|_| batch.additional > 0) {
                 for _ in actions.iter().filter(|action| matches!(action, Action::Create)) {

@@ -49,7 +49,7 @@ impl<'a, 's> Baker<'a, 's> {
         }
         context.objects.iter().for_each(|object| batch.push(Action::Read { object: *object, transform: false }));
         let inputs = std::mem::replace(&mut context.log.inputs, outer_inputs);
-        inputs.iter().for_each(|(path, _)| batch.push(Action::File(path.clone())));
+        inputs.iter().for_each(|(path, input)| batch.push(Action::File(path.clone(), input)));
         context.log.inputs.append(&inputs);
     }
 

@@ -12,7 +12,7 @@ use crate::TransformUsageFlags;
 use crate::declare::Data;
 use crate::diagnostic::Spot;
 use crate::plugin::RustComponent;
-use crate::read::SourcePath;
+use crate::read::{Input, SourcePath};
 use crate::values::{ObjectRef, Referents};
 
 /// What an `Entity` stands for while bakers run.
@@ -74,7 +74,7 @@ pub enum Action {
     },
     /// Put an entity in a managed value.
     Refer(Target),
-    File(SourcePath),
+    File(SourcePath, Input),
     Blob(u64),
     Template(u32),
 }
@@ -125,8 +125,9 @@ pub struct Batch<'s> {
     pub bytes: Vec<u8>,
     pub types: Vec<BakedType>,
     pub blobs: HashMap<u64, Arc<BlobData>>,
-    /// Each with the first place that asks for it.
-    pub templates: Vec<(SourcePath, Spot<'s>)>,
+    pub templates: Vec<SourcePath>,
+    /// For each template, the first place that asks for it.
+    pub template_spots: Vec<Spot<'s>>,
     pub additional: u32,
     blob_types: Vec<(Arc<Type>, Arc<BlobType>)>,
 }
@@ -188,8 +189,9 @@ impl<'s> Referents<'s> for Batch<'s> {
     }
 
     fn template(&mut self, path: SourcePath, at: Spot<'s>) -> Entity {
-        let index = self.templates.iter().position(|(known, _)| *known == path).unwrap_or_else(|| {
-            self.templates.push((path, at));
+        let index = self.templates.iter().position(|known| *known == path).unwrap_or_else(|| {
+            self.templates.push(path);
+            self.template_spots.push(at);
             self.templates.len() - 1
         });
         self.push(Action::Template(index as u32));

@@ -12,7 +12,7 @@ use subscene_schema::Layout;
 pub use authoring::{Authoring, FieldListing};
 
 use crate::diagnostic::{Log, Problem, one_of};
-use crate::plugin::{AuthoringType, BakeFn, GenerateFn, Handler, ImportFn, RustComponent};
+use crate::plugin::{AuthoringType, BakeFn, BakingSystem, GenerateFn, Handler, ImportFn, RustComponent};
 use crate::read::{SourcePath, Sources, Syntax};
 use crate::values::Layer;
 use crate::{Error, Plugin, TransformUsageFlags};
@@ -26,6 +26,8 @@ pub struct Catalog<'s> {
     /// Full names, then whichever short names and aliases are free.
     by_name: HashMap<String, EntryId>,
     importers: Vec<&'s (Vec<String>, &'static str, Arc<ImportFn>)>,
+    /// In the order in which they run.
+    pub systems: Vec<&'s BakingSystem>,
     /// Set when a declarations file could not be read, so that an unknown name may be no fault of the scene's.
     incomplete: bool,
 }
@@ -126,6 +128,8 @@ impl<'s> Catalog<'s> {
             self.entry_of_type(generator.authoring, plugin)?.generators.push(generator);
         }
         self.importers.extend(&plugin.importers);
+        self.systems.extend(&plugin.systems);
+        self.systems.sort_by_key(|system| system.phase);
         Ok(())
     }
 

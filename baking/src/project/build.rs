@@ -16,7 +16,7 @@ use crate::{Diagnostic, Error, Progress, Report, SceneReport, SceneStatus, limit
 
 impl Project {
     /// Surveys the folder, reads its declarations, and runs `work` on the baking threads.
-    pub(super) fn open<T: Send>(
+    pub(crate) fn open<T: Send>(
         &self,
         work: impl FnOnce(Pipeline<'_>, Survey) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
@@ -33,7 +33,7 @@ impl Project {
     }
 
     /// Each once, with its paths as the user would type them.
-    pub(super) fn present(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    pub(crate) fn present(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let mut seen = HashSet::default();
         let distinct = diagnostics
             .into_iter()

@@ -44,7 +44,7 @@ pub struct Project {
 impl Project {
     /// The scenes under a folder.
     pub fn new(scenes: impl Into<PathBuf>) -> Self {
-        let plugins = vec![Plugin::new("subscene").component::<BakingOnly>(TransformUsageFlags::NONE)];
+        let plugins = vec![crate::generators::plugin().component::<BakingOnly>(TransformUsageFlags::NONE)];
         Self { root: scenes.into(), files: None, assets: Vec::new(), plugins, jobs: None, observer: Arc::new(|_| ()) }
     }
 
@@ -108,7 +108,7 @@ impl Project {
     }
 
     /// A path under the scenes folder, as the user would type it.
-    fn locate(&self, path: &str) -> String {
+    pub(crate) fn locate(&self, path: &str) -> String {
         let root = if self.root == Path::new(".") { Path::new("") } else { &self.root };
         path.split('/').fold(root.to_owned(), |full, part| full.join(part)).display().to_string()
     }

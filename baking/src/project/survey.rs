@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::diagnostic::one_of;
 use crate::read::{FileKind, Folder, SourcePath};
-use crate::{Diagnostic, Level, Place};
+use crate::{Diagnostic, Error, Level, Place};
 
 #[derive(Default)]
 pub struct Survey {
@@ -16,6 +17,12 @@ pub struct Survey {
 }
 
 impl Survey {
+    /// The file of the scene that a user has named.
+    pub fn scene(&self, name: &str) -> Result<&SourcePath, Error> {
+        let help = || one_of(name, self.scenes.keys()).map(|help| format!("; {help}")).unwrap_or_default();
+        self.scenes.get(name).ok_or_else(|| Error::NotFound(format!("there is no scene `{name}`{}", help())))
+    }
+
     pub fn of(folder: &Folder<'_>) -> Self {
         let (files, diagnostics) = folder.scan();
         let is_complete = diagnostics.iter().all(|diagnostic| diagnostic.level != Level::Error);

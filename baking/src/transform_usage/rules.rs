@@ -38,6 +38,23 @@ pub enum Outcome {
     Placed,
 }
 
+impl Outcome {
+    /// Why an entity got it, for a designer.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Dropped => "no entity, because nothing uses the object",
+            Self::Bare => "no transform, because no usage flag is requested on it",
+            Self::Manual => "whatever transform its bakers add, because of `ManualOverride`",
+            Self::Fixed => "it never moves, because it is static",
+            Self::Attached => "it follows its parent, because an ancestor moves",
+            Self::Moving => "it moves by itself, because of `Dynamic`",
+            Self::Placed => {
+                "it has a place but does not move, because nothing requests `Dynamic` on it or on an ancestor that it follows"
+            }
+        }
+    }
+}
+
 pub fn decide(nodes: &[Node]) -> Vec<Outcome> {
     let mut anchored = vec![false; nodes.len()];
     for (index, node) in nodes.iter().enumerate() {

@@ -33,11 +33,16 @@ pub enum Value {
 impl Value {
     /// Reads what `ComponentView::to_bytes` gives.
     pub fn of_component(layout: &Layout, bytes: &[u8]) -> Self {
-        let one = |bytes| read(layout.ty(), &Scope::default(), Cursor::root(bytes));
+        let one = |bytes| Self::of_plain(layout.ty(), bytes);
         match layout.kind() {
             Kind::Buffer { .. } => Self::List(bytes.chunks(layout.size()).map(one).collect()),
             _ => one(bytes),
         }
+    }
+
+    /// Reads one field, or one buffer element.
+    pub fn of_plain(ty: &Type, bytes: &[u8]) -> Self {
+        read(ty, &Scope::default(), Cursor::root(bytes))
     }
 
     /// Reads a blob, whatever its type.

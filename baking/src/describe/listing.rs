@@ -1,0 +1,87 @@
+//! What `bake components` lists.
+
+use std::fmt;
+
+use subscene_runtime::reflect::Value;
+use subscene_schema::{Kind, Type};
+
+use crate::declare::{Catalog, Data, Entry};
+use crate::{FieldListing, TransformUsageFlags};
+
+/// One name that designers can write in `components`. `Display` gives it with its fields, a line each.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ComponentListing {
+    /// How it is written.
+    pub name: String,
+    /// The plugin or the file that it comes from.
+    pub origin: String,
+    /// Its doc comment.
+    pub doc: String,
+    /// Its kind, its usage flags, and its bakers and generators.
+    pub traits: Vec<String>,
+    /// Its fields; for a buffer, those of an element.
+    pub fields: Vec<FieldListing>,
+}
+
+pub fn list(catalog: &Catalog<'_>) -> Vec<ComponentListing> {
+    let describe = |(id, entry): (u32, &Entry<'_>)| {
+        let bakers = entry.bakers.iter().map(|baker| format!("baker `{}`", baker.name));
+        let generators = entry.generators.iter().map(|generator| format!("generator `{}`", generator.name));
+        let is_shadowed = catalog.named(entry.short_name()) != Some(id);
+        ComponentListing {
+            name: if is_shadowed { entry.name.replace("::", "_") } else { entry.short_name().into() },
+            origin: entry.origin.clone(),
+            doc: entry.doc.clone(),
+            traits: entry.data.iter().flat_map(traits).chain(bakers).chain(generators).collect(),
+            fields: entry
+                .data
+                .as_ref()
+                .map(fields)
+                .or(entry.authoring.map(|authoring| (authoring.fields)()))
+                .unwrap_or_default(),
+        }
+    };
+    let mut listings: Vec<_> = (0..).zip(&catalog.entries).map(describe).collect();
+    listings.sort_by(|a, b| a.name.cmp(&b.name));
+    listings
+}
+
+fn traits(data: &Data<'_>) -> impl Iterator<Item = String> {
+    let kind = match data.layout.kind() {
+        Kind::Buffer { .. } => Some("buffer"),
+        Kind::Shared => Some("shared"),
+        Kind::Chunk => Some("chunk"),
+        _ => None,
+    };
+    let usage = (data.usage != TransformUsageFlags::NONE).then(|| data.usage.to_string());
+    kind.into_iter().chain(data.layout.is_enableable().then_some("enableable")).map(String::from).chain(usage)
+}
+
+pub fn fields(data: &Data<'_>) -> Vec<FieldListing> {
+    let listing = |name: &str, ty: &Type, doc: &str, offset: u32| {
+        // As it is written, because a blob or a template has no value until a scene is baked.
+        let written = data.written_default.and_then(|defaults| defaults.items().find(|item| item.key() == name));
+        let evaluated = || Value::of_plain(ty, &data.default[offset as usize..]).to_string();
+        let default = written.map_or_else(evaluated, |written| written.source().into());
+        FieldListing { name: name.into(), ty: ty.to_string(), default: Some(default), doc: doc.into() }
+    };
+    match data.layout.as_struct() {
+        Some(ty) => ty.fields.iter().map(|field| listing(&field.name, &field.ty, &field.doc, field.offset)).collect(),
+        None => vec![listing("0", data.layout.ty(), "", 0)],
+    }
+}
+
+impl fmt::Display for ComponentListing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let traits: String = self.traits.iter().map(|each| format!("{each}, ")).collect();
+        writeln!(f, "{}  ({traits}from {})", self.name, self.origin)?;
+        self.doc.lines().try_for_each(|line| writeln!(f, "    // {line}"))?;
+        for FieldListing { name, ty, default, doc } in &self.fields {
+            let default = default.as_ref().map_or(", required".into(), |default| format!(" = {default}"));
+            let doc = if doc.is_empty() { String::new() } else { format!("  // {}", doc.replace('\n', " ")) };
+            writeln!(f, "    {name}: {ty}{default}{doc}")?;
+        }
+        Ok(())
+    }
+}

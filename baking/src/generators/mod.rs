@@ -1,0 +1,10 @@
+//! The bundled generators. They use nothing that another plugin could not.
+
+mod scatter;
+mod tile_map;
+
+use crate::Plugin;
+
+pub fn plugin() -> Plugin {
+    Plugin::new("subscene").generator(tile_map::tile_map).generator(scatter::scatter)
+}
