@@ -9,7 +9,7 @@ use std::error::Error;
 
 use subscene_runtime::prelude::*;
 
-/// The same name and fields as in `scenes/game.components.ron`.
+/// The same name and fields as in `scenes/game.components.ron`. `bake components scenes --rust` writes such types.
 #[derive(Component, Clone, Copy)]
 #[repr(C)]
 struct RotationSpeed {

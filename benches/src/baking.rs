@@ -61,7 +61,7 @@ pub fn child(folder: &Path) -> Sample {
     Sample { ms, result, memory_mib: memory_mib("VmHWM"), ..Sample::default() }
 }
 
-fn cold(folder: &Path) -> Sample {
+pub fn cold(folder: &Path) -> Sample {
     drop(fs::remove_dir_all(folder.join("baked")));
     in_child("bake", folder, &[])
 }

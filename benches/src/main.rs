@@ -2,6 +2,7 @@
 
 mod baking;
 mod city;
+mod growth;
 mod loading;
 mod measure;
 mod peer_load;
@@ -20,6 +21,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("load-static", loading::load_static),
     ("load-update", loading::load_update),
     ("bake-cold", baking::bake_cold),
+    ("bake-growth", growth::bake_growth),
     ("iterate", world::iterate),
     ("parallel", world::parallel),
     ("spawn", world::spawn),

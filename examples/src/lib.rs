@@ -1,5 +1,8 @@
 //! What the examples share: the Rust side of `scenes/game.components.ron`, and a headless game loop.
 
+/// Written by `bake components scenes --rust`.
+#[allow(missing_docs)]
+#[rustfmt::skip]
 mod components;
 
 use std::time::Duration;

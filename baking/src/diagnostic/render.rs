@@ -37,6 +37,15 @@ impl Diagnostic {
             .iter()
             .map(|note| Severity::NOTE.message(escape(&format!("{} at {}", note.message, note.place))));
         let main = main.elements(notes).elements(self.help.iter().map(|help| Severity::HELP.message(escape(help))));
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[main])
+        let text = if colour { Renderer::styled() } else { Renderer::plain() }.render(&[main]);
+        // The excerpt has no path of its own, which leaves an empty heading below the location.
+        let is_empty_heading =
+            |(index, line): &(usize, &str)| *index == 2 && self.place.excerpt.is_some() && line.contains(":::");
+        text.lines()
+            .enumerate()
+            .filter(|line| !is_empty_heading(line))
+            .map(|(_, line)| line)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

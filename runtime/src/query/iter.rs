@@ -8,7 +8,9 @@ use std::ops::Range;
 use super::{ChunkRef, Query, QueryData, QueryFilter, Rows, Term};
 
 /// How many rows are visited between hints about the next chunk.
-pub(super) const PREFETCH_ROWS: usize = 32;
+pub(super) const PREFETCH_ROWS: usize = 8;
+/// A smaller archetype is likely to be in a cache, where hints only get in the way of vectorising.
+const PREFETCH_FROM_CHUNKS: usize = 256;
 
 /// Yields each matching row once, which is what makes handing out mutable borrows sound.
 pub(super) struct Spans<'w, D: QueryData, F: QueryFilter> {
@@ -115,17 +117,24 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Iter<'w, D, F> {
 
     #[inline]
     fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut folded: B, mut fold: G) -> B {
+        let mut is_large = false;
         loop {
             if let Some(fetch) = self.fetch {
-                for first in self.rows.clone().step_by(PREFETCH_ROWS) {
-                    D::prefetch(fetch, first);
-                    for row in first..self.rows.end.min(first + PREFETCH_ROWS) {
-                        // SAFETY: as in `next`.
-                        folded = fold(folded, unsafe { D::item(fetch, row) });
+                // SAFETY: as in `next`.
+                let mut visit = |folded, row| fold(folded, unsafe { D::item(fetch, row) });
+                while is_large && self.rows.len() >= PREFETCH_ROWS {
+                    D::prefetch(fetch, self.rows.start);
+                    for offset in 0..PREFETCH_ROWS {
+                        folded = visit(folded, self.rows.start + offset);
                     }
+                    self.rows.start += PREFETCH_ROWS;
+                }
+                for row in self.rows {
+                    folded = visit(folded, row);
                 }
             }
             let Some((_, chunk, rows)) = self.spans.next() else { return folded };
+            is_large = chunk.archetype.chunks.len() >= PREFETCH_FROM_CHUNKS;
             // SAFETY: as in `next`.
             (self.fetch, self.rows) = (Some(unsafe { D::fetch(&self.spans.query.terms.0, chunk) }), rows);
         }
