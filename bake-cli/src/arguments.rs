@@ -20,13 +20,15 @@ pub struct Cli {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
+    single: Single,
+    #[command(flatten)]
     messages: Messages,
 }
 
 impl Cli {
     pub fn into_command(self) -> Command {
-        let Self { command, sources, output, messages } = self;
-        let build = sources.map(|sources| Command::Build(Build { sources, output, messages }));
+        let Self { command, sources, output, single, messages } = self;
+        let build = sources.map(|sources| Command::Build(Build { sources, output, single, messages }));
         command.or(build).expect("clap requires a command or a folder")
     }
 }
@@ -35,6 +37,18 @@ impl Cli {
 pub enum Command {
     /// Bake every scene under a folder
     Build(Build),
+    /// Build, and then again at each change, until Ctrl-C
+    Watch {
+        #[command(flatten)]
+        sources: Sources,
+        #[command(flatten)]
+        output: Output,
+        /// Look for changes five times a second, for file systems that report none (NFS, WSL, Docker mounts)
+        #[arg(long)]
+        poll: bool,
+        #[command(flatten)]
+        messages: Messages,
+    },
     /// Give the diagnostics that a build would, and write nothing
     Check {
         #[command(flatten)]
@@ -63,6 +77,20 @@ pub enum Command {
         /// An object's path, such as `Mill/Sails`
         path: String,
     },
+    /// Check every hash in an output folder
+    Verify {
+        /// The output folder
+        out: PathBuf,
+    },
+    /// Join output folders that were baked with `--scene` into what one bake gives
+    Merge {
+        /// The folders to join
+        #[arg(required = true, value_name = "DIR")]
+        folders: Vec<PathBuf>,
+        /// The output folder
+        #[arg(short, long, value_name = "DIR", default_value = "baked")]
+        out: PathBuf,
+    },
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
     /// Show an output folder's scenes, or one scene's archetypes and blobs
@@ -84,6 +112,8 @@ pub struct Build {
     #[command(flatten)]
     pub output: Output,
     #[command(flatten)]
+    pub single: Single,
+    #[command(flatten)]
     pub messages: Messages,
 }
 
@@ -104,10 +134,31 @@ pub struct Output {
     /// The output folder
     #[arg(short, long, value_name = "DIR", default_value = "baked")]
     pub out: PathBuf,
+    /// Where to keep the cache [default: .cache in the output folder]
+    #[arg(long, value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+    /// Ignore the cache
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For build systems")]
+pub struct Single {
+    /// Bake only this scene, with no cache
+    #[arg(long, value_name = "NAME")]
+    pub scene: Option<String>,
+    /// Write the files that the bake depends on, as a Makefile rule for the manifest
+    #[arg(long, value_name = "FILE")]
+    pub depfile: Option<PathBuf>,
 }
 
 #[derive(Args, Clone)]
+#[command(next_help_heading = "Messages")]
 pub struct Messages {
+    /// Say why each scene was baked
+    #[arg(short, long)]
+    pub verbose: bool,
     /// `json` puts one object a line on standard output
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     pub message_format: Format,

@@ -1,4 +1,4 @@
-//! `bake inspect`.
+//! Looking into an output folder: `bake inspect` and `bake verify`.
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -37,6 +37,16 @@ pub fn inspect(folder: &Path, scene: Option<&str>, as_json: bool) -> Result<(), 
         }
     }
     Ok(out.flush()?)
+}
+
+pub fn verify(folder: &Path) -> Result<(), Failure> {
+    let library = Library::open(folder)?;
+    let faults = library.verify().iter().map(ToString::to_string).collect::<std::collections::BTreeSet<_>>();
+    if faults.into_iter().map(|fault| Failure::Fault(fault).show()).count() > 0 {
+        return Err(Failure::Reported);
+    }
+    let scenes = count(library.scenes().count() as u64, "scene", "scenes");
+    Ok(writeln!(std::io::stdout(), "Verified {scenes} in {}", HumanBytes(library.manifest().file_bytes()))?)
 }
 
 fn load(library: &Library, name: &str) -> Result<World, Failure> {

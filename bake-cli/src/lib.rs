@@ -9,10 +9,12 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod depfile;
 mod dump;
 mod failure;
 mod inspect;
 mod reporter;
+mod watch;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -20,7 +22,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use subscene_baking::{Plugin, Project};
 
-use arguments::{Cli, Command, Sources};
+use arguments::{Build, Cli, Command, Output, Sources};
 use failure::Failure;
 use reporter::Reporter;
 
@@ -36,12 +38,28 @@ fn project(sources: &Sources, plugins: &[Plugin]) -> Project {
     sources.jobs.into_iter().fold(project, Project::jobs)
 }
 
+fn with_cache(project: Project, output: &Output) -> Project {
+    output.cache_dir.iter().fold(if output.force { project.force() } else { project }, Project::cache_dir)
+}
+
 fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
     match command {
-        Command::Build(build) => {
-            let reporter = Reporter::new(&build.messages);
-            let report = reporter.observe(project(&build.sources, plugins)).build(&build.output.out);
-            reporter.conclude(report, Some(&build.output.out))
+        Command::Build(Build { sources, output, single, messages }) => {
+            let (reporter, project) = (Reporter::new(&messages), with_cache(project(&sources, plugins), &output));
+            let report =
+                reporter.observe(single.scene.into_iter().fold(project, Project::only_scene)).build(&output.out);
+            if let (Ok(report), Some(file)) = (&report, &single.depfile) {
+                depfile::write(file, &output.out, &report.inputs)?;
+            }
+            reporter.conclude(report, Some(&output.out))
+        }
+        Command::Watch { sources, output, poll, messages } => {
+            watch::watch(with_cache(project(&sources, plugins), &output), &sources, &output.out, poll, &messages)
+        }
+        Command::Verify { out } => inspect::verify(&out),
+        Command::Merge { folders, out } => {
+            let scenes = reporter::count(subscene_baking::merge(&folders, &out)? as u64, "scene", "scenes");
+            print(&format!("Merged {scenes} into `{}`", out.display()))
         }
         Command::Check { sources, messages } => {
             let reporter = Reporter::new(&messages);

@@ -13,6 +13,7 @@ use crate::arguments::{Format, Messages};
 use crate::failure::{ERROR, Failure, note};
 
 const SUCCESS: Style = AnsiColor::BrightGreen.on_default().bold();
+pub const WAITING: &str = "Waiting for another bake to finish with the output folder";
 /// A quicker bake than this shows no bar.
 const QUIET_FOR: Duration = Duration::from_millis(300);
 
@@ -44,7 +45,7 @@ impl Reporter {
             }
         });
         project.on_progress(move |progress| match progress {
-            Progress::Waiting => bar.suspend(|| note("Waiting for another bake to finish with the output folder")),
+            Progress::Waiting => bar.suspend(|| note(WAITING)),
             Progress::Started(scenes) => bar.set_length(scenes as u64),
             Progress::Finished(name) => {
                 bar.set_message(escape(name));
@@ -59,14 +60,25 @@ impl Reporter {
         self.bar.finish_and_clear();
         let report = report?;
         let failed = report.has_errors() || (self.options.deny_warnings && !report.diagnostics.is_empty());
+        let reasons = report
+            .scenes
+            .iter()
+            .filter(|_| self.options.verbose)
+            .filter_map(|scene| Some((&*scene.name, scene.reason.as_deref()?)));
         if self.options.message_format == Format::Json {
             let mut stdout = std::io::stdout().lock();
-            let mut events = report.diagnostics.iter().map(diagnostic_event).chain([finished_event(&report)]);
+            let mut events = report
+                .diagnostics
+                .iter()
+                .map(diagnostic_event)
+                .chain(reasons.map(scene_event))
+                .chain([finished_event(&report)]);
             // A closed pipe must not turn a failed bake into a success.
             events
                 .try_for_each(|event| writeln!(stdout, "{event}"))
                 .or_else(|error| if failed { Ok(()) } else { Err(error) })?;
         } else {
+            reasons.for_each(|(name, reason)| note(escape(&format!("Baking `{name}`: {reason}"))));
             report.diagnostics.iter().for_each(|diagnostic| note(diagnostic.render(true) + "\n"));
             note(self.summary(&report, out, failed));
         }
@@ -123,6 +135,10 @@ fn diagnostic_event(diagnostic: &Diagnostic) -> Value {
     event["help"] = json!(diagnostic.help);
     event["rendered"] = json!(diagnostic.to_string());
     event
+}
+
+fn scene_event((name, reason): (&str, &str)) -> Value {
+    json!({ "event": "scene", "name": name, "reason": reason })
 }
 
 fn finished_event(report: &Report) -> Value {

@@ -36,7 +36,8 @@ pub use diagnostic::escape;
 pub use diagnostic::{BakeError, Diagnostic, Level, Note, Place};
 pub use expand::{Generator, Importer, NewObject};
 pub use plugin::Plugin;
-pub use project::Project;
+pub use project::{Project, Session};
+pub use publish::merge;
 pub use report::{Error, Progress, Report, SceneReport, SceneStatus};
 #[doc(hidden)]
 pub use subscene_schema as __schema;

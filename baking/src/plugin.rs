@@ -13,7 +13,8 @@ use crate::{Authoring, BakeError, Baker, FieldListing, Generator, Importer, NewO
 /// Components, bakers, generators, importers and baking systems, to give to a [`Project`](crate::Project).
 ///
 /// All of them must be pure: what they produce may depend only on what they read through their context. That is what
-/// lets them run in parallel, and be skipped when nothing that they read has changed.
+/// lets them run in parallel, and be skipped when nothing that they read has changed. The cache notices a
+/// change to the program itself; a setting that a closure captures at run time belongs in the plugin's name.
 #[derive(Clone)]
 pub struct Plugin {
     pub(crate) name: String,
@@ -22,6 +23,8 @@ pub struct Plugin {
     pub(crate) generators: Vec<Handler<GenerateFn>>,
     pub(crate) importers: Vec<(Vec<String>, &'static str, Arc<ImportFn>)>,
     pub(crate) systems: Vec<BakingSystem>,
+    /// The type of each function above.
+    functions: Vec<TypeId>,
 }
 
 /// Each reads its authoring value from its context.
@@ -100,7 +103,17 @@ impl Plugin {
             generators: vec![],
             importers: vec![],
             systems: vec![],
+            functions: vec![],
         }
+    }
+
+    /// What it registers, which tells it from another plugin of the same program.
+    pub(crate) fn signature(&self) -> Vec<String> {
+        let components = self.components.iter().map(|(rust, usage)| format!("{:?} {usage}", rust.id));
+        let systems = self.systems.iter().map(|system| format!("{:?}", system.phase));
+        let importers = self.importers.iter().flat_map(|(suffixes, ..)| suffixes.clone());
+        let functions = self.functions.iter().map(|id| format!("{id:?}"));
+        [self.name.clone()].into_iter().chain(components).chain(systems).chain(importers).chain(functions).collect()
     }
 
     /// Lets designers write `T` as they write a declared component, with no baker. It requests `usage` on its object,
@@ -116,6 +129,7 @@ impl Plugin {
         F: Fn(&T, &mut Baker<'_, '_>) -> Result<(), BakeError> + Send + Sync + 'static,
     {
         let run = Arc::new(move |baker: &mut Baker<'_, '_>| bake(&baker.own_value()?, baker));
+        self.functions.push(TypeId::of::<F>());
         self.bakers.push(Handler { name: function_name::<F>(), authoring: AuthoringType::of::<T>(), run });
         self
     }
@@ -126,6 +140,7 @@ impl Plugin {
     /// [`BakingOnly`](crate::BakingOnly), are there for it to see and are not written.
     pub fn system<M, S: IntoSystem<M> + Clone + Send + Sync + 'static>(mut self, phase: Phase, system: S) -> Self {
         let run = Arc::new(move |world: &mut World| world.run_system(system.clone()));
+        self.functions.push(TypeId::of::<S>());
         self.systems.push(BakingSystem { name: function_name::<S>(), phase, run });
         self
     }
@@ -136,6 +151,7 @@ impl Plugin {
         F: Fn(&T, &mut Generator<'_, '_>) -> Result<(), BakeError> + Send + Sync + 'static,
     {
         let run = Arc::new(move |generator: &mut Generator<'_, '_>| generate(&generator.own_value()?, generator));
+        self.functions.push(TypeId::of::<F>());
         self.generators.push(Handler { name: function_name::<F>(), authoring: AuthoringType::of::<T>(), run });
         self
     }
@@ -146,6 +162,7 @@ impl Plugin {
         F: Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync + 'static,
     {
         let suffixes = extensions.iter().map(|extension| format!(".{}", extension.trim_start_matches('.'))).collect();
+        self.functions.push(TypeId::of::<F>());
         self.importers.push((suffixes, function_name::<F>(), Arc::new(import)));
         self
     }

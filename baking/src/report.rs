@@ -39,6 +39,14 @@ pub enum Error {
     /// The content has errors, and the call has no report to put them in.
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\n"))]
     Content(Vec<Diagnostic>),
+    /// Two folders to be merged hold different bakes of one scene.
+    #[error("`{}` and `{}` hold different bakes of the scene `{scene}`", folders[0].display(), folders[1].display())]
+    Conflict {
+        /// Its name.
+        scene: String,
+        /// The two folders.
+        folders: [PathBuf; 2],
+    },
     /// The baking threads could not be started.
     #[error("cannot start the baking threads: {0}")]
     Threads(String),
@@ -67,6 +75,8 @@ pub struct SceneReport {
     pub name: String,
     /// What became of it.
     pub status: SceneStatus,
+    /// Why it was not fresh, in words.
+    pub reason: Option<String>,
     /// How many entities its output has.
     pub entities: u64,
 }
@@ -80,6 +90,9 @@ pub struct Report {
     pub scenes: Vec<SceneReport>,
     /// Each error and warning, once.
     pub diagnostics: Vec<Diagnostic>,
+    /// The files that the scenes and the declarations depend on, starting with the scenes folder as it was given. For one that
+    /// was looked for and is not there, the nearest folder that is.
+    pub inputs: Vec<PathBuf>,
     /// The size of the images and blobs in the output.
     pub output_bytes: u64,
     /// How much more the blobs would take if each reference had its own copy.

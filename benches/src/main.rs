@@ -2,10 +2,12 @@
 
 mod baking;
 mod city;
+mod editing;
 mod growth;
 mod loading;
 mod measure;
 mod peer_load;
+mod streaming;
 mod world;
 
 use std::path::PathBuf;
@@ -22,6 +24,12 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("load-update", loading::load_update),
     ("bake-cold", baking::bake_cold),
     ("bake-growth", growth::bake_growth),
+    ("bake-noop", editing::bake_noop),
+    ("edit-growth", editing::edit_growth),
+    ("edit-large", editing::edit_large),
+    ("stream-main", streaming::stream_main),
+    ("stream-flight", streaming::stream_flight),
+    ("load-cold", streaming::load_cold),
     ("iterate", world::iterate),
     ("parallel", world::parallel),
     ("spawn", world::spawn),
@@ -51,6 +59,9 @@ struct Arguments {
 }
 
 fn main() {
+    if std::env::var_os(editing::AS_BAKE).is_some() {
+        return assert!(bake_cli::run([]) == std::process::ExitCode::SUCCESS);
+    }
     let arguments = Arguments::parse();
     if let [job, folder] = &arguments.child[..] {
         return println!("{}", serde_json::to_string(&child(job, folder.as_ref())).expect("numbers can be written"));
@@ -76,6 +87,10 @@ fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
         }
         "load-update" => loading::update_child(folder),
         "hecs-load" => peer_load::child(folder),
+        "hecs-load-alone" => streaming::peer_child(folder),
+        "stream" => streaming::child(folder),
+        "flight" => streaming::flight_child(folder),
+        "read" => streaming::read_child(folder),
         "bake" => baking::child(folder),
         "parse" => baking::parse_child(folder),
         _ => unreachable!("no job `{job}`"),

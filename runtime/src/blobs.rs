@@ -21,6 +21,15 @@ struct Entry {
     pins: u32,
 }
 
+impl Entry {
+    /// A blob that outlives a section must not keep its whole image mapped. One with a handle is that handle's to keep.
+    fn detach(&mut self) {
+        if let Some(data) = Arc::get_mut(&mut self.data).filter(|data| data.bytes().is_part()) {
+            *data = data.detached();
+        }
+    }
+}
+
 /// Keeps a blob alive from outside the baked components, where a [`BlobRef`] would go unnoticed.
 pub struct BlobHandle<T>(Arc<BlobData>, PhantomData<fn() -> T>);
 
@@ -91,7 +100,12 @@ impl Blobs {
     }
 
     pub(crate) fn unpin(&mut self, id: u64) {
-        self.entries.entry(id).and_modify(|entry| entry.pins -= 1);
+        self.entries.entry(id).and_modify(|entry| {
+            entry.pins -= 1;
+            if entry.pins > 0 {
+                entry.detach();
+            }
+        });
     }
 
     /// Releases the blobs that are not pinned, not held by a handle, and not referred to. `visit_refs` gives the
@@ -110,10 +124,7 @@ impl Blobs {
         while let Some(id) = reached.pop() {
             if let (true, Some(entry)) = (doomed.remove(&id), self.entries.get_mut(&id)) {
                 reached.extend(entry.data.blobs());
-                // A survivor must not keep its whole image mapped. One with a handle is that handle's to keep.
-                if let Some(data) = Arc::get_mut(&mut entry.data).filter(|data| data.bytes().is_part()) {
-                    *data = data.detached();
-                }
+                entry.detach();
             }
         }
         self.entries.retain(|id, _| !doomed.contains(id));

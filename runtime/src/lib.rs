@@ -22,7 +22,9 @@
 extern crate self as subscene_runtime;
 
 mod blobs;
+mod bounds;
 mod builtin;
+mod clock;
 mod commands;
 mod error;
 pub mod query;
@@ -33,6 +35,7 @@ pub mod transform;
 mod world;
 
 pub use blobs::{BlobHandle, Blobs};
+pub use bounds::{Aabb, ChunkBounds, WorldBounds};
 pub use builtin::{Destroyed, Disabled, InstanceOf, LinkedEntity, LinkedEntityGroup, Prefab, Static};
 pub use commands::{CommandBuffer, ParallelWriter};
 pub use error::Error;
@@ -54,7 +57,7 @@ pub mod prelude {
     pub use rayon::iter::ParallelIterator as _;
 
     pub use crate::query::{Aspect, Changed, Include, Or, Query, Switch, With, Without};
-    pub use crate::scene::{Library, SceneInstance};
+    pub use crate::scene::{Library, LoadState, SceneInstance};
     pub use crate::system::{
         Commands, EventReader, EventWriter, Group, IntoSystem, Local, Res, ResMut, Schedule, System, Time,
     };

@@ -2,12 +2,18 @@
 
 mod authoring;
 mod blobs;
+mod cache;
 mod command_line;
 mod commands;
+mod conversion;
 mod corpus;
+mod damage;
 mod determinism;
+mod edits;
 mod entities;
+mod farm;
 mod generators;
+mod live_link;
 mod loading;
 mod messages;
 mod model;
@@ -15,7 +21,9 @@ mod plugins;
 mod queries;
 mod rust_types;
 mod sources;
+mod streaming;
 mod support;
 mod systems;
 mod transform_usage;
 mod transforms;
+mod watch;

@@ -173,6 +173,11 @@ impl Scratch {
         Library::open(self.path("baked")).unwrap()
     }
 
+    /// What a bake from nothing ships.
+    pub fn clean_bake(&self) -> BTreeMap<String, Vec<u8>> {
+        clean_bake(&self.project())
+    }
+
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stock-bake"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
@@ -195,6 +200,23 @@ pub fn shipped(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let name = |path: &Path| path.strip_prefix(folder).unwrap().to_string_lossy().replace('\\', "/");
     let files = entries.filter(|entry| entry.file_type().is_file() && !name(entry.path()).starts_with('.'));
     files.map(|entry| (name(entry.path()), fs::read(entry.path()).unwrap())).collect()
+}
+
+/// What a bake from nothing ships.
+pub fn clean_bake(project: &Project) -> BTreeMap<String, Vec<u8>> {
+    let out = tempfile::tempdir().unwrap();
+    assert!(!project.build(&out).unwrap().has_errors(), "{}", diagnostics(project));
+    shipped(out.path())
+}
+
+/// Waits for something that another thread or process does. The limit is only there so that a fault cannot hang a test.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !holds() {
+        assert!(started.elapsed().as_secs() < 120, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
 }
 
 /// Replaces a file that `bake` made read-only.

@@ -38,7 +38,7 @@ impl<'b, 's> Requests<'b, 's> {
             let templates = batch.templates.iter().map(|path| tree.templates.get(path).map(|root| root.index()));
             bases.push((slots.len(), templates.collect()));
             for (run, actions) in batch.runs().filter(|_| batch.additional > 0) {
-                for _ in actions.iter().filter(|action| matches!(action, Action::Create)) {
+                for _ in actions.iter().filter(|action| matches!(action, Action::Create(_))) {
                     let earlier = slots
                         .additional
                         .last()

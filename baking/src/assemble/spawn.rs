@@ -116,8 +116,10 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
         let components: smallvec::SmallVec<[_; 12]> = self.parts.iter().map(raw).collect();
         self.world.edit_raw(self.entities[slot], &components, &[]).map_err(refused)?;
         for addition in additions {
-            if let Action::AddManaged { add, .. } = addition.action {
-                let map = |placeholder| {
+            if let Action::AddManaged { add, entities, .. } = addition.action {
+                let meant: foldhash::HashMap<_, _> = entities.iter().copied().collect();
+                let map = |held| {
+                    let placeholder = meant.get(&held).copied().unwrap_or_default();
                     self.requests
                         .slot_of(addition.batch as usize, placeholder)
                         .map_or(Entity::NULL, |slot| self.entities[slot])

@@ -71,12 +71,13 @@ impl<'a, 's> Baker<'a, 's> {
 
     /// An object's name.
     pub fn name(&mut self, object: ObjectRef) -> &'a str {
-        &self.look(object, false).name
+        self.batch.push(Action::Read { object, transform: false });
+        &self.stage.tree.object(object).name
     }
 
     /// An object's path.
     pub fn path(&mut self, object: ObjectRef) -> String {
-        self.look(object, false);
+        self.name(object);
         self.stage.tree.path(object)
     }
 
@@ -156,7 +157,7 @@ impl<'a, 's> Baker<'a, 's> {
     /// An additional entity. It counts as a child of the object being baked, and its path is that object's plus `+1`.
     pub fn create_entity(&mut self, flags: TransformUsageFlags) -> Entity {
         let target = Target::Additional(self.batch.additional);
-        self.batch.push(Action::Create);
+        self.batch.push(Action::Create(self.batch.additional));
         self.batch.push(Action::Request { target, flags });
         target.entity()
     }
@@ -203,7 +204,9 @@ impl<'a, 's> Baker<'a, 's> {
             self.batch.push(Action::Add { target, ty, bytes: start..self.batch.bytes.len(), enabled });
             return Ok(());
         }
+        let mut entities = Vec::new();
         let mut visit = |entity: &mut Entity| {
+            entities.push((*entity, *entity));
             Target::of(*entity).into_iter().for_each(|target| self.batch.push(Action::Refer(target)))
         };
         T::abilities().visit_entities.into_iter().for_each(|each| each(&mut component.clone(), &mut visit));
@@ -215,7 +218,7 @@ impl<'a, 's> Baker<'a, 's> {
                 .for_each(|each| each(&mut value, &mut |entity| *entity = map(*entity)));
             world.add(entity, value)
         };
-        self.batch.push(Action::AddManaged { target, ty, add: Arc::new(add) });
+        self.batch.push(Action::AddManaged { target, ty, add: Arc::new(add), entities });
         Ok(())
     }
 }

@@ -54,8 +54,8 @@ pub enum Action {
         target: Target,
         flags: TransformUsageFlags,
     },
-    /// Makes an additional entity for the run's object.
-    Create,
+    /// Makes the additional entity of this number, for the run's object.
+    Create(u32),
     Add {
         target: Target,
         ty: u32,
@@ -66,6 +66,8 @@ pub enum Action {
         target: Target,
         ty: u32,
         add: Arc<AddManaged>,
+        /// Each placeholder in the value, and the one that it means in this bake.
+        entities: Vec<(Entity, Entity)>,
     },
     /// Looked at an object; at its transform, if `transform`.
     Read {
@@ -87,6 +89,8 @@ pub struct Run {
     pub component: u32,
     /// A position among its entry's bakers, or `None` where the component is baked as it is written.
     pub baker: Option<u16>,
+    /// Whether it neither warned nor failed, so that repeating its actions repeats all of it.
+    pub is_quiet: bool,
     /// Just past its last action.
     pub end: u32,
 }
@@ -133,13 +137,41 @@ pub struct Batch<'s> {
 }
 
 impl<'s> Batch<'s> {
-    pub fn begin(&mut self, run: Run) {
-        self.runs.push(Run { end: self.actions.len() as u32, ..run });
+    pub fn begin(&mut self, object: ObjectRef, component: u32, baker: Option<u16>) {
+        self.runs.push(Run { object, component, baker, is_quiet: false, end: self.actions.len() as u32 });
+    }
+
+    pub fn end_quietly(&mut self) {
+        self.runs.last_mut().into_iter().for_each(|run| run.is_quiet = true);
+    }
+
+    /// The actions of an object's `ordinal`th run, if that was quiet.
+    pub fn quiet_run(&self, object: ObjectRef, ordinal: usize) -> Option<&[Action]> {
+        let index = self.runs.partition_point(|run| run.object < object) + ordinal;
+        let run = self.runs.get(index).filter(|run| run.object == object && run.is_quiet)?;
+        Some(
+            &self.actions
+                [index.checked_sub(1).map_or(0, |previous| self.runs[previous].end as usize)..run.end as usize],
+        )
+    }
+
+    /// Without its places, so that it can outlive the documents.
+    pub fn into_owned(self) -> Batch<'static> {
+        let Self { runs, actions, bytes, types, blobs, templates, additional, .. } = self;
+        Batch { runs, actions, bytes, types, blobs, templates, additional, ..Batch::default() }
+    }
+
+    /// The position here of another batch's type.
+    pub fn same_type(&mut self, ty: &BakedType) -> u32 {
+        match ty {
+            BakedType::Rust(rust) => self.rust_type(*rust),
+            BakedType::Declared(_) => self.type_index(|known| known.name() == ty.name(), || ty.clone()),
+        }
     }
 
     #[inline]
     pub fn push(&mut self, action: Action) {
-        self.additional += u32::from(matches!(action, Action::Create));
+        self.additional += u32::from(matches!(action, Action::Create(_)));
         self.actions.push(action);
         if let Some(run) = self.runs.last_mut() {
             run.end += 1;

@@ -3,6 +3,7 @@
 mod baker;
 mod batch;
 mod reader;
+mod replay;
 
 use rayon::prelude::*;
 use subscene_schema::blob::Writer;
@@ -11,6 +12,7 @@ pub use baker::Baker;
 pub(crate) use batch::{Action, BakedType, Batch, Run, Target};
 pub use reader::Reader;
 pub(crate) use reader::{Memos, isolated};
+pub(crate) use replay::{Recording, Replay};
 
 use crate::declare::{Catalog, Data};
 use crate::diagnostic::Log;
@@ -31,24 +33,33 @@ pub struct Stage<'a, 's> {
 
 impl<'s> Stage<'_, 's> {
     /// Bakes the objects from `first` on.
-    pub fn bake(self, first: usize) -> Vec<(Batch<'s>, Log<'s>)> {
+    pub fn bake(self, first: usize, replay: Option<&Replay<'_>>) -> Vec<(Batch<'s>, Log<'s>)> {
         let starts: Vec<_> = (first..self.tree.objects.len()).step_by(BATCH_OBJECTS).collect();
         let bake = |start: usize| {
             let (mut batch, mut log, mut scratch) = (Batch::default(), Log::default(), Writer::new(0));
             for index in start..self.tree.objects.len().min(start + BATCH_OBJECTS) {
-                self.bake_object(ObjectRef(index as u32), &mut batch, &mut log, &mut scratch);
+                self.bake_object(ObjectRef(index as u32), replay, &mut batch, &mut log, &mut scratch);
             }
             (batch, log)
         };
         starts.into_par_iter().map(bake).collect()
     }
 
-    fn bake_object(self, object: ObjectRef, batch: &mut Batch<'s>, log: &mut Log<'s>, scratch: &mut Writer) {
+    fn bake_object(
+        self,
+        object: ObjectRef,
+        replay: Option<&Replay<'_>>,
+        batch: &mut Batch<'s>,
+        log: &mut Log<'s>,
+        scratch: &mut Writer,
+    ) {
+        let mut runs = 0;
         for component in self.tree.object(object).components.clone() {
             let authored = &self.tree.components[component as usize];
             let (entry, layers) = (self.catalog.entry(authored.entry), self.tree.layers(&authored.layers));
             if let Some(data) = &entry.data {
-                batch.begin(Run { object, component, baker: None, end: 0 });
+                batch.begin(object, component, None);
+                runs += 1;
                 let (ty, start) = (batch.declared_type(data), batch.bytes.len());
                 batch.push(Action::Request { target: Target::Object(object), flags: data.usage });
                 let mut bytes = std::mem::take(&mut batch.bytes);
@@ -62,8 +73,15 @@ impl<'s> Stage<'_, 's> {
                 });
             }
             for (index, handler) in entry.bakers.iter().enumerate() {
-                batch.begin(Run { object, component, baker: Some(index as u16), end: 0 });
-                Baker::run(self, handler, object, layers, batch, log);
+                batch.begin(object, component, Some(index as u16));
+                let (problems, at) = (log.problems(), layers[layers.len() - 1].head());
+                if replay.and_then(|replay| replay.repeat(object, runs, at, batch, log)).is_none() {
+                    Baker::run(self, handler, object, layers, batch, log);
+                }
+                if log.problems() == problems {
+                    batch.end_quietly();
+                }
+                runs += 1;
             }
         }
     }

@@ -120,7 +120,7 @@ impl<'s> Reader<'s> {
             return Err("memoised functions call each other more than 64 deep".into());
         }
         let memo = {
-            let mut all = self.sources.memos.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut all = self.sources.store.memos.0.lock().unwrap_or_else(PoisonError::into_inner);
             // The depth is part of the key so that a function which asks for itself hits the limit, not its own lock.
             let by_key = all
                 .entry(TypeId::of::<(F, K, V)>())

@@ -138,7 +138,7 @@ impl<'s> Explanation<'_, 's> {
         };
         Some(match action {
             Action::Request { target, flags } => format!("requested {flags} on {}", name(target)),
-            Action::Create => "created an additional entity".into(),
+            Action::Create(_) => "created an additional entity".into(),
             Action::Add { target, ty, .. } | Action::AddManaged { target, ty, .. } => {
                 format!("added {} to {}", batch.types[*ty as usize].short_name(), name(target))
             }

@@ -40,7 +40,7 @@ impl Diagnostic {
         let text = if colour { Renderer::styled() } else { Renderer::plain() }.render(&[main]);
         // The excerpt has no path of its own, which leaves an empty heading below the location.
         let is_empty_heading =
-            |(index, line): &(usize, &str)| *index == 2 && self.place.excerpt.is_some() && line.contains(":::");
+            |(index, line): &(usize, &str)| *index == 3 && self.place.excerpt.is_some() && line.contains(":::");
         text.lines()
             .enumerate()
             .filter(|line| !is_empty_heading(line))

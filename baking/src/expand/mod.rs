@@ -5,6 +5,7 @@
 
 mod children;
 mod generator;
+mod grid;
 mod importer;
 mod new_object;
 mod object;
@@ -37,6 +38,7 @@ pub struct Expander<'a, 's> {
     prefabs: Prefabs<'s>,
     /// How many objects the scene will have, as far as is known.
     expected: u64,
+    grid: Option<grid::Grid>,
     pub tree: &'a mut Tree<'s>,
     pub log: &'a mut Log<'s>,
 }
@@ -49,7 +51,7 @@ impl<'a, 's> Expander<'a, 's> {
         tree: &'a mut Tree<'s>,
         log: &'a mut Log<'s>,
     ) -> Self {
-        Self { sources, catalog, generated, prefabs: Prefabs::default(), expected: 0, tree, log }
+        Self { sources, catalog, generated, prefabs: Prefabs::default(), expected: 0, grid: None, tree, log }
     }
 
     pub fn scene(&mut self, document: &'s Document) {
@@ -57,7 +59,8 @@ impl<'a, 's> Expander<'a, 's> {
         if self.log.ok(root.check_wrapper(FileKind::Scene)).is_none() {
             return;
         }
-        let [objects] = root.named_fields("a scene", ["objects"], self.log);
+        let [objects, grid] = root.named_fields("a scene", ["objects", "grid"], self.log);
+        self.grid = grid.and_then(|written| self.log.ok(grid::Grid::read(written)));
         let Some(objects) = objects.filter(|objects| self.admit(objects.items(), objects.key_spot())) else { return };
         self.tree.objects.reserve(self.expected as usize);
         let mut children = Children::default();

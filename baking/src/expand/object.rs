@@ -106,6 +106,7 @@ impl<'s> Expander<'_, 's> {
             is_inactive: false,
             in_template: child.is_template,
             section: 0,
+            holds_section: false,
             is_linked: false,
             components: 0..0,
             layers: 0..0,
@@ -127,9 +128,15 @@ impl<'s> Expander<'_, 's> {
             object.world = parent.world * object.world;
             object.is_static |= parent.is_static;
             object.is_inactive |= parent.is_inactive;
-            (object.in_template, object.section) = (parent.in_template, parent.section);
+            (object.in_template, object.section, object.holds_section) =
+                (parent.in_template, parent.section, parent.holds_section);
         }
-        object.section = section.filter(|_| !object.in_template).unwrap_or(object.section);
+        let by_place = self
+            .grid
+            .filter(|_| object.is_static && !object.holds_section)
+            .map(|grid| grid.section(object.world.translation));
+        object.section = section.or(by_place).filter(|_| !object.in_template).unwrap_or(object.section);
+        object.holds_section |= section.is_some() || object.is_linked;
         object.is_linked |= child.is_template;
         (object.layers, object.disabled) = (self.tree.push_layers(layers), self.tree.push_layers(disabled));
         object.components.start = self.tree.components.len() as u32;

@@ -60,6 +60,8 @@ pub struct Object<'s> {
     pub is_inactive: bool,
     pub in_template: bool,
     pub section: u32,
+    /// Whether its descendants stay in its section, whatever the grid says.
+    pub holds_section: bool,
     pub is_linked: bool,
     /// In [`Tree::components`].
     pub components: Range<u32>,

@@ -1,7 +1,11 @@
 //! [`Project`]: a scenes folder, its plugins, and the ways to bake it.
 
 mod build;
+mod cache;
+mod session;
 mod survey;
+
+pub use session::Session;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -11,7 +15,7 @@ use std::sync::Arc;
 use subscene_runtime::scene::Library;
 use subscene_schema::image::MANIFEST_FILE;
 
-use crate::publish::{Destination, OutputFolder};
+use crate::publish::Destination;
 use crate::read::{Folder, SourcePath};
 use crate::{BakingOnly, Error, Plugin, Progress, Report, TransformUsageFlags};
 
@@ -38,6 +42,9 @@ pub struct Project {
     assets: Vec<PathBuf>,
     plugins: Vec<Plugin>,
     jobs: Option<NonZeroUsize>,
+    cache: Option<PathBuf>,
+    force: bool,
+    only_scene: Option<String>,
     observer: Observer,
 }
 
@@ -45,7 +52,17 @@ impl Project {
     /// The scenes under a folder.
     pub fn new(scenes: impl Into<PathBuf>) -> Self {
         let plugins = vec![crate::generators::plugin().component::<BakingOnly>(TransformUsageFlags::NONE)];
-        Self { root: scenes.into(), files: None, assets: Vec::new(), plugins, jobs: None, observer: Arc::new(|_| ()) }
+        Self {
+            root: scenes.into(),
+            files: None,
+            assets: Vec::new(),
+            plugins,
+            jobs: None,
+            cache: None,
+            force: false,
+            only_scene: None,
+            observer: Arc::new(|_| ()),
+        }
     }
 
     /// A scenes folder that is only these paths and contents, for tests.
@@ -72,28 +89,40 @@ impl Project {
         Self { jobs: Some(jobs), ..self }
     }
 
+    /// Keeps the cache in this folder, rather than in `.cache` in the output folder.
+    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache: Some(folder.into()), ..self }
+    }
+
+    /// Bakes every scene, whatever the cache says.
+    pub fn force(self) -> Self {
+        Self { force: true, ..self }
+    }
+
+    /// Bakes only this scene, with no cache, for a build system that keeps its own. Other scenes in the output folder stay.
+    pub fn only_scene(self, name: impl Into<String>) -> Self {
+        Self { only_scene: Some(name.into()), ..self }
+    }
+
     /// Calls `observer`, from any thread, as a bake goes on.
     pub fn on_progress(self, observer: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
         Self { observer: Arc::new(observer), ..self }
     }
 
-    /// Bakes every scene into `out`. A scene that fails keeps its last good output, and the others still bake.
+    /// Bakes each scene whose inputs have changed into `out`. A scene that fails keeps its last good output, and the others still bake.
     pub fn build(&self, out: impl AsRef<Path>) -> Result<Report, Error> {
-        // A mistyped scenes folder should leave no output folder behind.
-        self.folder()?;
-        let folder = OutputFolder::lock(out.as_ref(), || (self.observer)(Progress::Waiting))?;
-        Ok(self.bake_all(&Destination::Folder(folder))?.0)
+        self.build_with(out.as_ref(), &mut Default::default())
     }
 
     /// Gives the diagnostics that [`build`](Self::build) would, and writes nothing.
     pub fn check(&self) -> Result<Report, Error> {
-        Ok(self.bake_all(&Destination::Nowhere)?.0)
+        Ok(self.bake_into(&Destination::Nowhere)?.0)
     }
 
     /// Bakes into memory, ready to load. Any error in the content is an [`Error::Content`].
     pub fn to_library(&self) -> Result<Library, Error> {
         let destination = Destination::Memory(Default::default());
-        let (report, manifest) = self.bake_all(&destination)?;
+        let (report, manifest) = self.bake_into(&destination)?;
         if report.has_errors() {
             return Err(Error::Content(report.diagnostics));
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::diagnostic::one_of;
-use crate::read::{FileKind, Folder, SourcePath};
+use crate::read::{FileKind, Folder, Inputs, SourcePath};
 use crate::{Diagnostic, Error, Level, Place};
 
 #[derive(Default)]
@@ -11,6 +11,8 @@ pub struct Survey {
     /// By name.
     pub scenes: BTreeMap<String, SourcePath>,
     pub declarations: Vec<SourcePath>,
+    /// What reading them read.
+    pub declared_from: Inputs,
     pub diagnostics: Vec<Diagnostic>,
     /// Whether every folder could be listed, so that a scene which is not here has really gone.
     pub is_complete: bool,

@@ -61,9 +61,14 @@ impl OutputFolder {
             .unwrap_or_default()
     }
 
-    pub fn put(&self, name: &str, parts: &[&[u8]]) -> Result<(), Error> {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// Returns false if this bake has put the file already.
+    pub fn put(&self, name: &str, parts: &[&[u8]]) -> Result<bool, Error> {
         let is_new = self.claimed.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
-        if is_new { self.replace(&self.root.join(name), parts, true) } else { Ok(()) }
+        if is_new { self.replace(&self.path(name), parts, true).map(|()| true) } else { Ok(false) }
     }
 
     /// Gives `path` these contents at a stroke, unless it has them already.

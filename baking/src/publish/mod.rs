@@ -1,22 +1,26 @@
 //! Where baked files go.
 
 mod folder;
+mod merge;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 pub use folder::OutputFolder;
+pub use merge::merge;
 
 use crate::Error;
+use crate::read::Fingerprints;
 
-pub enum Destination {
+pub enum Destination<'f> {
     /// For `check`.
     Nowhere,
     Memory(Mutex<HashMap<String, Vec<u8>>>),
-    Folder(OutputFolder),
+    /// With where to note the hash of each file.
+    Folder(&'f OutputFolder, &'f Fingerprints),
 }
 
-impl Destination {
+impl Destination<'_> {
     /// Stores a file whose name is the hash of its contents, which are `parts` end to end.
     pub fn put(&self, name: &str, parts: &[&[u8]]) -> Result<(), Error> {
         match self {
@@ -24,7 +28,15 @@ impl Destination {
             Self::Memory(files) => {
                 drop(files.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), parts.concat()))
             }
-            Self::Folder(folder) => folder.put(name, parts)?,
+            Self::Folder(folder, fingerprints) => {
+                let (path, mut hasher) = (folder.path(name), blake3::Hasher::new());
+                if folder.put(name, parts)?
+                    && let Ok(metadata) = path.metadata()
+                {
+                    parts.iter().for_each(|part| _ = hasher.update(part));
+                    fingerprints.vouch(&path, &metadata, hasher.finalize().into());
+                }
+            }
         }
         Ok(())
     }

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use elsa::sync::FrozenMap;
+use subscene_schema::image::Hash;
 use walkdir::WalkDir;
 
-use super::SourcePath;
 use super::cursor::{skip_blank, word_end};
+use super::{Fingerprints, SourcePath};
 use crate::diagnostic::did_you_mean;
 use crate::{Diagnostic, Error, Level, Place};
 
@@ -190,18 +191,23 @@ impl<'p> Folder<'p> {
         let mut head = Vec::new();
         match self.locate(path).ok()? {
             Some((real, _)) => drop(fs::File::open(real).ok()?.take(8192).read_to_end(&mut head)),
-            None => head = self.read(path, u64::MAX).ok()?,
+            None => head = self.read(path, u64::MAX, &Fingerprints::new(Default::default())).ok()?.0,
         }
         let text = super::text::decode(head).unwrap_or_else(|bad| bad.valid);
         let start = skip_blank(&text, 0);
         Some(text[start..word_end(&text, start)].into())
     }
 
-    /// Reads a file of at most `limit` bytes. It is not mapped, because an editor may truncate it meanwhile.
-    pub fn read(&self, path: &SourcePath, limit: u64) -> Result<Vec<u8>, Unreadable> {
+    /// Reads and hashes a file of at most `limit` bytes. It is not mapped, because an editor may truncate it meanwhile.
+    pub fn read(
+        &self,
+        path: &SourcePath,
+        limit: u64,
+        fingerprints: &Fingerprints,
+    ) -> Result<(Vec<u8>, Hash), Unreadable> {
         let (real, metadata) = match (self.locate(path)?, &self.store) {
             (Some(found), _) => found,
-            (None, Store::Memory(files)) => return Ok(files[path].clone()),
+            (None, Store::Memory(files)) => return Ok((files[path].clone(), blake3::hash(&files[path]).into())),
             (None, Store::Disk { .. }) => unreachable!("a file on disk has a place"),
         };
         if metadata.len() > limit {
@@ -210,10 +216,12 @@ impl<'p> Folder<'p> {
             return Err(unreadable(message, None));
         }
         let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-        fs::File::open(real)
+        fs::File::open(&real)
             .and_then(|file| file.take(limit).read_to_end(&mut bytes))
             .map_err(|cause| io_failure(path, &cause))?;
-        Ok(bytes)
+        let hash = blake3::hash(&bytes).into();
+        fingerprints.learn(&real, &metadata, hash);
+        Ok((bytes, hash))
     }
 }
 

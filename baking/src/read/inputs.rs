@@ -7,7 +7,7 @@ use subscene_schema::image::Hash;
 use super::SourcePath;
 
 /// What was learned about a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bincode::Encode, bincode::Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bincode::Encode, bincode::Decode)]
 pub enum Input {
     /// It is not there, or may not be read.
     Missing,
@@ -22,7 +22,9 @@ pub struct Inputs(BTreeMap<SourcePath, Input>);
 impl Inputs {
     pub fn record(&mut self, path: &SourcePath, input: Input) {
         match self.0.get_mut(path) {
-            Some(known) => *known = input.max(*known),
+            // A file that comes, goes or changes during a bake counts as missing, so that the next bake looks again.
+            Some(known) if *known == Input::Missing || input == Input::Present => {}
+            Some(known) => *known = if *known == Input::Present || *known == input { input } else { Input::Missing },
             None => drop(self.0.insert(path.clone(), input)),
         }
     }

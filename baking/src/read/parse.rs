@@ -37,6 +37,11 @@ struct Parser<'t> {
 }
 
 pub fn parse(text: &str) -> Result<Tree, Failure> {
+    parse_within(text, 0)
+}
+
+/// Parses a value that stands inside `depth` brackets of its file.
+pub fn parse_within(text: &str, depth: usize) -> Result<Tree, Failure> {
     // Depth is limited below instead, with a better message.
     let options = ron::Options::default().without_recursion_limit();
     let mut ron = ron::Deserializer::from_str_with_options(text, &options).map_err(|error| Failure {
@@ -46,7 +51,7 @@ pub fn parse(text: &str) -> Result<Tree, Failure> {
         open: None,
     })?;
     let tree = Tree { nodes: Vec::with_capacity(text.len() / 8), strings: Vec::new() };
-    let mut parser = Parser { text, at: text.len() - ron.remainder().len(), open: Vec::new(), tree };
+    let mut parser = Parser { text, at: text.len() - ron.remainder().len(), open: vec![0; depth], tree };
     match (&mut parser).deserialize(&mut ron).and_then(|()| ron.end()) {
         Ok(()) => Ok(parser.tree),
         Err(error) => Err(Failure {

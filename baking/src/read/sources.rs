@@ -1,23 +1,43 @@
 //! One bake's view of the scenes folder, in which a file that several scenes use is read and parsed once.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use elsa::sync::FrozenMap;
 use subscene_schema::image::Hash;
 
-use super::{Document, Folder, Input, Inputs, SourcePath, Unreadable};
+use super::{Document, Fingerprints, Folder, Input, Inputs, SourcePath, Unreadable};
 use crate::diagnostic::{Log, Spot};
 use crate::{Diagnostic, limits};
 
 pub struct Sources<'p> {
     pub folder: Folder<'p>,
+    pub fingerprints: &'p Fingerprints,
+    pub store: &'p Store,
+}
+
+/// What has been read and worked out. It holds for as long as its `inputs` do, which under `watch` is many bakes.
+#[derive(Default)]
+pub struct Store {
     files: FrozenMap<SourcePath, Box<File>>,
     pub memos: crate::bakers::Memos,
+    inputs: Mutex<Inputs>,
+}
+
+impl Store {
+    pub fn inputs(&self) -> MutexGuard<'_, Inputs> {
+        self.inputs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+type Content = Result<(Vec<u8>, Hash), Unreadable>;
+
+fn input_of(content: &Content) -> Input {
+    content.as_ref().map_or(Input::Missing, |(_, hash)| Input::Content(*hash))
 }
 
 #[derive(Default)]
 struct File {
-    content: OnceLock<Result<(Vec<u8>, Hash), Unreadable>>,
+    content: OnceLock<Content>,
     parsed: OnceLock<Parsed>,
 }
 
@@ -30,39 +50,56 @@ pub struct Parsed {
     pub inputs: Inputs,
 }
 
-impl<'p> Sources<'p> {
-    pub fn new(folder: Folder<'p>) -> Self {
-        Self { folder, files: FrozenMap::new(), memos: Default::default() }
-    }
-
+impl Sources<'_> {
     fn file(&self, path: &SourcePath) -> &File {
-        self.files.get(path).unwrap_or_else(|| self.files.insert(path.clone(), Box::default()))
+        self.store.files.get(path).unwrap_or_else(|| self.store.files.insert(path.clone(), Box::default()))
     }
 
-    fn read(&self, path: &SourcePath) -> Result<(Vec<u8>, Hash), Unreadable> {
+    fn read(&self, path: &SourcePath, inputs: &mut Inputs) -> Content {
         let limit = if path.strip_suffix(".ron").is_some() { limits::TEXT_BYTES } else { limits::FILE_BYTES };
-        self.folder.read(path, limit).map(|bytes| {
-            let hash = blake3::hash(&bytes).into();
-            (bytes, hash)
+        let content = self.folder.read(path, limit, self.fingerprints);
+        inputs.record(path, input_of(&content));
+        content
+    }
+
+    /// The first of these inputs that no longer holds, in words.
+    pub fn first_change(&self, inputs: &Inputs) -> Option<String> {
+        inputs.iter().find_map(|(path, input)| {
+            let change = match (input, self.folder.locate(path)) {
+                (Input::Missing, Err(_)) | (Input::Present, Ok(_)) => return None,
+                (Input::Content(hash), Ok(Some((real, metadata))))
+                    if self.fingerprints.hash(&real, &metadata) == Some(hash) =>
+                {
+                    return None;
+                }
+                (Input::Missing, _) => "appeared",
+                (_, Err(_)) => "is gone",
+                _ => "changed",
+            };
+            Some(format!("`{path}` {change}"))
         })
     }
 
     pub fn bytes(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&[u8], Unreadable> {
-        let content = self.file(path).content.get_or_init(|| self.read(path));
-        inputs.record(path, content.as_ref().map_or(Input::Missing, |(_, hash)| Input::Content(*hash)));
+        let content = self.file(path).content.get_or_init(|| {
+            let content = self.read(path, inputs);
+            self.store.inputs().record(path, input_of(&content));
+            content
+        });
+        inputs.record(path, input_of(content));
         content.as_ref().map(|(bytes, _)| &bytes[..]).map_err(Clone::clone)
     }
 
     /// Reads a file that only one scene needs, without keeping it.
     pub fn bytes_once(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<Vec<u8>, Unreadable> {
-        let content = self.read(path);
-        inputs.record(path, content.as_ref().map_or(Input::Missing, |(_, hash)| Input::Content(*hash)));
-        content.map(|(bytes, _)| bytes)
+        self.read(path, inputs).map(|(bytes, _)| bytes)
     }
 
     pub fn check_exists(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<(), Unreadable> {
         let found = self.folder.locate(path).map(drop);
-        inputs.record(path, if found.is_ok() { Input::Present } else { Input::Missing });
+        let input = if found.is_ok() { Input::Present } else { Input::Missing };
+        inputs.record(path, input);
+        self.store.inputs().record(path, input);
         found
     }
 

@@ -61,6 +61,9 @@ pub struct Document {
     pub(super) text: String,
     pub(super) tree: Tree,
     origin: Origin,
+    /// Whether its backslashes were turned round, so that `text` is not what the file holds.
+    pub(super) is_repaired: bool,
+    pub(super) spare_nodes: Vec<Node>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -83,6 +86,8 @@ impl Document {
             text,
             tree: Tree { nodes: vec![], strings: vec![] },
             origin,
+            is_repaired: false,
+            spare_nodes: Vec::new(),
             line_starts: OnceLock::new(),
         }
     }
@@ -91,7 +96,7 @@ impl Document {
         let mut document = Self::unparsed(path, text, origin);
         let parsed = match parse(&document.text) {
             Err(failure) if matches!(failure.error, ron::Error::InvalidEscape(_)) => {
-                document.text = syntax_error::with_forward_slashes(&document.text);
+                (document.text, document.is_repaired) = (syntax_error::with_forward_slashes(&document.text), true);
                 parse(&document.text)
             }
             parsed => parsed,

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use glam::Vec3;
+
 use subscene_runtime::reflect::ComponentView;
 use subscene_runtime::transform::{LocalToWorld, LocalTransform};
-use subscene_runtime::{Component, Disabled, Entity, LinkedEntityGroup, Prefab};
+use subscene_runtime::{Aabb, Component, Disabled, Entity, LinkedEntityGroup, Prefab, WorldBounds};
 use subscene_schema::blob::BlobData;
 use subscene_schema::image::{
     ArchetypeRecord, BlobRecord, CHUNK_BYTES, GroupRecord, LARGE_BLOB_BYTES, LayoutRecord, Metadata, PathNode,
@@ -37,7 +37,7 @@ struct Encoder<'a, 'w, 's> {
     value: Vec<u8>,
     blobs: HashMap<u64, &'w Arc<BlobData>>,
     referenced_blob_bytes: u64,
-    bounds: Option<[Vec3; 2]>,
+    bounds: Option<Aabb>,
 }
 
 pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'w>, log: &mut Log<'s>) -> Image<'w> {
@@ -89,8 +89,11 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
 
     let (mut head, image) = Sealed::seal(Metadata::MAGIC, &metadata);
     head.resize(head.len().next_multiple_of(CHUNK_BYTES), 0);
-    let (bytes, entities, bounds) =
-        ((head.len() + payload.len()) as u64, members().count() as u32, bounds.map(|corners| corners.map(Into::into)));
+    let (bytes, entities, bounds) = (
+        (head.len() + payload.len()) as u64,
+        members().count() as u32,
+        bounds.map(|Aabb { min, max }| [min.into(), max.into()]),
+    );
     let entry = SectionEntry { number: section.number, image, bytes, entities, index_span: section.index_span, bounds };
     Image { entry, head, payload, blobs, referenced_blob_bytes }
 }
@@ -140,18 +143,20 @@ impl<'w> Encoder<'_, 'w, '_> {
                             word += words;
                         }
                     }
-                    if let Some(placed) =
-                        self.arrangement.world.get::<LocalToWorld>(member.entity).ok().filter(|_| is_placed)
-                    {
-                        let point = placed.position();
-                        self.bounds = Some(
-                            self.bounds.map_or([point; 2], |[least, greatest]| [least.min(point), greatest.max(point)]),
-                        );
+                    if is_placed {
+                        self.extend_bounds(member.entity);
                     }
                 }
             }
         }
         record
+    }
+
+    fn extend_bounds(&mut self, entity: Entity) {
+        let world = self.arrangement.world;
+        let origin = |_| world.get::<LocalToWorld>(entity).map(|placed| Aabb::at(placed.position()));
+        let own = world.get::<WorldBounds>(entity).map(|bounds| bounds.aabb).or_else(origin);
+        self.bounds = self.bounds.into_iter().chain(own).reduce(Aabb::union);
     }
 
     /// The value's bytes, with its references as an image stores them, and its blobs noted.

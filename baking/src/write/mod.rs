@@ -4,6 +4,7 @@
 
 mod arrange;
 mod image;
+mod partition;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,21 +13,20 @@ use subscene_schema::blob::BlobData;
 use subscene_schema::image::{LARGE_BLOB_BYTES, SceneEntry, blob_file, image_file};
 
 use crate::Error;
-use crate::assemble::Assembly;
-use crate::diagnostic::{Log, Spot};
-use crate::expand::Tree;
+use crate::diagnostic::Log;
 use crate::publish::Destination;
+use crate::scene::Assembled;
 use arrange::Arrangement;
 
-/// Writes the files, unless the world has errors. `scene` is the place for those that have no better one.
+/// Writes the files, unless the world has errors.
 pub fn write<'s>(
     name: &str,
-    (tree, assembly): (&Tree<'s>, &Assembly),
-    scene: Spot<'s>,
-    destination: &Destination,
+    mut scene: Assembled<'_, 's>,
+    destination: &Destination<'_>,
     log: &mut Log<'s>,
 ) -> Result<Option<SceneEntry>, Error> {
-    let arrangement = Arrangement::new(tree, assembly, scene, log);
+    partition::bound_chunks(&mut scene);
+    let arrangement = Arrangement::new(scene.stage.tree, &scene.assembly, scene.start, log);
     let mut entry = SceneEntry {
         name: name.into(),
         sections: vec![],

@@ -122,16 +122,13 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Iter<'w, D, F> {
             if let Some(fetch) = self.fetch {
                 // SAFETY: as in `next`.
                 let mut visit = |folded, row| fold(folded, unsafe { D::item(fetch, row) });
-                while is_large && self.rows.len() >= PREFETCH_ROWS {
-                    D::prefetch(fetch, self.rows.start);
-                    for offset in 0..PREFETCH_ROWS {
-                        folded = visit(folded, self.rows.start + offset);
-                    }
-                    self.rows.start += PREFETCH_ROWS;
+                let Range { mut start, end } = self.rows;
+                while is_large && start + PREFETCH_ROWS <= end {
+                    D::prefetch(fetch, start);
+                    folded = (0..PREFETCH_ROWS).fold(folded, |folded, offset| visit(folded, start + offset));
+                    start += PREFETCH_ROWS;
                 }
-                for row in self.rows {
-                    folded = visit(folded, row);
-                }
+                folded = (start..end).fold(folded, visit);
             }
             let Some((_, chunk, rows)) = self.spans.next() else { return folded };
             is_large = chunk.archetype.chunks.len() >= PREFETCH_FROM_CHUNKS;

@@ -48,6 +48,17 @@ pub enum LoadError {
         /// The first few names that exist.
         available: String,
     },
+    /// The scene has no section of that number.
+    #[error("the scene `{scene}` has no section {number}")]
+    UnknownSection {
+        /// The scene's name.
+        scene: String,
+        /// The number asked for.
+        number: u32,
+    },
+    /// The scene instance has been unloaded.
+    #[error("the scene instance has been unloaded")]
+    Unloaded,
     /// The world has run out of entity indices.
     #[error("the world has too few entity indices left")]
     WorldFull,

@@ -14,7 +14,8 @@ use subscene_schema::{Kind, Layout, Type};
 
 pub struct Image {
     pub bytes: SharedBytes,
-    /// Where the payload starts.
+    /// Where the metadata ends, and where the payload starts.
+    head: usize,
     payload: usize,
     pub archetypes: Vec<ImageArchetype>,
     /// With their types.
@@ -50,6 +51,20 @@ pub struct ImageChunk {
     pub position: usize,
     pub first_index: u32,
     pub rows: usize,
+}
+
+/// One entity of an image.
+#[derive(Clone, Copy)]
+pub struct ImageRow {
+    pub archetype: usize,
+    pub chunk: ImageChunk,
+    pub row: usize,
+}
+
+impl ImageRow {
+    pub fn index(&self) -> u32 {
+        self.chunk.first_index + self.row as u32
+    }
 }
 
 fn require(holds: bool, cause: &str) -> Result<(), Damage> {
@@ -169,6 +184,7 @@ impl Image {
             spill: region(metadata.spill)?,
             paths: region(metadata.paths)?,
             bytes,
+            head: len,
             payload,
             archetypes,
             blobs,
@@ -177,6 +193,45 @@ impl Image {
             paths_intact: OnceLock::new(),
             payload_hash: metadata.payload_hash,
         })
+    }
+
+    /// Checks every byte that the metadata's own checksum does not cover.
+    pub fn verify(&self) -> Result<(), Damage> {
+        require(self.bytes[self.head..self.payload].iter().all(|byte| *byte == 0), "its padding is not zero")?;
+        require(blake3::hash(&self.bytes[self.payload..]) == self.payload_hash, "its contents have the wrong checksum")
+    }
+
+    /// An archetype's entities, in order of index.
+    pub fn rows(&self, archetype: usize) -> impl Iterator<Item = ImageRow> {
+        self.archetypes[archetype]
+            .chunks()
+            .flat_map(move |chunk| (0..chunk.rows).map(move |row| ImageRow { archetype, chunk, row }))
+    }
+
+    /// The unchecked bytes of one of an entity's values, or of a buffer's elements, and whether it is switched on.
+    pub fn stored(&self, at: &ImageRow, column: usize) -> Result<(&[u8], bool), Damage> {
+        let archetype = &self.archetypes[at.archetype];
+        let (record, layout, earlier) = (&archetype.record, &archetype.layouts[column], &archetype.layouts[..column]);
+        let size_of_kind = |layouts: &[Arc<Layout>]| {
+            layouts.iter().filter(|other| other.kind() == layout.kind()).map(|other| other.size()).sum::<usize>()
+        };
+        let in_chunk = || &self.chunk_bytes(&at.chunk)[archetype.offsets[column] + at.row * layout.stored().0..];
+        let bytes = match layout.kind() {
+            Kind::Shared => &record.groups[at.chunk.group].shared_values[size_of_kind(earlier)..][..layout.size()],
+            Kind::Chunk => {
+                &record.chunk_values[at.chunk.ordinal * size_of_kind(&archetype.layouts) + size_of_kind(earlier)..]
+                    [..layout.size()]
+            }
+            Kind::Buffer { .. } => self.buffer_elements(layout, in_chunk())?,
+            _ => &in_chunk()[..layout.size()],
+        };
+        let is_off = layout.is_enableable() && {
+            let switch = earlier.iter().filter(|other| other.is_enableable()).count();
+            let word =
+                at.chunk.ordinal * archetype.words_per_chunk() + switch * archetype.capacity.div_ceil(64) + at.row / 64;
+            record.disabled[word] >> (at.row % 64) & 1 == 1
+        };
+        Ok((bytes, !is_off))
     }
 
     pub fn region(&self, region: Region) -> Result<SharedBytes, Damage> {

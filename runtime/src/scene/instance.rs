@@ -1,46 +1,135 @@
-//! The scenes that a world has loaded, and how their images' indices become its handles.
+//! The scenes that a world has open, and how their images' indices become its handles.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use subscene_schema::Entity;
+use foldhash::HashMap;
 use subscene_schema::image::SectionEntry;
+use subscene_schema::{Component, Entity};
 
-use super::Library;
+use super::LoadError;
 use super::image::Image;
-use crate::storage::IndexRange;
+use super::translate::Setting;
+use super::worker::Worker;
+use crate::Error;
+use crate::storage::{ChunkIds, IndexRange, PrivateMapping};
 
 /// One copy of a scene in one world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SceneInstance(pub(super) u64);
 
+/// Makes an entity that the game created, and its linked group, go when a scene instance is unloaded.
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(name = "subscene::OwnedBy", managed)]
+pub struct OwnedBy(pub SceneInstance);
+
 #[derive(Default)]
 pub struct Scenes {
     pub(super) instances: BTreeMap<SceneInstance, Instance>,
+    /// By its first index, each range of handles that an instance has reserved.
+    pub(super) ranges: BTreeMap<u32, (IndexRange, SceneInstance)>,
+    /// Numbers instances and background requests.
     pub(super) next: u64,
+    pub(super) worker: Worker,
+    /// How often `stream` has been called.
+    pub(super) frames: u64,
 }
 
 pub(super) struct Instance {
-    pub library: Library,
     pub name: String,
-    /// Reserved for all its sections, loaded or not.
-    pub range: IndexRange,
-    /// In order of number.
+    pub setting: Setting,
+    /// In order of number, like the setting's handles.
     pub sections: Vec<Section>,
+    /// Whether the game wants every section, so that live link loads one that is new.
+    pub wants_all: bool,
+    pub conversions: Vec<Error>,
 }
 
 pub(super) struct Section {
     pub entry: SectionEntry,
-    pub range: IndexRange,
-    pub image: Option<Arc<Image>>,
+    pub state: State,
+    /// The inverse of a table of handles, made if it is asked for.
+    indices: OnceLock<HashMap<Entity, u32>>,
+}
+
+pub(super) enum State {
+    Unloaded,
+    Loading { ticket: u64, priority: i32 },
+    Loaded(Resident),
+    Failed(LoadError),
+}
+
+/// What a loaded section holds on to. Its image's blobs are pinned.
+pub(super) struct Resident {
+    pub image: Arc<Image>,
+    /// So that unloading can leave the unmapping to another thread.
+    pub _mapping: Option<Arc<PrivateMapping>>,
+}
+
+/// Each section's number and handles, loaded or not, in order of number.
+pub struct Handles(pub Vec<(u32, ChunkIds)>);
+
+impl Handles {
+    /// The handle for a reference as an image stores it: an index, and a section's number plus one.
+    #[inline]
+    pub fn resolve(&self, stored: Entity) -> Option<Entity> {
+        let Some(number) = stored.version().checked_sub(1) else { return Some(Entity::NULL) };
+        self.0[self.0.binary_search_by_key(&number, |(number, _)| *number).ok()?].1.get(stored.index())
+    }
+}
+
+impl Section {
+    pub fn new(entry: &SectionEntry, state: State) -> Self {
+        Self { entry: entry.clone(), state, indices: OnceLock::new() }
+    }
+
+    pub fn image(&self) -> Option<&Arc<Image>> {
+        if let State::Loaded(resident) = &self.state { Some(&resident.image) } else { None }
+    }
 }
 
 impl Instance {
-    /// The handle for a reference as an image stores it: an index, and a section's number plus one.
-    pub fn resolve(&self, stored: Entity) -> Option<Entity> {
-        let Some(number) = stored.version().checked_sub(1) else { return Some(Entity::NULL) };
-        let section =
-            &self.sections[self.sections.binary_search_by_key(&number, |section| section.entry.number).ok()?];
-        (stored.index() < section.range.len).then(|| section.range.entity(stored.index()))
+    pub fn ids(&self, position: usize) -> &ChunkIds {
+        &self.setting.handles.0[position].1
+    }
+
+    pub fn position(&self, number: u32) -> Result<usize, LoadError> {
+        let found = self.sections.binary_search_by_key(&number, |section| section.entry.number);
+        found.map_err(|_| LoadError::UnknownSection { scene: self.name.clone(), number })
+    }
+
+    /// The section that has this handle, and its index there.
+    pub fn origin(&self, entity: Entity) -> Option<(&Section, u32)> {
+        self.sections.iter().enumerate().find_map(|(position, section)| {
+            let index = match self.ids(position) {
+                ChunkIds::Run(range) => range.offset_of(entity),
+                ChunkIds::Table(table) => {
+                    section.indices.get_or_init(|| table.iter().copied().zip(0..).collect()).get(&entity).copied()
+                }
+            };
+            Some((section, index?))
+        })
+    }
+
+    pub fn note_conversions(&mut self, conversions: impl IntoIterator<Item = Error>) {
+        for conversion in conversions {
+            if !self.conversions.contains(&conversion) {
+                self.conversions.push(conversion);
+            }
+        }
+    }
+}
+
+impl Scenes {
+    pub(super) fn get(&self, scene: SceneInstance) -> Result<&Instance, LoadError> {
+        self.instances.get(&scene).ok_or(LoadError::Unloaded)
+    }
+
+    pub(super) fn get_mut(&mut self, scene: SceneInstance) -> Result<&mut Instance, LoadError> {
+        self.instances.get_mut(&scene).ok_or(LoadError::Unloaded)
+    }
+
+    pub(super) fn note_range(&mut self, range: IndexRange, scene: SceneInstance) {
+        self.ranges.extend((range.len > 0).then_some((range.first.index(), (range, scene))));
     }
 }

@@ -1,19 +1,20 @@
 //! [`Library`]: an output folder of `bake`.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use subscene_schema::SceneId;
-use subscene_schema::blob::{BlobData, SharedBytes};
+use subscene_schema::blob::{BlobData, BlobType, SharedBytes};
 use subscene_schema::image::{
-    MANIFEST_FILE, Manifest, OLD_FOLDER, Region, SceneEntry, SectionEntry, blob_file, image_file,
+    HEADER_BYTES, MANIFEST_FILE, Manifest, OLD_FOLDER, Region, SceneEntry, SectionEntry, blob_file, image_file,
 };
 
 use super::LoadError;
 use super::image::{Damage, Image};
 use crate::storage::map_read_only;
+use crate::{Aabb, World};
 
 /// The scenes in an output folder, as its manifest named them when it was opened. Clones are cheap.
 ///
@@ -24,6 +25,31 @@ use crate::storage::map_read_only;
 pub struct Library {
     source: Source,
     manifest: Arc<Manifest>,
+    /// The header of the latest manifest that was looked at, which live link may have refused.
+    seen: Vec<u8>,
+    strict: bool,
+    verified: bool,
+}
+
+/// What the manifest says of one section.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SectionInfo {
+    /// Its number.
+    pub number: u32,
+    /// How many entities it has.
+    pub entities: u32,
+    /// The size of its image.
+    pub bytes: u64,
+    /// The box around its entities' `WorldBounds`, or positions; `None` if nothing in it has a place.
+    pub bounds: Option<Aabb>,
+}
+
+impl SectionInfo {
+    pub(super) fn of(entry: &SectionEntry) -> Self {
+        let bounds = entry.bounds.map(|[min, max]| Aabb { min: min.into(), max: max.into() });
+        Self { number: entry.number, entities: entry.entities, bytes: entry.bytes, bounds }
+    }
 }
 
 /// Somewhere to read an output folder's files from, such as an archive, an Android asset or a download.
@@ -52,7 +78,20 @@ impl Source {
         }
     }
 
-    fn read_manifest(&self) -> Result<Manifest, LoadError> {
+    /// The start of the manifest, which differs whenever the rest does.
+    fn read_header(&self) -> io::Result<Vec<u8>> {
+        let mut header = Vec::with_capacity(HEADER_BYTES);
+        match self {
+            Self::Folder(folder) => {
+                _ = File::open(folder.join(MANIFEST_FILE))?.take(HEADER_BYTES as u64).read_to_end(&mut header)?
+            }
+            Self::Custom(storage) => header.extend(storage.read(MANIFEST_FILE)?.into_iter().take(HEADER_BYTES)),
+        }
+        Ok(header)
+    }
+
+    /// The manifest, and its header.
+    fn read_manifest(&self) -> Result<(Manifest, Vec<u8>), LoadError> {
         let (file, bytes) = match self {
             Self::Folder(folder) => (&**folder, std::fs::read(folder.join(MANIFEST_FILE))),
             Self::Custom(storage) => (Path::new("the storage"), storage.read(MANIFEST_FILE)),
@@ -61,7 +100,9 @@ impl Source {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => LoadError::NotBaked(file.into()),
             _ => LoadError::Io { file: self.path(MANIFEST_FILE), cause: cause.into() },
         })?;
-        Manifest::from_bytes(&bytes).map_err(|error| LoadError::format(self.path(MANIFEST_FILE), error))
+        let manifest =
+            Manifest::from_bytes(&bytes).map_err(|error| LoadError::format(self.path(MANIFEST_FILE), error))?;
+        Ok((manifest, bytes[..HEADER_BYTES].into()))
     }
 
     /// A file's bytes, and the file itself if they are mapped.
@@ -88,7 +129,68 @@ impl Library {
     }
 
     fn new(source: Source) -> Result<Self, LoadError> {
-        Ok(Self { manifest: source.read_manifest()?.into(), source })
+        let (manifest, seen) = source.read_manifest()?;
+        Ok(Self { manifest: manifest.into(), source, seen, strict: false, verified: false })
+    }
+
+    /// Makes loading refuse a component whose layout differs from the code's, rather than convert it. For release builds.
+    #[must_use]
+    pub fn strict(self) -> Self {
+        Self { strict: true, ..self }
+    }
+
+    /// Makes loading check the hash of every byte that it uses, which means reading them all.
+    #[must_use]
+    pub fn verified(self) -> Self {
+        Self { verified: true, ..self }
+    }
+
+    /// Loads every section into a world of its own, with every hash checked. Returns what is wrong.
+    pub fn verify(&self) -> Vec<LoadError> {
+        let library = self.clone().verified();
+        let check = |scene: &SceneEntry| {
+            let mut world = World::new();
+            let opened = world.open_scene(&library, &scene.name, None);
+            let mut cycle = |number| {
+                opened
+                    .clone()
+                    .and_then(|opened| world.load_section(opened, number).and(world.unload_section(opened, number)))
+            };
+            scene.sections.iter().filter_map(|section| cycle(section.number).err()).collect::<Vec<_>>()
+        };
+        self.manifest.scenes.iter().flat_map(check).collect()
+    }
+
+    /// Whether `bake` has published since this was opened, or since [`World::live_link`] last looked. It reads a few bytes.
+    pub fn has_changed(&self) -> bool {
+        self.source.read_header().is_ok_and(|header| header != self.seen)
+    }
+
+    /// The library as it is now, if that differs. Whatever comes of it, the same change is not noticed twice.
+    pub(super) fn successor(&mut self) -> Result<Option<Self>, LoadError> {
+        let Some(header) = self.source.read_header().ok().filter(|header| *header != self.seen) else {
+            return Ok(None);
+        };
+        self.seen = header;
+        let (manifest, seen) = self.source.read_manifest()?;
+        Ok(Some(Self { manifest: manifest.into(), seen, ..self.clone() }))
+    }
+
+    pub(super) fn has_same_source(&self, other: &Self) -> bool {
+        match (&self.source, &other.source) {
+            (Source::Folder(a), Source::Folder(b)) => a == b,
+            (Source::Custom(a), Source::Custom(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    pub(super) fn is_strict(&self) -> bool {
+        self.strict
+    }
+
+    /// A scene's sections, in order of number. No image is read.
+    pub fn sections(&self, scene: &str) -> Result<impl Iterator<Item = SectionInfo> + use<'_>, LoadError> {
+        Ok(self.scene(scene)?.sections.iter().map(SectionInfo::of))
     }
 
     /// The scenes' names, in order.
@@ -127,7 +229,7 @@ impl Library {
         let superseded =
             |cause| if missing(&cause) { self.source.open(&format!("{OLD_FOLDER}/{name}")) } else { Err(cause) };
         self.source.open(name).or_else(superseded).map_err(|cause| {
-            if missing(&cause) && self.source.read_manifest().is_ok_and(|now| now != *self.manifest) {
+            if missing(&cause) && self.source.read_manifest().is_ok_and(|(now, _)| now != *self.manifest) {
                 return LoadError::Outdated(self.path(name));
             }
             LoadError::Io { file: self.path(name), cause: cause.into() }
@@ -136,7 +238,9 @@ impl Library {
 
     pub(super) fn open_image(&self, section: &SectionEntry) -> Result<(Arc<Image>, Option<File>), LoadError> {
         let (bytes, file) = self.map(&image_file(&section.image))?;
-        Ok((Arc::new(Image::open(bytes, section).map_err(|error| self.damaged(section, error))?), file))
+        let image = Image::open(bytes, section)
+            .and_then(|image| if self.verified { image.verify().map(|()| image) } else { Ok(image) });
+        Ok((Arc::new(image.map_err(|error| self.damaged(section, error))?), file))
     }
 
     pub(super) fn damaged(&self, section: &SectionEntry, error: Damage) -> LoadError {
@@ -145,7 +249,7 @@ impl Library {
 
     /// An image's blobs, each checked against its type.
     pub(super) fn open_blobs(&self, section: &SectionEntry, image: &Image) -> Result<Vec<Arc<BlobData>>, LoadError> {
-        let open = |(record, ty): &(subscene_schema::image::BlobRecord, Arc<_>)| {
+        let open = |(record, ty): &(subscene_schema::image::BlobRecord, Arc<BlobType>)| {
             let file = || if record.start.is_some() { image_file(&section.image) } else { blob_file(&record.hash) };
             let damaged = |cause: String| LoadError::Damaged { file: self.path(&file()), cause };
             let bytes = match record.start {
@@ -156,6 +260,9 @@ impl Library {
             };
             if bytes.len() as u64 != record.len {
                 return Err(damaged("its size is not the one in the image".into()));
+            }
+            if self.verified && BlobType::hash_of(ty, &bytes) != record.hash {
+                return Err(damaged("a blob has the wrong hash".into()));
             }
             BlobData::new(Arc::clone(ty), record.hash, bytes)
                 .map(Arc::new)

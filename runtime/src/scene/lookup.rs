@@ -9,11 +9,11 @@ use crate::{InstanceOf, LinkedEntityGroup, World};
 impl World {
     /// The living entity at `path` in a scene instance, such as `Mill/Sails` or `prefabs/soldier.prefab.ron/Gun`.
     pub fn find(&self, scene: SceneInstance, path: &str) -> Option<Entity> {
-        let in_section = |section: &Section| {
-            let index = section.image.as_ref()?.paths().ok()?.find(path)?;
-            (index < section.range.len).then(|| section.range.entity(index))
+        let instance = self.scenes.instances.get(&scene)?;
+        let in_section = |(position, section): (usize, &Section)| {
+            instance.ids(position).get(section.image()?.paths().ok()?.find(path)?)
         };
-        self.scenes.instances.get(&scene)?.sections.iter().find_map(in_section).filter(|entity| self.is_alive(*entity))
+        instance.sections.iter().enumerate().find_map(in_section).filter(|entity| self.is_alive(*entity))
     }
 
     /// The living entity at `path` below a loaded entity, or below the root of a template's copy.
@@ -30,7 +30,7 @@ impl World {
     /// The path of the object that an entity was baked from. Spawned and instantiated entities have none.
     pub fn path_of(&self, entity: Entity) -> Option<String> {
         let (_, section, index) = self.origin(entity)?;
-        section.image.as_ref()?.paths().ok()?.path_of(index)
+        section.image()?.paths().ok()?.path_of(index)
     }
 
     /// The scene instance that brought an entity.
@@ -44,17 +44,17 @@ impl World {
     }
 
     fn origin(&self, entity: Entity) -> Option<(SceneInstance, &Section, u32)> {
-        let (scene, instance) =
-            self.scenes.instances.iter().find(|(_, instance)| instance.range.offset_of(entity).is_some())?;
-        instance.sections.iter().find_map(|section| Some((*scene, section, section.range.offset_of(entity)?)))
+        let (_, (_, scene)) = self.scenes.ranges.range(..=entity.index()).next_back().filter(|_| !entity.is_null())?;
+        self.scenes.instances.get(scene)?.origin(entity).map(|(section, index)| (*scene, section, index))
     }
 
-    /// The root of any loaded copy of a template, ready to [`instantiate`](Self::instantiate).
+    /// The root of any loaded copy of a template, ready to [`instantiate`](Self::instantiate). For one by path,
+    /// give `PrefabId::of(path)`, or use [`find`](Self::find).
     pub fn template(&self, id: PrefabId) -> Option<Entity> {
         let in_instance = |instance: &Instance| {
             let section = instance.sections.first()?;
-            let (_, root) = section.image.as_ref()?.templates.iter().find(|(path, _)| PrefabId::of(path) == id)?;
-            Some(section.range.entity(*root)).filter(|root| self.is_alive(*root))
+            let (_, root) = section.image()?.templates.iter().find(|(path, _)| PrefabId::of(path) == id)?;
+            instance.ids(0).get(*root).filter(|root| self.is_alive(*root))
         };
         self.scenes.instances.values().find_map(in_instance)
     }

@@ -1,13 +1,25 @@
-//! Loading baked scenes into a world.
+//! Baked scenes in a world: loading, streaming, unloading and live link.
+//!
+//! A [`Library`] is an output folder. [`World::load`](crate::World::load) brings in a whole scene at once;
+//! [`open_scene`](crate::World::open_scene) and [`stream`](crate::World::stream) do it a section at a time.
 
+mod convert;
 mod error;
 pub(crate) mod image;
 mod instance;
 mod library;
+mod live;
 mod load;
 mod lookup;
+mod placement;
+mod prepare;
+mod stream;
+mod translate;
+mod worker;
 
 pub use error::LoadError;
-pub use instance::SceneInstance;
 pub(crate) use instance::Scenes;
-pub use library::{Library, Storage};
+pub use instance::{OwnedBy, SceneInstance};
+pub use library::{Library, SectionInfo, Storage};
+pub use live::Changes;
+pub use stream::LoadState;

@@ -9,13 +9,13 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use memmap2::{Mmap, MmapMut, MmapOptions};
+use memmap2::{Mmap, MmapOptions, MmapRaw};
 use subscene_schema::image::CHUNK_BYTES;
 use subscene_schema::{Entity, Kind, Layout};
 
 use super::archetype::{NONE, SharedValues};
 use super::value::Value;
-use super::{ComponentId, Location, Pool, Storage};
+use super::{ComponentId, IndexRange, Location, Pool, Storage};
 use crate::Error;
 use crate::scene::image::{Damage, Image, ImageArchetype, ImageChunk};
 
@@ -28,26 +28,29 @@ pub fn map_read_only(file: &File) -> io::Result<Mmap> {
 
 /// A copy-on-write mapping of a whole image.
 pub struct PrivateMapping {
-    map: MmapMut,
+    map: MmapRaw,
 }
 
 impl PrivateMapping {
     pub fn new(file: &File) -> io::Result<Self> {
         // SAFETY: as for `map_read_only`; our writes never reach the file.
-        Ok(Self { map: unsafe { MmapOptions::new().no_reserve_swap().map_copy(file) }? })
+        Ok(Self { map: unsafe { MmapOptions::new().no_reserve_swap().map_copy(file) }?.into() })
     }
 
-    pub fn len(&self) -> usize {
-        self.map.len()
+    /// Reads these bytes from the disk and maps them now, so that whoever touches them first does not wait.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    fn fault_in(&self, start: usize, len: usize) {
+        #[cfg(target_os = "linux")]
+        let _ = self.map.advise_range(memmap2::Advice::PopulateRead, start, len);
     }
 }
 
 /// The mappings that chunks point into, each with a count of those chunks.
 #[derive(Default)]
-pub struct Mappings(Vec<Option<(PrivateMapping, usize)>>);
+pub struct Mappings(Vec<Option<(Arc<PrivateMapping>, usize)>>);
 
 impl Mappings {
-    fn insert(&mut self, mapping: PrivateMapping, chunks: usize) -> u32 {
+    fn insert(&mut self, mapping: Arc<PrivateMapping>, chunks: usize) -> u32 {
         let index = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
         self.0.resize_with(self.0.len().max(index + 1), || None);
         self.0[index] = Some((mapping, chunks));
@@ -69,9 +72,19 @@ impl Mappings {
 /// The handles of a section's entities, by their index in its image.
 #[derive(Clone)]
 pub enum ChunkIds {
-    /// Consecutive from this one.
-    Run(Entity),
+    Run(IndexRange),
+    /// Null at the indices that no entity has.
     Table(Arc<[Entity]>),
+}
+
+impl ChunkIds {
+    #[inline]
+    pub fn get(&self, index: u32) -> Option<Entity> {
+        match self {
+            Self::Run(range) => (index < range.len).then(|| range.entity(index)),
+            Self::Table(table) => table.get(index as usize).copied().filter(|entity| !entity.is_null()),
+        }
+    }
 }
 
 /// One archetype of an image, checked and ready to adopt.
@@ -105,7 +118,7 @@ type Resolve<'a> = &'a dyn Fn(Entity) -> Option<Entity>;
 
 /// Checks plain values, end to end, and resolves their references.
 #[inline]
-fn fix_values(layout: &Layout, values: &mut [u8], resolve: Resolve<'_>) -> Result<(), Damage> {
+pub fn fix_values(layout: &Layout, values: &mut [u8], resolve: Resolve<'_>) -> Result<(), Damage> {
     check_values(layout, values)?;
     let mut dangling = false;
     if !layout.entity_offsets().is_empty() {
@@ -213,6 +226,17 @@ impl PreparedArchetype {
         Ok(())
     }
 
+    pub fn layouts(&self) -> &[Arc<Layout>] {
+        &self.image.archetypes[self.index].layouts
+    }
+
+    /// Does the waiting that reading the mapped chunks would otherwise do.
+    pub fn fault_in(&self, mapping: &PrivateMapping) {
+        if let Some(first) = self.image.archetypes[self.index].chunks().next().filter(|_| self.mapped_chunks() > 0) {
+            mapping.fault_in(first.position, self.mapped_chunks() * CHUNK_BYTES);
+        }
+    }
+
     fn mapped_chunks(&self) -> usize {
         if self.copies.is_empty() { self.image.archetypes[self.index].chunk_count } else { 0 }
     }
@@ -221,12 +245,12 @@ impl PreparedArchetype {
 impl Storage {
     /// Adds the prepared archetypes of one image. It changes nothing but the registry if it fails.
     ///
-    /// `mapping` maps that same image, and is needed if any chunk stays mapped. Every handle in `ids` is vacant and
-    /// distinct; for a run, the whole pages are.
+    /// `mapping` maps that same image, and is needed if any chunk stays mapped; no other call is given it. The handles
+    /// in `ids` are pinned and distinct.
     pub fn adopt(
         &mut self,
         prepared: Vec<PreparedArchetype>,
-        mapping: Option<PrivateMapping>,
+        mapping: Option<Arc<PrivateMapping>>,
         ids: &ChunkIds,
     ) -> Result<(), Error> {
         let mut targets = Vec::new();
@@ -238,9 +262,11 @@ impl Storage {
                 layouts.map(|layout| self.registry.register_layout(layout)).collect::<Result<_, _>>()?;
             targets.push(self.archetype_of(ids)?);
         }
+        self.rows.vacate(ids);
         let mapped: usize = prepared.iter().map(PreparedArchetype::mapped_chunks).sum();
-        let mapping = mapping.filter(|_| mapped > 0).map(|mut mapping| {
-            let bytes = NonNull::slice_from_raw_parts(NonNull::from(&mut *mapping.map).cast::<u8>(), mapping.len());
+        let mapping = mapping.filter(|_| mapped > 0).map(|mapping| {
+            let start = NonNull::new(mapping.map.as_mut_ptr()).expect("a mapping has an address");
+            let bytes = NonNull::slice_from_raw_parts(start, mapping.map.len());
             (self.rows.mappings.insert(mapping, mapped), bytes)
         });
         prepared.into_iter().zip(targets).for_each(|(each, target)| self.adopt_chunks(each, target, mapping, ids));
@@ -302,8 +328,8 @@ impl Storage {
                 .zip(&mut disabled)
                 .for_each(|(word, bits)| word.store(*bits, Ordering::Relaxed));
             match ids {
-                ChunkIds::Run(first) => {
-                    let first = Entity::new(first.index() + chunk.first_index, first.version());
+                ChunkIds::Run(range) => {
+                    let first = range.entity(chunk.first_index);
                     // SAFETY: preparing checked every value in these rows.
                     unsafe { rows.commit_run(target, index, first, chunk.rows) };
                 }

@@ -285,6 +285,11 @@ impl Entities {
         self.try_take_range(len, pinned).expect("a world holds at most 2^32 entities")
     }
 
+    /// Frees the slots of a pinned range in which nothing is alive, and keeps the range.
+    pub fn dissolve_range(&mut self, range: IndexRange) {
+        range.pages().for_each(|index| self.dissolve(index));
+    }
+
     /// Gives back a pinned range in which nothing is alive.
     pub fn release_range(&mut self, range: IndexRange) {
         debug_assert!(self.living(range).next().is_none(), "a range was released with entities in it");

@@ -30,6 +30,7 @@ mod reflect;
 mod registry;
 mod resources;
 mod sparse;
+mod vacate;
 mod value;
 
 use std::sync::Arc;
@@ -37,7 +38,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use subscene_schema::{Bundle, Component, Entity, Kind};
 
-pub(crate) use adopt::{ChunkIds, PreparedArchetype, PrivateMapping, map_read_only};
+pub(crate) use adopt::{ChunkIds, PreparedArchetype, PrivateMapping, fix_values, map_read_only};
 pub use archetype::Archetype;
 pub(crate) use archetype::{Chunk, Column};
 pub use bulk::Spawned;
@@ -49,7 +50,7 @@ use plans::{Plan, Plans};
 pub(crate) use pool::Pool;
 pub use reflect::{ComponentView, RawComponent, append_bytes, from_bytes};
 pub use registry::ComponentId;
-pub(crate) use registry::Registry;
+pub(crate) use registry::{Registry, mismatch};
 pub(crate) use resources::Resources;
 pub(crate) use sparse::SparseSet;
 

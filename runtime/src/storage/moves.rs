@@ -288,7 +288,7 @@ impl Rows {
     }
 
     /// Gives a living entity a new handle, and returns that.
-    pub fn rename(&mut self, entity: Entity) -> Option<Entity> {
+    pub(super) fn rename(&mut self, entity: Entity) -> Option<Entity> {
         let at = self.entities.locate(entity)?;
         self.sparse.iter_mut().for_each(|set| set.remove(entity));
         let chunk = &mut self.archetypes[at.archetype()].chunks[at.chunk()];
@@ -301,14 +301,6 @@ impl Rows {
 }
 
 impl Storage {
-    /// Removes whichever of these components the entity has.
-    pub fn remove_ids(&mut self, entity: Entity, ids: &[ComponentId]) -> Result<(), Error> {
-        let from = self.locate(entity)?;
-        let plan = self.plan(Some(from.archetype()), &[], ids)?;
-        self.remove_by_plan(entity, from, plan);
-        Ok(())
-    }
-
     /// `plan` is for the entity's archetype, and adds nothing.
     #[inline(always)]
     pub(super) fn remove_by_plan(&mut self, entity: Entity, from: Location, plan: usize) {

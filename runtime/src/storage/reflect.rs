@@ -63,6 +63,15 @@ impl<'w> ComponentView<'w> {
         self.info.spec()
     }
 
+    /// The size and alignment that it takes in a row.
+    pub(crate) fn extent(&self) -> (usize, usize) {
+        if matches!(self.info.kind, Kind::Plain | Kind::Buffer { .. }) {
+            (self.info.size, self.info.align)
+        } else {
+            (0, 1)
+        }
+    }
+
     /// False if it is switched off.
     pub fn is_enabled(&self) -> bool {
         self.enabled
@@ -195,6 +204,11 @@ impl Storage {
             })
         });
         Ok(in_chunk.chain(sparse))
+    }
+
+    /// Checks that an entity, or a new one, could be given these components and lose those.
+    pub fn check_edit(&mut self, entity: Entity, added: &[ComponentId], removed: &[ComponentId]) -> Result<(), Error> {
+        self.plan(self.rows.entities.locate(entity).map(|from| from.archetype()), added, removed).map(drop)
     }
 
     /// Adds and removes components, on a living entity or at a vacant handle.

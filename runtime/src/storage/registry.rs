@@ -133,6 +133,22 @@ impl Registry {
         Ok(self.check_layout(layout)?.unwrap_or_else(|| self.insert(ComponentInfo::of_layout(layout.clone()))))
     }
 
+    /// Gives a component's name to another layout. The old id lives on, for the entities that still have it.
+    pub fn supersede(&mut self, old: ComponentId, layout: &Arc<Layout>) -> ComponentId {
+        assert!(self.info(old).rust.get().is_none(), "a Rust type's layout cannot change");
+        if let Ok(entry) = self.by_name.find_entry(hash_name(layout.name()), |id| *id == old) {
+            entry.remove();
+        }
+        self.insert(ComponentInfo::of_layout(layout.clone()))
+    }
+
+    /// The components that are known by name.
+    pub fn current(&self) -> Vec<Arc<ComponentInfo>> {
+        let mut ids: Vec<_> = self.by_name.iter().collect();
+        ids.sort_unstable();
+        ids.into_iter().map(|id| self.info(*id).clone()).collect()
+    }
+
     /// The id here of a component from any world.
     pub fn import(&mut self, info: &Arc<ComponentInfo>) -> Result<ComponentId, Error> {
         match (self.named(&info.name), info.rust.get(), &info.layout) {
@@ -149,7 +165,12 @@ impl Registry {
 impl ComponentInfo {
     /// Checks that values baked with `layout` can be stored as this component, as they are.
     pub fn accepts(&self, layout: &Layout) -> Result<(), TypeError> {
-        self.layout.as_ref().filter(|_| !self.cleanup).ok_or_else(never_baked)?.matches(layout)
+        self.baked_layout()?.matches(layout)
+    }
+
+    /// Its layout, if it can be baked.
+    pub fn baked_layout(&self) -> Result<&Arc<Layout>, TypeError> {
+        self.layout.as_ref().filter(|_| !self.cleanup).ok_or_else(never_baked)
     }
 }
 
@@ -157,6 +178,6 @@ fn never_baked() -> TypeError {
     TypeError::new("the code has it as a managed or cleanup component, which is never baked")
 }
 
-fn mismatch(baked: &Layout, difference: TypeError) -> Error {
+pub fn mismatch(baked: &Layout, difference: TypeError) -> Error {
     Error::LayoutMismatch { component: baked.name().into(), difference }
 }

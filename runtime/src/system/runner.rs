@@ -119,8 +119,7 @@ impl Runner {
     ///
     /// `begin` has accepted the run's world, and nothing that races with this system runs beside it.
     unsafe fn finish(&mut self, mut run: Run<'_>) -> Result<bool, Error> {
-        // The standard library has no clock in a browser.
-        let started = (!cfg!(all(target_family = "wasm", target_os = "unknown"))).then(std::time::Instant::now);
+        let started = crate::clock::now();
         run.ticks = self.ticks;
         // SAFETY: the caller's promise, and `Setup` refused claims that alias within the system.
         let outcome = unsafe { self.erased.run(run, &mut self.outbox) };

@@ -50,7 +50,7 @@ impl World {
 
     /// Stores a value as a blob, unless an equal one is held already.
     ///
-    /// It lasts until an unload or [`release_unused_blobs`](Self::release_unused_blobs) finds it unused.
+    /// It lasts until [`release_unused_blobs`](Self::release_unused_blobs) finds it unused.
     pub fn add_blob<T: Blob>(&mut self, value: &T) -> Result<BlobRef<T>, Error> {
         let blob = Arc::new(BlobData::of(value).map_err(|error| Error::InvalidBlob(error.to_string()))?);
         self.add_blob_data(&blob).map(|()| BlobRef::from_bits(blob.id()))
@@ -62,7 +62,8 @@ impl World {
     }
 
     /// Releases each blob that no loaded section brought, no baked component refers to, and no
-    /// [`BlobHandle`](crate::BlobHandle) holds. Unloading does this by itself.
+    /// [`BlobHandle`](crate::BlobHandle) holds. Unloading and live link do this by themselves, and so, every 256th
+    /// call, does [`stream`](Self::stream).
     pub fn release_unused_blobs(&mut self) {
         self.blobs.sweep(|found| self.storage.visit_blob_refs(found));
     }

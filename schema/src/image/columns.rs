@@ -15,12 +15,14 @@ pub struct Columns {
 }
 
 impl Columns {
-    /// [`fit`](Self::fit) for baked components. Shared and chunk components take no room in a chunk.
+    /// The size and alignment that a component takes in a row. Shared and chunk components take no room in a chunk.
+    pub fn extent(layout: &Layout) -> (usize, usize) {
+        if matches!(layout.kind(), Kind::Shared | Kind::Chunk) { (0, 1) } else { layout.stored() }
+    }
+
+    /// [`fit`](Self::fit) for baked components.
     pub fn of<'a>(layouts: impl Iterator<Item = &'a Layout>) -> Option<Self> {
-        let in_rows = |layout: &Layout| {
-            if matches!(layout.kind(), Kind::Shared | Kind::Chunk) { (0, 1) } else { layout.stored() }
-        };
-        Self::fit(&layouts.map(in_rows).collect::<Vec<_>>())
+        Self::fit(&layouts.map(Self::extent).collect::<Vec<_>>())
     }
 
     /// Fits as many rows as possible of columns with these sizes and alignments, given in order of component name.

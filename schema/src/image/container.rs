@@ -52,7 +52,8 @@ pub struct Sealed<T> {
 }
 
 const FIELDS_BYTES: usize = 24;
-const HEADER_BYTES: usize = FIELDS_BYTES + 32;
+/// The header ends with the checksum, so it alone tells one file from another.
+pub const HEADER_BYTES: usize = FIELDS_BYTES + 32;
 
 fn checksum(fields: &[u8], body: &[u8]) -> Hash {
     blake3::Hasher::new().update(fields).update(body).finalize().into()

@@ -2,7 +2,7 @@
 
 use bincode::{Decode, Encode};
 
-use super::{FormatError, Hash, INDEX_PAGE, Sealed, hex};
+use super::{CHUNK_BYTES, FormatError, Hash, INDEX_PAGE, MAX_CHUNK_ROWS, Sealed, hex};
 
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
 pub struct Manifest {
@@ -67,7 +67,10 @@ impl Manifest {
             // An entity takes a page of indices at worst, and a page's chunk takes room in the image.
             let plausible = |section: &SectionEntry| {
                 let pages = section.index_span / INDEX_PAGE;
-                section.index_span.is_multiple_of(INDEX_PAGE) && pages <= section.entities && section.number < u32::MAX
+                section.index_span.is_multiple_of(INDEX_PAGE)
+                    && pages <= section.entities
+                    && u64::from(section.index_span) <= section.bytes / (CHUNK_BYTES / MAX_CHUNK_ROWS) as u64
+                    && section.number < u32::MAX
             };
             scene.sections.is_sorted_by(|a, b| a.number < b.number) && scene.sections.iter().all(plausible)
         };

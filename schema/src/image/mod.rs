@@ -7,7 +7,7 @@ mod metadata;
 mod paths;
 
 pub use columns::Columns;
-pub use container::{FormatError, Hash, Sealed, decode, encode, hex};
+pub use container::{FormatError, HEADER_BYTES, Hash, Sealed, decode, encode, hex};
 pub use manifest::{Manifest, SceneEntry, SectionEntry, blob_file, image_file};
 pub use metadata::{ArchetypeRecord, BlobRecord, GroupRecord, LayoutRecord, Metadata, Region};
 pub use paths::{PathNode, PathTable};

@@ -1,0 +1,94 @@
+//! What the last bake read and wrote, on disk, so that the next redoes only what has changed.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use bincode::{Decode, Encode};
+use subscene_schema::image::{Hash, SceneEntry, Sealed, encode};
+
+use crate::publish::OutputFolder;
+use crate::read::{Fingerprints, Input, Inputs, Sources, Table};
+use crate::scene::Baked;
+use crate::{Diagnostic, Plugin};
+
+const MAGIC: &[u8; 8] = b"SUBSCCAC";
+const FILE: &str = "subscene.cache";
+
+#[derive(Default, PartialEq, Encode, Decode)]
+pub struct Cache {
+    /// `None` if the baking code could not be identified, so that nothing is taken as fresh.
+    pub code: Option<Hash>,
+    pub declarations: Inputs,
+    pub scenes: BTreeMap<String, Record>,
+    pub fingerprints: Table,
+}
+
+/// One scene's last bake.
+#[derive(Clone, PartialEq, Encode, Decode)]
+pub struct Record {
+    pub inputs: Inputs,
+    /// `None` if it failed.
+    pub entry: Option<SceneEntry>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The hash of each of the entry's files.
+    files: Vec<Option<Hash>>,
+}
+
+fn file_hashes(entry: Option<&SceneEntry>, folder: &OutputFolder, fingerprints: &Fingerprints) -> Vec<Option<Hash>> {
+    let hash = |path: PathBuf| fingerprints.hash(&path, &path.metadata().ok()?);
+    entry.into_iter().flat_map(SceneEntry::files).map(|(name, _)| hash(folder.path(&name))).collect()
+}
+
+impl Record {
+    pub fn new(Baked { output, diagnostics, inputs }: Baked<SceneEntry>) -> Self {
+        Self { inputs, entry: output, diagnostics, files: Vec::new() }
+    }
+
+    /// Call it once every scene is written, as a file that two of them share is written by either.
+    pub fn note_files(&mut self, folder: &OutputFolder, fingerprints: &Fingerprints) {
+        self.files = file_hashes(self.entry.as_ref(), folder, fingerprints);
+    }
+
+    /// Why baking again could give something else, if it could.
+    pub fn staleness(&self, sources: &Sources<'_>, folder: &OutputFolder) -> Option<String> {
+        // Why a file cannot be read may change while it stays unreadable.
+        let lacked_a_file = self.entry.is_none() && self.inputs.iter().any(|(_, input)| input == Input::Missing);
+        let output_differs = || {
+            self.files.contains(&None) || self.files != file_hashes(self.entry.as_ref(), folder, sources.fingerprints)
+        };
+        let changed =
+            sources.first_change(&self.inputs).or_else(|| lacked_a_file.then(|| "it failed for want of a file".into()));
+        changed.or_else(|| output_differs().then(|| "its output is missing or has been changed".into()))
+    }
+}
+
+impl Cache {
+    /// An empty cache, if there is none or it is damaged.
+    pub fn load(folder: &Path) -> Self {
+        let sealed = std::fs::read(folder.join(FILE)).ok().and_then(|bytes| Sealed::open(MAGIC, &bytes).ok());
+        sealed.map_or_else(Self::default, |sealed| sealed.record)
+    }
+
+    /// It is checksummed, so it needs no flush: half of it is none of it.
+    pub fn save(&self, folder: &Path) -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        std::fs::File::create(folder.join(FILE))?.write_all(&Sealed::seal(MAGIC, self).0)
+    }
+}
+
+/// A hash of the running program, and of which plugins it uses.
+pub fn code_hash(plugins: &[Plugin], fingerprints: &Fingerprints) -> Option<Hash> {
+    // Once, because a build may replace the file while `watch` runs.
+    static PROGRAM: OnceLock<Option<(PathBuf, std::fs::Metadata, Hash)>> = OnceLock::new();
+    let identify = |path: PathBuf| {
+        let metadata = path.metadata().ok()?;
+        fingerprints.hash(&path, &metadata).map(|hash| (path, metadata, hash))
+    };
+    let (path, metadata, program) = PROGRAM
+        .get_or_init(|| identify("/proc/self/exe".into()).or_else(|| identify(std::env::current_exe().ok()?)))
+        .as_ref()?;
+    fingerprints.learn(path, metadata, *program);
+    Some(blake3::hash(&encode(&(program, plugins.iter().map(Plugin::signature).collect::<Vec<_>>()))).into())
+}

@@ -1,0 +1,137 @@
+//! What the designer changed in one entity, and doing just that to the entity as the game has it.
+
+use std::sync::Arc;
+
+use subscene_schema::{Entity, Layout, Type};
+
+use crate::Error;
+use crate::scene::LoadError;
+use crate::scene::image::ImageRow;
+use crate::scene::translate::{Part, Translator};
+use crate::storage::Storage;
+
+pub enum Difference {
+    Added(Part),
+    Removed(Arc<Layout>),
+    /// As it was baked, and as it is now.
+    Changed(Part, Part),
+}
+
+/// How the columns of an old archetype and a new one correspond.
+pub struct Alignment(Vec<Columns>);
+
+enum Columns {
+    Old(usize),
+    New(usize),
+    /// If `is_literal`, equal stored bytes mean equal values.
+    Both {
+        old: usize,
+        new: usize,
+        is_literal: bool,
+    },
+}
+
+type Side<'a> = (&'a Translator, &'a ImageRow);
+
+impl Alignment {
+    pub fn new((old, old_row): Side<'_>, (new, new_row): Side<'_>) -> Self {
+        let (before, after) = (&old.archetypes[old_row.archetype], &new.archetypes[new_row.archetype]);
+        let pair = |(old, column): (usize, &crate::scene::translate::ColumnPlan)| {
+            let Some(new) = after.columns.iter().position(|other| other.target.name() == column.target.name()) else {
+                return Columns::Old(old);
+            };
+            let is_plain = column.conversion.is_none()
+                && after.columns[new].conversion.is_none()
+                && column.target.entity_offsets().is_empty();
+            Columns::Both { old, new, is_literal: is_plain && before.placer == after.placer }
+        };
+        let is_new =
+            |new: &usize| before.columns.iter().all(|column| column.target.name() != after.columns[*new].target.name());
+        Self(
+            before
+                .columns
+                .iter()
+                .enumerate()
+                .map(pair)
+                .chain((0..after.columns.len()).filter(is_new).map(Columns::New))
+                .collect(),
+        )
+    }
+
+    pub fn differences(
+        &self,
+        (before, old_row): Side<'_>,
+        (after, new_row): Side<'_>,
+    ) -> Result<Vec<Difference>, LoadError> {
+        let mut differences = Vec::new();
+        for columns in &self.0 {
+            match *columns {
+                Columns::Old(old) => differences
+                    .push(Difference::Removed(before.archetypes[old_row.archetype].columns[old].target.clone())),
+                Columns::New(new) => differences.push(Difference::Added(after.part(new_row, new)?)),
+                Columns::Both { old, new, is_literal: true }
+                    if before.image.stored(old_row, old) == after.image.stored(new_row, new) => {}
+                Columns::Both { old, new, .. } => {
+                    let (was, is) = (before.part(old_row, old)?, after.part(new_row, new)?);
+                    differences.extend(
+                        ((&was.bytes, was.enabled) != (&is.bytes, is.enabled)).then_some(Difference::Changed(was, is)),
+                    );
+                }
+            }
+        }
+        Ok(differences)
+    }
+}
+
+impl Difference {
+    pub fn layout(&self) -> &Arc<Layout> {
+        match self {
+            Self::Added(part) | Self::Changed(_, part) => &part.layout,
+            Self::Removed(layout) => layout,
+        }
+    }
+}
+
+/// Copies each field that differs between `was` and `is`. As in an override, only structs merge.
+fn merge(ty: &Type, was: &[u8], is: &[u8], current: &mut [u8]) {
+    if let Type::Struct(ty) = ty {
+        return ty.fields.iter().for_each(|field| {
+            let at = field.offset as usize;
+            merge(&field.ty, &was[at..], &is[at..], &mut current[at..]);
+        });
+    }
+    let size = ty.size() as usize;
+    if was[..size] != is[..size] {
+        current[..size].copy_from_slice(&is[..size]);
+    }
+}
+
+/// The value that the game has, with the designer's change.
+fn patched(was: &Part, is: Part, (mut bytes, enabled): (Vec<u8>, bool)) -> Part {
+    if was.bytes.len() == is.bytes.len() && bytes.len() == is.bytes.len() {
+        for at in (0..bytes.len()).step_by(is.layout.size().max(1)) {
+            merge(is.layout.ty(), &was.bytes[at..], &is.bytes[at..], &mut bytes[at..]);
+        }
+    } else if was.bytes != is.bytes {
+        // Once a buffer's length has changed, nothing says which element is which.
+        bytes = is.bytes;
+    }
+    Part { layout: is.layout, bytes, enabled: if was.enabled == is.enabled { enabled } else { is.enabled } }
+}
+
+pub fn apply(storage: &mut Storage, entity: Entity, differences: Vec<Difference>) -> Result<(), Error> {
+    let (mut parts, mut removed) = (Vec::new(), Vec::new());
+    for difference in differences {
+        let id = storage.registry.register_layout(difference.layout())?;
+        match difference {
+            Difference::Added(part) => parts.push(part),
+            Difference::Removed(_) => removed.push(id),
+            // What the game has removed stays removed.
+            Difference::Changed(was, is) => {
+                let current = storage.components(entity)?.find(|view| view.id() == id);
+                parts.extend(current.map(|view| patched(&was, is, (view.to_bytes(), view.is_enabled()))));
+            }
+        }
+    }
+    storage.edit_raw(entity, &[], &removed).and_then(|()| storage.put_parts(entity, &parts))
+}

@@ -1,0 +1,55 @@
+//! Moving baked values to where an instance of their scene is placed.
+
+use glam::{Mat4, Quat, Vec3};
+use subscene_schema::{Component, Layout};
+
+use crate::transform::{LocalToWorld, LocalTransform, Parent};
+use crate::{Aabb, ChunkBounds, Prefab, WorldBounds};
+
+/// A placement, as it applies to one archetype.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Placer {
+    placement: LocalTransform,
+    is_root: bool,
+}
+
+impl Placer {
+    /// `None` where nothing would change: templates have no place, and nor has what lacks a transform.
+    pub fn new<'a>(
+        placement: Option<LocalTransform>,
+        layouts: impl Iterator<Item = &'a Layout> + Clone,
+    ) -> Option<Self> {
+        let has = |name| layouts.clone().any(|layout| layout.name() == name);
+        let is_placed =
+            [LocalToWorld::SPEC.name, LocalTransform::SPEC.name, WorldBounds::SPEC.name].into_iter().any(has);
+        placement
+            .filter(|_| is_placed && !has(Prefab::SPEC.name))
+            .map(|placement| Self { placement, is_root: !has(Parent::SPEC.name) })
+    }
+
+    /// Moves values that lie end to end. Every world has our own components, so `layout` is theirs if the name is.
+    pub fn apply(&self, layout: &Layout, values: &mut [u8]) {
+        fn each<const N: usize>(values: &mut [u8], change: impl Fn([f32; N]) -> [f32; N]) {
+            for value in values.chunks_exact_mut(4 * N) {
+                value.copy_from_slice(bytemuck::bytes_of(&change(bytemuck::pod_read_unaligned(value))));
+            }
+        }
+        let (matrix, name) = (self.placement.to_matrix(), layout.name());
+        if name == LocalToWorld::SPEC.name {
+            each(values, |lanes| (matrix * Mat4::from_cols_array(&lanes)).to_cols_array());
+        } else if name == LocalTransform::SPEC.name && self.is_root {
+            each(values, |[x, y, z, scale, rotation @ ..]: [f32; 8]| {
+                let baked =
+                    LocalTransform { position: Vec3::new(x, y, z), scale, rotation: Quat::from_array(rotation) };
+                let LocalTransform { position, scale, rotation } = self.placement.transform(&baked);
+                bytemuck::cast([position.extend(scale).to_array(), rotation.to_array()])
+            });
+        } else if name == WorldBounds::SPEC.name || name == ChunkBounds::SPEC.name {
+            each(values, |lanes: [f32; 6]| {
+                let [min, max] = bytemuck::cast(lanes);
+                let Aabb { min, max } = Aabb { min, max }.transformed(&matrix);
+                bytemuck::cast([min, max])
+            });
+        }
+    }
+}

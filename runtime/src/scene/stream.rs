@@ -1,0 +1,161 @@
+//! Loading sections in the background, by request or by distance.
+
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::instance::State;
+use super::worker::Request;
+use super::{LoadError, SceneInstance, SectionInfo};
+use crate::{Error, World, clock};
+
+/// How many calls of `stream` pass between sweeps for blobs that outlived their scenes and have since lost their last user.
+const SWEEP_EVERY: u64 = 256;
+
+/// How far along a section, or a whole instance, is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum LoadState {
+    /// Its entities are not in the world.
+    Unloaded,
+    /// It has been requested, and will appear in a call of [`World::stream`].
+    Loading,
+    /// Its entities are in the world.
+    Loaded,
+    /// It could not be loaded. Requesting it tries again.
+    Failed(LoadError),
+}
+
+impl LoadState {
+    /// Whether it is [`Loaded`](Self::Loaded).
+    pub fn is_loaded(&self) -> bool {
+        matches!(self, Self::Loaded)
+    }
+
+    fn of(state: &State) -> Self {
+        match state {
+            State::Unloaded => Self::Unloaded,
+            State::Loading { .. } => Self::Loading,
+            State::Loaded(_) => Self::Loaded,
+            State::Failed(error) => Self::Failed(error.clone()),
+        }
+    }
+}
+
+impl World {
+    /// Starts loading a section in the background, or changes its priority. Higher priorities load first.
+    /// [`unload_section`](Self::unload_section) cancels it.
+    pub fn request_section(&mut self, scene: SceneInstance, number: u32, priority: i32) -> Result<(), LoadError> {
+        let instance = self.scenes.get(scene)?;
+        let position = instance.position(number)?;
+        let ticket = match instance.sections[position].state {
+            State::Loaded(_) => return Ok(()),
+            State::Loading { ticket, .. } => {
+                self.scenes.worker.set_priority(ticket, priority);
+                ticket
+            }
+            State::Unloaded | State::Failed(_) => {
+                self.scenes.next += 1;
+                let (ticket, job) = (self.scenes.next, self.job(scene, position)?);
+                self.scenes.worker.request(Request { ticket, priority, scene, section: number }, job);
+                ticket
+            }
+        };
+        self.set_state(scene, position, State::Loading { ticket, priority });
+        Ok(())
+    }
+
+    /// Requests every section of an instance.
+    pub fn request_scene(&mut self, scene: SceneInstance, priority: i32) -> Result<(), LoadError> {
+        let instance = self.scenes.get_mut(scene)?;
+        instance.wants_all = true;
+        let numbers: Vec<_> = instance.sections.iter().map(|section| section.entry.number).collect();
+        numbers.into_iter().try_for_each(|number| self.request_section(scene, number, priority))
+    }
+
+    /// Requests the sections whose bounds are within `load` of any of the points, nearest first, and unloads those beyond
+    /// `unload` of them all. The gap between the two keeps a section at the edge from coming and going.
+    ///
+    /// Section 0, and any that has no bounds, is always wanted. One that has failed is not tried again until it has been out
+    /// of range.
+    pub fn stream_around(
+        &mut self,
+        scene: SceneInstance,
+        points: &[Vec3],
+        load: f32,
+        unload: f32,
+    ) -> Result<(), LoadError> {
+        let instance = self.scenes.get_mut(scene)?;
+        instance.wants_all = false;
+        let (placement, mut wanted, mut unwanted) =
+            (instance.setting.placement.unwrap_or_default().to_matrix(), Vec::new(), Vec::new());
+        for (position, section) in instance.sections.iter().enumerate() {
+            let SectionInfo { number, bounds, .. } = SectionInfo::of(&section.entry);
+            let bounds = bounds.filter(|_| number != 0).map(|bounds| bounds.transformed(&placement));
+            let distance = bounds
+                .map_or(0.0, |bounds| points.iter().map(|point| bounds.distance(*point)).fold(f32::INFINITY, f32::min));
+            match section.state {
+                State::Unloaded | State::Loading { .. } if distance <= load => wanted.push((distance, number)),
+                State::Unloaded => {}
+                _ => unwanted.extend((distance > unload.max(load)).then_some(position)),
+            }
+        }
+        unwanted.iter().for_each(|position| self.evict(scene, *position));
+        if !unwanted.is_empty() {
+            self.release_unused_blobs();
+        }
+        wanted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // The bits of a positive float rise with it.
+        wanted
+            .into_iter()
+            .try_for_each(|(distance, number)| self.request_section(scene, number, -(distance.abs().to_bits() as i32)))
+    }
+
+    /// Adds the sections that are ready, each one whole, until `budget` is spent. Call it once a frame.
+    ///
+    /// It adds at least one if any is ready. Returns each one's instance and number, whether it loaded or failed.
+    pub fn stream(&mut self, budget: Duration) -> Vec<(SceneInstance, u32)> {
+        let (started, mut finished) = (clock::now(), Vec::new());
+        while let Some((Request { scene, section, .. }, outcome)) = self.scenes.worker.next_done() {
+            let Ok(position) = self.scenes.get(scene).and_then(|instance| instance.position(section)) else { continue };
+            match outcome.map(|prepared| self.adopt(scene, position, prepared)) {
+                // The game has registered a type since the request, so the section needs converting after all.
+                Ok(Err(LoadError::World(Error::LayoutMismatch { .. }))) => _ = self.load_section(scene, section),
+                Ok(Err(error)) | Err(error) => self.set_state(scene, position, State::Failed(error)),
+                Ok(Ok(())) => {}
+            }
+            finished.push((scene, section));
+            if started.is_none_or(|started| started.elapsed() >= budget) {
+                break;
+            }
+        }
+        self.scenes.frames += 1;
+        if self.scenes.frames.is_multiple_of(SWEEP_EVERY) {
+            self.release_unused_blobs();
+        }
+        finished
+    }
+
+    /// How far along a section is.
+    pub fn section_state(&self, scene: SceneInstance, number: u32) -> LoadState {
+        let state = self
+            .scenes
+            .get(scene)
+            .and_then(|instance| Ok(LoadState::of(&instance.sections[instance.position(number)?].state)));
+        state.unwrap_or(LoadState::Unloaded)
+    }
+
+    /// How far along an instance is: failed or loading if any section is, and otherwise loaded if any is.
+    pub fn scene_state(&self, scene: SceneInstance) -> LoadState {
+        let rank = |state: &&State| {
+            [
+                matches!(state, State::Failed(_)),
+                matches!(state, State::Loading { .. }),
+                matches!(state, State::Loaded(_)),
+            ]
+        };
+        let states =
+            self.scenes.get(scene).into_iter().flat_map(|instance| &instance.sections).map(|section| &section.state);
+        states.max_by_key(rank).map_or(LoadState::Unloaded, LoadState::of)
+    }
+}

@@ -1,0 +1,150 @@
+//! Reading an image's entities one at a time, as the values that they would have in a world.
+//!
+//! This is the slow way in, for old layouts and for live link. The quick way adopts whole chunks.
+
+use std::sync::Arc;
+
+use subscene_schema::image::SectionEntry;
+use subscene_schema::{Entity, Kind, Layout, TypeError};
+
+use super::convert::Converter;
+use super::image::{Image, ImageRow};
+use super::instance::Handles;
+use super::placement::Placer;
+use super::{Library, LoadError};
+use crate::Error;
+use crate::reflect::RawComponent;
+use crate::storage::{ComponentInfo, Storage, fix_values, mismatch};
+use crate::transform::LocalTransform;
+
+/// What turns a scene's stored values into one instance's. It holds nothing of the world, so any thread can use it.
+#[derive(Clone)]
+pub struct Setting {
+    pub library: Library,
+    pub handles: Arc<Handles>,
+    pub placement: Option<LocalTransform>,
+}
+
+/// One value, ready for a world.
+#[derive(Clone)]
+pub struct Part {
+    pub layout: Arc<Layout>,
+    pub bytes: Vec<u8>,
+    pub enabled: bool,
+}
+
+pub struct ColumnPlan {
+    /// The component as the world has it.
+    pub target: Arc<Layout>,
+    /// With the first difference, unless there is none.
+    pub conversion: Option<(Converter, Error)>,
+}
+
+pub struct ArchetypePlan {
+    pub columns: Vec<ColumnPlan>,
+    pub placer: Option<Placer>,
+}
+
+pub struct Translator {
+    pub setting: Setting,
+    pub entry: SectionEntry,
+    pub image: Arc<Image>,
+    pub archetypes: Vec<ArchetypePlan>,
+}
+
+fn plan_column(
+    baked: &Arc<Layout>,
+    known: &[Arc<ComponentInfo>],
+    strict: bool,
+    lenient: bool,
+) -> Result<ColumnPlan, Error> {
+    let by_alias = || known.iter().find(|info| info.spec().is_some_and(|spec| spec.aliases.contains(&baked.name())));
+    let Some(info) = known.iter().rfind(|info| info.name == baked.name()).or_else(by_alias) else {
+        return Ok(ColumnPlan { target: baked.clone(), conversion: None });
+    };
+    let refuse = |difference| mismatch(baked, difference);
+    let renamed = (info.name != baked.name()).then(|| TypeError::new(format!("it is now called `{}`", info.name)));
+    let conversion = match renamed.or_else(|| info.accepts(baked).err()) {
+        Some(difference) if strict => return Err(refuse(difference)),
+        Some(difference) => Some((Converter::new(baked, info, lenient).map_err(refuse)?, refuse(difference))),
+        None => None,
+    };
+    Ok(ColumnPlan { target: info.baked_layout().map_err(refuse)?.clone(), conversion })
+}
+
+impl Translator {
+    /// `known` are the world's components; of two with one name, the later counts. If `lenient`, fields that cannot be
+    /// converted take their defaults.
+    pub fn new(
+        setting: &Setting,
+        entry: &SectionEntry,
+        image: Arc<Image>,
+        known: &[Arc<ComponentInfo>],
+        lenient: bool,
+    ) -> Result<Self, Error> {
+        let plan = |archetype: &super::image::ImageArchetype| {
+            let columns = archetype
+                .layouts
+                .iter()
+                .map(|baked| plan_column(baked, known, setting.library.is_strict() && !lenient, lenient));
+            let columns: Vec<_> = columns.collect::<Result<_, _>>()?;
+            Ok(ArchetypePlan {
+                placer: Placer::new(setting.placement, columns.iter().map(|column| &*column.target)),
+                columns,
+            })
+        };
+        let archetypes = image.archetypes.iter().map(plan).collect::<Result<_, Error>>()?;
+        Ok(Self { setting: setting.clone(), entry: entry.clone(), image, archetypes })
+    }
+
+    pub fn damaged(&self, error: super::image::Damage) -> LoadError {
+        self.setting.library.damaged(&self.entry, error)
+    }
+
+    /// One value: checked, converted, placed, and with its references resolved.
+    pub fn part(&self, row: &ImageRow, column: usize) -> Result<Part, LoadError> {
+        let (plan, baked) = (&self.archetypes[row.archetype], &self.image.archetypes[row.archetype].layouts[column]);
+        let (stored, enabled) = self.image.stored(row, column).map_err(|error| self.damaged(error))?;
+        let (mut bytes, ColumnPlan { target, conversion }) = (stored.to_vec(), &plan.columns[column]);
+        fix_values(baked, &mut bytes, &|stored| self.setting.handles.resolve(stored))
+            .map_err(|error| self.damaged(error))?;
+        if let Some((converter, _)) = conversion {
+            bytes = converter.convert(&bytes).map_err(|difference| mismatch(baked, difference))?;
+            if !enabled && !target.is_enableable() && !converter.is_lenient() {
+                return Err(mismatch(
+                    baked,
+                    TypeError::new("it was baked switched off, and is not enableable in the code"),
+                )
+                .into());
+            }
+        }
+        plan.placer.inspect(|placer| placer.apply(target, &mut bytes));
+        Ok(Part { layout: target.clone(), bytes, enabled: enabled || !target.is_enableable() })
+    }
+
+    /// All of an entity's values.
+    pub fn parts(&self, row: &ImageRow) -> Result<Vec<Part>, LoadError> {
+        (0..self.archetypes[row.archetype].columns.len()).map(|column| self.part(row, column)).collect()
+    }
+
+    /// What is converted, and why.
+    pub fn conversions(&self) -> impl Iterator<Item = &Error> {
+        self.archetypes.iter().flat_map(|plan| &plan.columns).filter_map(|column| Some(&column.conversion.as_ref()?.1))
+    }
+}
+
+impl Storage {
+    /// Gives these values to a living entity, or to a vacant handle.
+    pub(super) fn put_parts(&mut self, entity: Entity, parts: &[Part]) -> Result<(), Error> {
+        let mut raw = Vec::with_capacity(parts.len());
+        for part in parts {
+            let id = self.registry.register_layout(&part.layout)?;
+            // Otherwise the value would change for the entity's whole chunk.
+            if part.layout.kind() == Kind::Chunk && self.locate(entity).is_ok() {
+                self.edit_raw(entity, &[], &[id])?;
+            }
+            raw.push(RawComponent { id, bytes: &part.bytes, enabled: Some(part.enabled) });
+        }
+        self.edit_raw(entity, &raw, &[])
+    }
+}

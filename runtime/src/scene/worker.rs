@@ -1,0 +1,128 @@
+//! The thread that prepares a world's sections in the background. It starts at the first request.
+
+use std::cmp::Reverse;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::instance::Resident;
+use super::prepare::{Job, Prepared};
+use super::{LoadError, SceneInstance};
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub ticket: u64,
+    pub priority: i32,
+    pub scene: SceneInstance,
+    pub section: u32,
+}
+
+type Outcome = Result<Prepared, LoadError>;
+
+#[derive(Default)]
+struct Queues {
+    waiting: Vec<(Request, Job)>,
+    /// The request in hand, unless it has been cancelled.
+    running: Option<u64>,
+    done: Vec<(Request, Outcome)>,
+    /// Unmapping a file takes too long for a frame.
+    garbage: Vec<Resident>,
+    closed: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    queues: Mutex<Queues>,
+    has_work: Condvar,
+}
+
+#[derive(Default)]
+pub struct Worker {
+    shared: Arc<Shared>,
+    has_thread: bool,
+}
+
+/// The most urgent, and of those, the oldest.
+fn take_first<T>(list: &mut Vec<(Request, T)>) -> Option<(Request, T)> {
+    let first = (0..list.len()).max_by_key(|index| (list[*index].0.priority, Reverse(list[*index].0.ticket)))?;
+    Some(list.swap_remove(first))
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Queues> {
+        self.queues.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Empties the garbage, and prepares one section if any waits.
+    fn work(&self) {
+        let mut queues = self.lock();
+        let (garbage, next) = (std::mem::take(&mut queues.garbage), take_first(&mut queues.waiting));
+        queues.running = next.as_ref().map(|(request, _)| request.ticket);
+        drop((queues, garbage));
+        let Some((request, job)) = next else { return };
+        // A game's `Storage` or `Default` may panic, and the section must not then stay loading for ever.
+        let outcome = catch_unwind(AssertUnwindSafe(|| job.run_ahead())).unwrap_or_else(|_| {
+            Err(LoadError::Io {
+                file: job.setting.library.path(""),
+                cause: std::io::Error::other("the loading thread panicked").into(),
+            })
+        });
+        let mut queues = self.lock();
+        if queues.running.take().is_some() {
+            queues.done.push((request, outcome));
+        }
+    }
+
+    /// Waits for work. False once the world is gone.
+    fn wait(&self) -> bool {
+        let is_idle = |queues: &mut Queues| queues.waiting.is_empty() && queues.garbage.is_empty() && !queues.closed;
+        self.has_work.wait_while(self.lock(), is_idle).is_ok_and(|queues| !queues.closed)
+    }
+}
+
+impl Worker {
+    pub(super) fn request(&mut self, request: Request, job: Job) {
+        self.shared.lock().waiting.push((request, job));
+        if !self.has_thread {
+            let shared = self.shared.clone();
+            let serve = move || std::iter::from_fn(|| shared.wait().then(|| shared.work())).for_each(drop);
+            self.has_thread = std::thread::Builder::new().name("subscene-loader".into()).spawn(serve).is_ok();
+        }
+        self.shared.has_work.notify_one();
+    }
+
+    pub(super) fn set_priority(&self, ticket: u64, priority: i32) {
+        let Queues { waiting, done, .. } = &mut *self.shared.lock();
+        let requests =
+            waiting.iter_mut().map(|(request, _)| request).chain(done.iter_mut().map(|(request, _)| request));
+        requests.filter(|request| request.ticket == ticket).for_each(|request| request.priority = priority);
+    }
+
+    pub(super) fn cancel(&self, ticket: u64) {
+        let mut queues = self.shared.lock();
+        queues.running.take_if(|running| *running == ticket);
+        queues.waiting.retain(|(request, _)| request.ticket != ticket);
+        queues.done.retain(|(request, _)| request.ticket != ticket);
+    }
+
+    /// A section that is ready. Where there are no threads, this prepares it.
+    pub(super) fn next_done(&self) -> Option<(Request, Outcome)> {
+        if !self.has_thread {
+            self.shared.work();
+        }
+        take_first(&mut self.shared.lock().done)
+    }
+
+    pub(super) fn dispose_of(&self, resident: Resident) {
+        if self.has_thread {
+            self.shared.lock().garbage.push(resident);
+            self.shared.has_work.notify_one();
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.shared.lock().closed = true;
+        self.shared.has_work.notify_one();
+    }
+}
