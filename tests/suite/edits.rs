@@ -164,10 +164,6 @@ fn follow_edits(seed: u64) {
         save(&files, file);
         let report = session.build().unwrap();
         let said: String = report.diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect();
-        if said != diagnostics(&project) {
-            std::fs::write("/tmp/l", &said).unwrap();
-            std::fs::write("/tmp/r", diagnostics(&project)).unwrap();
-        }
         assert_eq!(said, diagnostics(&project), "seed {seed}, step {step}");
         if report.has_errors() {
             // A reference has lost its target, or two siblings have one name. The designer undoes it.

@@ -13,7 +13,7 @@ use crate::declare::Entry;
 use crate::diagnostic::{Log, catch_panic};
 use crate::expand::{Object, ScopeId};
 use crate::plugin::{BakeFn, Handler, RustComponent};
-use crate::values::{Context, Layer, Layers, ObjectRef, Referents, deserialize};
+use crate::values::{Context, Layer, Layers, ObjectRef, deserialize};
 use crate::{Authoring, BakeError, Level, PrefabRef, TransformUsageFlags};
 
 /// What a baker works with. It dereferences to a [`Reader`], for files, blobs, shared work and warnings.
@@ -164,11 +164,10 @@ impl<'a, 's> Baker<'a, 's> {
 
     /// The root of a prefab's template, which is baked once into this scene.
     pub fn prefab(&mut self, prefab: &PrefabRef) -> Entity {
-        let named = self.context.files.iter().find(|(path, _)| *path == prefab.0).map(|(_, spot)| *spot);
-        self.batch.template(prefab.0.clone(), named.unwrap_or(self.layers[self.layers.len() - 1].head()))
-    }
+        self.batch.template_named_in(self.layers, &prefab.0)
+}
 
-    /// The same template, as an id that a blob can hold.
+/// The same template, as an id that a blob can hold.
     pub fn prefab_id(&mut self, prefab: &PrefabRef) -> PrefabId {
         self.prefab(prefab);
         PrefabId::of(prefab.0.as_str())

@@ -74,8 +74,8 @@ impl<'s> Stage<'_, 's> {
             }
             for (index, handler) in entry.bakers.iter().enumerate() {
                 batch.begin(object, component, Some(index as u16));
-                let (problems, at) = (log.problems(), layers[layers.len() - 1].head());
-                if replay.and_then(|replay| replay.repeat(object, runs, at, batch, log)).is_none() {
+                let problems = log.problems();
+                if replay.and_then(|replay| replay.repeat(object, runs, layers, batch, log)).is_none() {
                     Baker::run(self, handler, object, layers, batch, log);
                 }
                 if log.problems() == problems {

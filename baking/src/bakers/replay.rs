@@ -8,10 +8,10 @@ use std::ops::Range;
 use subscene_runtime::Entity;
 
 use super::{Action, BATCH_OBJECTS, Batch, Target};
-use crate::diagnostic::{Log, Spot};
+use crate::diagnostic::Log;
 use crate::expand::Tree;
 use crate::read::Reused;
-use crate::values::{ObjectRef, Referents};
+use crate::values::{Layer, ObjectRef};
 
 /// A top-level object and its descendants.
 struct Unit {
@@ -73,12 +73,12 @@ impl<'r> Replay<'r> {
         Some(Self { recording, units, reused, successors })
     }
 
-    /// Appends the actions of the object's `ordinal`th run, if they still hold. Templates are asked for `at` this place.
+    /// Appends the actions of the object's `ordinal`th run, if they still hold.  `layers` are its component's.
     pub fn repeat<'s>(
         &self,
         object: ObjectRef,
         ordinal: usize,
-        at: Spot<'s>,
+        layers: &[Layer<'s>],
         batch: &mut Batch<'s>,
         log: &mut Log<'s>,
     ) -> Option<()> {
@@ -99,7 +99,7 @@ impl<'r> Replay<'r> {
             Action::Request { target: Target::Object(object), .. } => moved(object).is_some(),
             _ => true,
         };
-        actions.iter().all(still_holds).then(|| copy(source, actions, &moved, at, batch, log))
+        actions.iter().all(still_holds).then(|| copy(source, actions, &moved, layers, batch, log))
     }
 }
 
@@ -107,7 +107,7 @@ fn copy<'s>(
     source: &Batch<'_>,
     actions: &[Action],
     moved: &dyn Fn(ObjectRef) -> Option<ObjectRef>,
-    at: Spot<'s>,
+    layers: &[Layer<'s>],
     batch: &mut Batch<'s>,
     log: &mut Log<'s>,
 ) {
@@ -120,12 +120,12 @@ fn copy<'s>(
             Action::Template(index) => {
                 given.push((
                     Target::Template(*index).entity(),
-                    batch.template(source.templates[*index as usize].clone(), at),
+                    batch.template_named_in(layers, &source.templates[*index as usize]),
                 ));
                 continue;
             }
             Action::Blob(id) => {
-                log.ok(batch.keep_blob(&source.blobs[id]).map_err(|cause| at.error(cause)));
+                log.ok(batch.keep_blob(&source.blobs[id]).map_err(|cause| layers[0].error(cause)));
                 continue;
             }
             Action::Create(index) => {
