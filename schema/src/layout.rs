@@ -108,11 +108,13 @@ impl Layout {
     }
 
     /// Where its values live.
+    #[inline]
     pub fn kind(&self) -> Kind {
         self.kind
     }
 
     /// Whether it can be switched off without a structural change.
+    #[inline]
     pub fn is_enableable(&self) -> bool {
         self.enableable
     }

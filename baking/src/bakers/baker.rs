@@ -165,9 +165,9 @@ impl<'a, 's> Baker<'a, 's> {
     /// The root of a prefab's template, which is baked once into this scene.
     pub fn prefab(&mut self, prefab: &PrefabRef) -> Entity {
         self.batch.template_named_in(self.layers, &prefab.0)
-}
+    }
 
-/// The same template, as an id that a blob can hold.
+    /// The same template, as an id that a blob can hold.
     pub fn prefab_id(&mut self, prefab: &PrefabRef) -> PrefabId {
         self.prefab(prefab);
         PrefabId::of(prefab.0.as_str())

@@ -205,16 +205,16 @@ impl<'s> Batch<'s> {
     }
 
     /// Asks for a template, at the outermost string in a component's layers that names it.
-pub fn template_named_in(&mut self, layers: &[Layer<'s>], path: &SourcePath) -> Entity {
-fn find<'s>(layer: Layer<'s>, path: &SourcePath) -> Option<Spot<'s>> {
-let is_it = layer.text().is_ok() && layer.path().is_ok_and(|named| named == *path);
-if is_it { Some(layer.spot()) } else { layer.items().find_map(|item| find(item, path)) }
-}
-let named = (!self.templates.contains(path)).then(|| layers.iter().rev().find_map(|layer| find(*layer, path)));
-self.template(path.clone(), named.flatten().unwrap_or(layers[layers.len() - 1].head()))
-}
+    pub fn template_named_in(&mut self, layers: &[Layer<'s>], path: &SourcePath) -> Entity {
+        fn find<'s>(layer: Layer<'s>, path: &SourcePath) -> Option<Spot<'s>> {
+            let is_it = layer.text().is_ok() && layer.path().is_ok_and(|named| named == *path);
+            if is_it { Some(layer.spot()) } else { layer.items().find_map(|item| find(item, path)) }
+        }
+        let named = (!self.templates.contains(path)).then(|| layers.iter().rev().find_map(|layer| find(*layer, path)));
+        self.template(path.clone(), named.flatten().unwrap_or(layers[layers.len() - 1].head()))
+    }
 
-/// Whether anything has asked for an object, a template or a blob.
+    /// Whether anything has asked for an object, a template or a blob.
     pub fn has_referents(&self) -> bool {
         !self.actions.is_empty()
     }

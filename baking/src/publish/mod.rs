@@ -29,12 +29,13 @@ impl Destination<'_> {
                 drop(files.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), parts.concat()))
             }
             Self::Folder(folder, fingerprints) => {
-                let (path, mut hasher) = (folder.path(name), blake3::Hasher::new());
-                if folder.put(name, parts)?
-                    && let Ok(metadata) = path.metadata()
-                {
-                    parts.iter().for_each(|part| _ = hasher.update(part));
-                    fingerprints.vouch(&path, &metadata, hasher.finalize().into());
+                let (path, hash) = (folder.path(name), || {
+                    parts.iter().fold(&mut blake3::Hasher::new(), |hasher, part| hasher.update(part)).finalize()
+                });
+                // Writing mostly waits for the disk.
+                let (is_new, hash) = rayon::join(|| folder.put(name, parts), hash);
+                if is_new? && let Ok(metadata) = path.metadata() {
+                    fingerprints.vouch(&path, &metadata, hash.into());
                 }
             }
         }

@@ -84,7 +84,7 @@ fn splice(old: &Document, text: &str, mut nodes: Vec<Node>) -> Option<(Tree, Reu
     let (mut tree, mut reused) = (Tree { nodes, strings: Vec::new() }, Reused::new());
     append(&mut tree, &old.tree.nodes[..=list.index as usize], &old.tree.strings, 0);
 
-    let (mut at, mut expected) = (skip_blank(text, inside), 0);
+    let (mut at, mut expected, mut searches) = (skip_blank(text, inside), 0, 0);
     while *text.as_bytes().get(at)? != b']' {
         // An object's text is balanced, so one that the new text starts with is the whole of the next object.
         let is_next = |position: &usize| {
@@ -96,8 +96,16 @@ fn splice(old: &Document, text: &str, mut nodes: Vec<Node>) -> Option<(Tree, Reu
         let near = (expected..expected + 2).find(is_next);
         let end = near.map_or_else(|| bracket_end(text, at), |position| Some(at + objects[position].source().len()))?;
         let same = near.or_else(|| {
+            let source = text.get(at..end)?;
+            searches += 1;
+            // For the usual edit of an object or two, comparing lengths is far quicker than hashing every object.
+            if searches <= 8 {
+                return objects.iter().position(|object| {
+                    (object.node().end - object.node().start) as usize == source.len() && object.source() == source
+                });
+            }
             let index = || objects.iter().map(|object| object.source()).zip(0..).collect::<HashMap<_, _>>();
-            by_text.get_or_insert_with(index).get(text.get(at..end)?).copied()
+            by_text.get_or_insert_with(index).get(source).copied()
         });
         if let Some(position) = same {
             let object = objects[position];

@@ -12,7 +12,7 @@ use subscene_schema::{Kind, Layout};
 use crate::assemble::{Assembly, Slots};
 use crate::diagnostic::{Log, Spot};
 use crate::expand::Tree;
-use crate::{BakingOnly, Section};
+use crate::{BakingOnly, Everything, Section};
 
 /// An entity that will be written.
 #[derive(Clone, Copy)]
@@ -56,8 +56,14 @@ impl<'w> SectionPlan<'w> {
         Self { number, archetypes: Vec::new(), by_components: HashMap::default(), index_span: 0 }
     }
 
-    fn add(&mut self, member: Member, views: &[ComponentView<'w>], ids: &[ComponentId], values: &[u8]) {
-        let index = self.by_components.get(ids).copied().unwrap_or_else(|| {
+    /// The archetype and group for entities with these components.
+    fn place(&mut self, views: &[ComponentView<'w>]) -> (usize, usize) {
+        let (ids, mut values): (Vec<_>, _) = (views.iter().map(ComponentView::id).collect(), Vec::new());
+        let is_uniform = |view: &&ComponentView<'_>| {
+            view.layout().is_some_and(|layout| matches!(layout.kind(), Kind::Shared | Kind::Chunk))
+        };
+        views.iter().filter(is_uniform).for_each(|view| view.append_bytes(&mut values));
+        let index = self.by_components.get(&ids).copied().unwrap_or_else(|| {
             let components: Vec<_> = views.iter().filter_map(|view| Some((view.id(), view.layout()?))).collect();
             let columns =
                 Columns::of(components.iter().map(|(_, layout)| &***layout)).expect("they fitted a chunk of the world");
@@ -67,16 +73,16 @@ impl<'w> SectionPlan<'w> {
                 groups: Vec::new(),
                 by_values: HashMap::default(),
             });
-            self.by_components.insert(ids.into(), self.archetypes.len() - 1);
+            self.by_components.insert(ids, self.archetypes.len() - 1);
             self.archetypes.len() - 1
         });
         let ArchetypePlan { groups, by_values, .. } = &mut self.archetypes[index];
-        let group = by_values.get(values).copied().unwrap_or_else(|| {
-            by_values.insert(values.into(), groups.len());
+        let group = by_values.get(&values).copied().unwrap_or_else(|| {
+            by_values.insert(values, groups.len());
             groups.push(Vec::new());
             groups.len() - 1
         });
-        groups[group].push(member);
+        (index, group)
     }
 }
 
@@ -108,42 +114,34 @@ impl<'w, 's> Arrangement<'w, 's> {
         let made = made.into_iter().zip(slots.len()..).map(|(entity, slot)| Member { entity, slot });
 
         let mut sections = BTreeMap::from([(0, SectionPlan::new(0))]);
-        let (mut views, mut ids, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        // Entities that share a chunk of the world go to one group, so each chunk's components are looked at once.
+        let (mut chunk_of, mut places) = (vec![0; indices], HashMap::default());
+        for chunk in world.read_filtered::<Entity, Everything>().iter().flat_map(|all| all.chunks()) {
+            chunk.data.for_each(|entity| chunk_of[entity.index() as usize] = chunk.index);
+        }
         for member in baked.chain(made) {
-            views.clear();
-            views.extend(
-                world
-                    .components(member.entity)
-                    .into_iter()
-                    .flatten()
-                    .filter(|view| !view.spec().is_some_and(|spec| spec.baking_only || spec.cleanup)),
-            );
-            if views.iter().any(|view| view.name() == BakingOnly::SPEC.name) {
-                continue;
-            }
-            if let Some(managed) = views.iter().find(|view| view.layout().is_none()) {
-                let error = arrangement
-                    .spot(member)
-                    .error(format!("a baking system adds `{}`, which is managed and cannot be baked", managed.name()));
-                log.push(error.hint("mark it `#[component(baking_only)]`"));
-                continue;
-            }
-            ids.clear();
-            ids.extend(views.iter().map(ComponentView::id));
-            values.clear();
-            let is_uniform = |view: &&ComponentView<'_>| {
-                view.layout().is_some_and(|layout| matches!(layout.kind(), Kind::Shared | Kind::Chunk))
-            };
-            views.iter().filter(is_uniform).for_each(|view| view.append_bytes(&mut values));
             let in_template = member.slot < slots.len() && tree.object(slots.owner(member.slot)).in_template;
             let number = world
                 .get::<Section>(member.entity)
                 .ok()
                 .filter(|_| !in_template)
                 .map_or(0, |section| section.number.min(u32::MAX - 1));
-            sections.entry(number).or_insert_with(|| SectionPlan::new(number)).add(member, &views, &ids, &values);
+            // The count tells of sparse components, which are not in the chunk.
+            let key = (
+                chunk_of[member.entity.index() as usize],
+                number,
+                world.components(member.entity).map_or(0, Iterator::count),
+            );
+            let place = places.get(&key).copied().or_else(|| {
+                let place = arrangement
+                    .written_components(member, log)
+                    .map(|views| sections.entry(number).or_insert_with(|| SectionPlan::new(number)).place(&views));
+                place.inspect(|place| _ = places.insert(key, *place))
+            });
+            if let Some(((archetype, group), section)) = place.zip(sections.get_mut(&number)) {
+                section.archetypes[archetype].groups[group].push(member);
+            }
         }
-
         for section in sections.values_mut() {
             for archetype in &section.archetypes {
                 for chunk in archetype.groups.iter().flat_map(|group| group.chunks(archetype.columns.capacity)) {
@@ -157,6 +155,21 @@ impl<'w, 's> Arrangement<'w, 's> {
         }
         arrangement.sections = sections.into_values().collect();
         arrangement
+    }
+
+    /// `None` if the entity is not to be written, or cannot be.
+    fn written_components(&self, member: Member, log: &mut Log<'s>) -> Option<Vec<ComponentView<'w>>> {
+        let all = self.world.components(member.entity).ok()?;
+        let views: Vec<_> =
+            all.filter(|view| !view.spec().is_some_and(|spec| spec.baking_only || spec.cleanup)).collect();
+        if views.iter().any(|view| view.name() == BakingOnly::SPEC.name) {
+            return None;
+        }
+        let Some(managed) = views.iter().find(|view| view.layout().is_none()) else { return Some(views) };
+        let error = self
+            .spot(member)
+            .error(format!("a baking system adds `{}`, which is managed and cannot be baked", managed.name()));
+        log.ok(Err(error.hint("mark it `#[component(baking_only)]`")))
     }
 
     /// A reference to `entity` as an image stores one, or `None` if it is not written.

@@ -42,12 +42,14 @@ struct Encoder<'a, 'w, 's> {
 
 pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'w>, log: &mut Log<'s>) -> Image<'w> {
     let members = || section.archetypes.iter().flat_map(|archetype| archetype.groups.iter().flatten());
-    let paths = path_table(arrangement, members().copied(), section.index_span);
+
     let chunks_of = |archetype: &ArchetypePlan<'_>| {
         archetype.groups.iter().map(|group| group.len().div_ceil(archetype.columns.capacity)).sum::<usize>()
     };
-    let payload =
-        Vec::with_capacity(section.archetypes.iter().map(chunks_of).sum::<usize>() * CHUNK_BYTES + paths.len() + 64);
+    // With room for a usual table of paths, so that it is seldom moved.
+    let payload = Vec::with_capacity(
+        section.archetypes.iter().map(chunks_of).sum::<usize>() * CHUNK_BYTES + 64 * section.index_span as usize,
+    );
     let (spill, value, blobs) = Default::default();
     let mut encoder =
         Encoder { arrangement, log, payload, spill, value, blobs, referenced_blob_bytes: 0, bounds: None };
@@ -61,7 +63,11 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
     let names: Vec<_> = layouts.keys().copied().collect();
     let mut metadata =
         Metadata { layouts: layouts.values().map(|layout| LayoutRecord::of(layout)).collect(), ..Metadata::default() };
-    metadata.archetypes = section.archetypes.iter().map(|plan| encoder.archetype(plan, &names)).collect();
+    let paths;
+    (metadata.archetypes, paths) = rayon::join(
+        || section.archetypes.iter().map(|plan| encoder.archetype(plan, &names)).collect(),
+        || path_table(arrangement, members().copied(), section.index_span),
+    );
     let root = |(path, root): &(String, Entity)| {
         Some((path.clone(), arrangement.stored(*root).filter(|_| section.number == 0)?.index()))
     };

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::{ChunkRef, Query, QueryData, QueryFilter, Rows, Term};
 
 /// How many rows are visited between hints about the next chunk.
-pub(super) const PREFETCH_ROWS: usize = 8;
+pub(super) const PREFETCH_ROWS: usize = 16;
 /// A smaller archetype is likely to be in a cache, where hints only get in the way of vectorising.
 const PREFETCH_FROM_CHUNKS: usize = 256;
 

@@ -201,6 +201,18 @@ impl Image {
         require(blake3::hash(&self.bytes[self.payload..]) == self.payload_hash, "its contents have the wrong checksum")
     }
 
+    /// Whether the two can differ only in their chunks' bytes and their blobs, so that a row of one is that row of the other.
+    pub fn has_same_shape(&self, other: &Self) -> bool {
+        let is_same_layout = |(a, b): (&Arc<Layout>, &Arc<Layout>)| a.name() == b.name() && a.matches(b).is_ok();
+        let is_same = |(a, b): (&ImageArchetype, &ImageArchetype)| {
+            a.record == b.record && a.layouts.iter().zip(&b.layouts).all(is_same_layout)
+        };
+        (self.payload, self.paths_hash, self.archetypes.len())
+            == (other.payload, other.paths_hash, other.archetypes.len())
+            && *self.spill == *other.spill
+            && self.archetypes.iter().zip(&other.archetypes).all(is_same)
+    }
+
     /// An archetype's entities, in order of index.
     pub fn rows(&self, archetype: usize) -> impl Iterator<Item = ImageRow> {
         self.archetypes[archetype]

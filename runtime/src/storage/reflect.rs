@@ -26,6 +26,7 @@ pub struct RawComponent<'a> {
 
 impl<'a> RawComponent<'a> {
     /// A value that leaves the enable bit alone.
+    #[inline]
     pub fn new(id: ComponentId, bytes: &'a [u8]) -> Self {
         Self { id, bytes, enabled: None }
     }
@@ -44,6 +45,7 @@ pub struct ComponentView<'w> {
 
 impl<'w> ComponentView<'w> {
     /// Its number in this world.
+    #[inline]
     pub fn id(&self) -> ComponentId {
         self.id
     }
@@ -54,6 +56,7 @@ impl<'w> ComponentView<'w> {
     }
 
     /// Its layout, unless it is managed.
+    #[inline]
     pub fn layout(&self) -> Option<&'w Arc<Layout>> {
         self.info.layout.as_ref()
     }
@@ -73,6 +76,7 @@ impl<'w> ComponentView<'w> {
     }
 
     /// False if it is switched off.
+    #[inline]
     pub fn is_enabled(&self) -> bool {
         self.enabled
     }
@@ -140,6 +144,12 @@ unsafe fn write_stored(layout: &Layout, bytes: &[u8], to: *mut u8) {
 #[inline]
 unsafe fn append_stored(layout: Option<&Layout>, value: *mut u8, out: &mut Vec<u8>) {
     let Some(layout) = layout else { return };
+    if let ([all], None) = (layout.data_ranges(), layout.buffer_shape())
+        && all.len() == layout.size()
+    {
+        // SAFETY: the caller's promise, and there is no padding.
+        return out.extend_from_slice(unsafe { std::slice::from_raw_parts(value, all.len()) });
+    }
     // SAFETY: the caller's promise, and what is not padding is initialised.
     unsafe {
         for element in plain_values(layout, value) {
@@ -183,6 +193,7 @@ impl ComponentInfo {
 
 impl Storage {
     /// An entity's components, in order of name, then its sparse ones.
+    #[inline]
     pub fn components(&self, entity: Entity) -> Result<impl Iterator<Item = ComponentView<'_>>, Error> {
         let at = self.locate(entity)?;
         let archetype = &self.rows.archetypes[at.archetype()];

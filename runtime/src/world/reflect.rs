@@ -9,6 +9,7 @@ use crate::{Error, World};
 
 impl World {
     /// All of an entity's components, whether or not the game has types for them.
+    #[inline]
     pub fn components(&self, entity: Entity) -> Result<impl Iterator<Item = ComponentView<'_>>, Error> {
         self.storage.components(entity)
     }

@@ -43,7 +43,7 @@ pub struct LayoutRecord {
     pub ty: Vec<TypePart>,
 }
 
-#[derive(Clone, Debug, Default, Encode, Decode)]
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
 pub struct ArchetypeRecord {
     /// Positions in `layouts`, ascending.
     pub components: Vec<u32>,
@@ -57,7 +57,7 @@ pub struct ArchetypeRecord {
 }
 
 /// Entities with the same shared values. They start a new chunk, and fill each before the next.
-#[derive(Clone, Debug, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub struct GroupRecord {
     pub entities: u32,
     /// The value of each shared component.

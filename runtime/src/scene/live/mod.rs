@@ -7,6 +7,7 @@ mod matching;
 mod outline;
 mod plan;
 mod redeclare;
+mod retouch;
 
 use std::sync::Arc;
 

@@ -40,12 +40,16 @@ fn hash(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
+/// For an unnamed object or one of its additional entities, or an entity that a baking system made: its numbers.
+pub fn ordinal(name: &[u8]) -> Option<(u32, u32)> {
+    let name = str::from_utf8(Some(name).filter(|name| matches!(name, [b'#' | b'+', ..]))?).ok()?;
+    let (owner, additional) = name.split_once('+').unwrap_or((name, "0"));
+    Some((if owner.is_empty() { u32::MAX } else { owner[1..].parse().ok()? }, additional.parse().ok()?))
+}
+
 impl Node<'_> {
-    /// For an unnamed object or one of its additional entities, or an entity that a baking system made: its numbers.
     pub fn ordinal(&self) -> Option<(u32, u32)> {
-        let name = str::from_utf8(self.name).ok().filter(|name| name.starts_with(['#', '+']))?;
-        let (owner, additional) = name.split_once('+').unwrap_or((name, "0"));
-        Some((if owner.is_empty() { u32::MAX } else { owner[1..].parse().ok()? }, additional.parse().ok()?))
+        ordinal(self.name)
     }
 }
 

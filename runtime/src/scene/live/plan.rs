@@ -10,9 +10,10 @@ use subscene_schema::image::SectionEntry;
 use super::diff::{Alignment, Difference};
 use super::matching;
 use super::outline::{Outline, Source};
+use super::retouch::retouched_rows;
 use crate::Error;
 use crate::scene::LoadError;
-use crate::scene::image::Image;
+use crate::scene::image::{Image, ImageRow};
 use crate::scene::instance::{Handles, Instance};
 use crate::scene::translate::{Part, Setting, Translator};
 use crate::storage::{ChunkIds, ComponentInfo, IndexRange};
@@ -24,6 +25,8 @@ pub struct NewSection {
     pub old: Option<usize>,
     /// `None` if the section has not changed.
     pub image: Option<Arc<Image>>,
+    /// If its entities are those of the old section, row for row: the rows that differ.
+    pub retouched: Option<Vec<ImageRow>>,
     pub will_be_loaded: bool,
 }
 
@@ -45,10 +48,12 @@ pub fn survey(instance: &Instance, library: &crate::scene::Library) -> Result<Ve
         let section = old.map(|old| &instance.sections[old]);
         let is_same = section.is_some_and(|section| section.entry.image == entry.image);
         let image = if is_same { None } else { Some(library.clone().verified().open_image(entry)?.0) };
+        let retouched = image.as_ref().map_or(Some(Vec::new()), |image| retouched_rows(section?.image()?, image));
         Ok(NewSection {
             entry: entry.clone(),
             old,
             image,
+            retouched,
             will_be_loaded: section.map_or(instance.wants_all, |section| section.image().is_some()),
         })
     };
@@ -73,7 +78,8 @@ impl Planner<'_> {
         };
         let mut after: Vec<_> = sections.iter().map(translate).collect::<Result<_, _>>()?;
 
-        let is_kept = |old: usize| sections.iter().any(|section| section.old == Some(old) && section.image.is_none());
+        let is_kept =
+            |old: usize| sections.iter().any(|section| section.old == Some(old) && section.retouched.is_some());
         let mut old = Outline::new(
             &before.iter().enumerate().map(|(old, each)| each.as_ref().filter(|_| !is_kept(old))).collect::<Vec<_>>(),
         )?;
@@ -81,7 +87,7 @@ impl Planner<'_> {
             &after
                 .iter()
                 .zip(&sections)
-                .map(|(each, section)| section.image.as_ref().and(each.as_ref()))
+                .map(|(each, section)| each.as_ref().filter(|_| section.retouched.is_none()))
                 .collect::<Vec<_>>(),
         )?;
         let pairs = matching::pair(&mut old, &mut new);
@@ -134,7 +140,7 @@ impl Planner<'_> {
     ) -> Result<Handles, LoadError> {
         let (fresh, mut used) = ((self.reserve)(pairs.iter().filter(|pair| pair.is_none()).count() as u32)?, 0..);
         let blank = |section: &NewSection| {
-            section.image.as_ref().map(|_| vec![Entity::NULL; section.entry.index_span as usize])
+            section.retouched.is_none().then(|| vec![Entity::NULL; section.entry.index_span as usize])
         };
         let mut tables: Vec<_> = sections.iter().map(blank).collect();
         for (source, pair) in news.iter().zip(pairs) {
@@ -163,10 +169,7 @@ impl Planner<'_> {
         (after, news): (&[Option<Translator>], &[Source]),
         pairs: &[Option<usize>],
     ) -> Result<(), LoadError> {
-        fn side<'a>(
-            translators: &'a [Option<Translator>],
-            source: &'a Source,
-        ) -> (&'a Translator, &'a crate::scene::image::ImageRow) {
+        fn side<'a>(translators: &'a [Option<Translator>], source: &'a Source) -> (&'a Translator, &'a ImageRow) {
             (translators[source.section].as_ref().expect("a source comes from a translator"), &source.row)
         }
         let mut alignments = HashMap::default();
@@ -188,13 +191,18 @@ impl Planner<'_> {
                 plan.added.push((handle, side(after, new).0.parts(&new.row)?));
             }
         }
-        // An unchanged section's references may now mean other entities of a changed one.
-        for (position, section) in plan.sections.iter().enumerate().filter(|(_, section)| section.image.is_none()) {
-            let (Some(old), Some(Translator { image, .. })) = (section.old, &after[position]) else { continue };
+        // Even an unchanged reference may now mean another entity of a changed section.
+        for (position, section) in plan.sections.iter().enumerate() {
+            let (Some(old), Some(retouched), Some(Translator { image, .. })) =
+                (section.old, &section.retouched, &after[position])
+            else {
+                continue;
+            };
             let refers = |index: &usize| {
                 image.archetypes[*index].layouts.iter().any(|layout| !layout.entity_offsets().is_empty())
             };
-            let mut rows = (0..image.archetypes.len()).filter(refers).flat_map(|archetype| image.rows(archetype));
+            let referring = (0..image.archetypes.len()).filter(refers).flat_map(|archetype| image.rows(archetype));
+            let mut rows = referring.chain(retouched.iter().copied().filter(|row| !refers(&row.archetype)));
             rows.try_for_each(|row| compare(&Source { section: old, row }, &Source { section: position, row }))?;
         }
         plan.removed.extend(
