@@ -28,8 +28,18 @@ use reporter::Reporter;
 
 /// Does what the process's arguments ask, with the bundled plugins and then these.
 pub fn run(plugins: impl IntoIterator<Item = Plugin>) -> ExitCode {
-    let plugins: Vec<_> = plugins.into_iter().collect();
+    let plugins: Vec<_> = bundled_plugins().into_iter().chain(plugins).collect();
     execute(Cli::parse().into_command(), &plugins).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+}
+
+/// The plugins that this crate's features bundle.
+pub fn bundled_plugins() -> Vec<Plugin> {
+    vec![
+        #[cfg(feature = "render")]
+        subscene_render::plugin(),
+        #[cfg(feature = "gltf")]
+        subscene_gltf::plugin(),
+    ]
 }
 
 fn project(sources: &Sources, plugins: &[Plugin]) -> Project {

@@ -28,7 +28,7 @@ mod values;
 mod write;
 
 pub use assemble::{BakingOnly, Section};
-pub use bakers::{Baker, Reader};
+pub use bakers::{Baker, Model, ModelImage, ModelMaterial, ModelPart, ModelTopology, Reader};
 pub use declare::{Authoring, FieldListing};
 pub use describe::ComponentListing;
 #[doc(hidden)]

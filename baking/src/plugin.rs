@@ -8,7 +8,11 @@ use subscene_runtime::system::IntoSystem;
 use subscene_runtime::{Component, World};
 use subscene_schema::{ComponentSpec, Layout};
 
-use crate::{Authoring, BakeError, Baker, FieldListing, Generator, Importer, NewObject, Phase, TransformUsageFlags};
+use crate::values::{Context, Layer, deserialize};
+use crate::{
+    Authoring, BakeError, Baker, FieldListing, FileRef, Generator, Importer, Model, NewObject, Phase, Reader,
+    TransformUsageFlags,
+};
 
 /// Components, bakers, generators, importers and baking systems, to give to a [`Project`](crate::Project).
 ///
@@ -22,6 +26,7 @@ pub struct Plugin {
     pub(crate) bakers: Vec<Handler<BakeFn>>,
     pub(crate) generators: Vec<Handler<GenerateFn>>,
     pub(crate) importers: Vec<(Vec<String>, &'static str, Arc<ImportFn>)>,
+    pub(crate) model_readers: Vec<(Vec<String>, Arc<ModelFn>)>,
     pub(crate) systems: Vec<BakingSystem>,
     /// The type of each function above.
     functions: Vec<TypeId>,
@@ -32,6 +37,7 @@ pub(crate) type BakeFn = dyn Fn(&mut Baker<'_, '_>) -> Result<(), BakeError> + S
 pub(crate) type GenerateFn = dyn Fn(&mut Generator<'_, '_>) -> Result<(), BakeError> + Send + Sync;
 pub(crate) type ImportFn = dyn Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync;
 
+pub(crate) type ModelFn = dyn Fn(&FileRef, &mut Reader<'_>) -> Result<Model, BakeError> + Send + Sync;
 type SystemFn = dyn Fn(&mut World) -> Result<(), subscene_runtime::Error> + Send + Sync;
 
 #[derive(Clone)]
@@ -61,11 +67,20 @@ pub(crate) struct AuthoringType {
     pub aliases: &'static [&'static str],
     pub doc: &'static str,
     pub fields: fn() -> Vec<FieldListing>,
+    /// Reads a value, only to report its faults.
+    pub check: for<'s> fn(&mut Context<'_, 's>, Layer<'s>),
 }
 
 impl AuthoringType {
     fn of<T: Authoring>() -> Self {
-        Self { id: TypeId::of::<T>(), name: T::NAME, aliases: T::ALIASES, doc: T::DOC, fields: T::fields }
+        Self {
+            id: TypeId::of::<T>(),
+            name: T::NAME,
+            aliases: T::ALIASES,
+            doc: T::DOC,
+            fields: T::fields,
+            check: |context, layer| drop(deserialize::<T>(context, &[layer])),
+        }
     }
 }
 
@@ -102,6 +117,7 @@ impl Plugin {
             bakers: vec![],
             generators: vec![],
             importers: vec![],
+            model_readers: vec![],
             systems: vec![],
             functions: vec![],
         }
@@ -161,9 +177,22 @@ impl Plugin {
     where
         F: Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync + 'static,
     {
-        let suffixes = extensions.iter().map(|extension| format!(".{}", extension.trim_start_matches('.'))).collect();
         self.functions.push(TypeId::of::<F>());
-        self.importers.push((suffixes, function_name::<F>(), Arc::new(import)));
+        self.importers.push((suffixes(extensions), function_name::<F>(), Arc::new(import)));
         self
     }
+
+    /// Lets any baker get the geometry of files with these extensions, from [`Reader::model`].
+    pub fn model_reader<F>(mut self, extensions: &[&str], read: F) -> Self
+    where
+        F: Fn(&FileRef, &mut Reader<'_>) -> Result<Model, BakeError> + Send + Sync + 'static,
+    {
+        self.functions.push(TypeId::of::<F>());
+        self.model_readers.push((suffixes(extensions), Arc::new(read)));
+        self
+    }
+}
+
+fn suffixes(extensions: &[&str]) -> Vec<String> {
+    extensions.iter().map(|extension| format!(".{}", extension.trim_start_matches('.'))).collect()
 }

@@ -2,6 +2,7 @@
 
 mod baker;
 mod batch;
+mod model;
 mod reader;
 mod replay;
 
@@ -10,6 +11,7 @@ use subscene_schema::blob::Writer;
 
 pub use baker::Baker;
 pub(crate) use batch::{Action, BakedType, Batch, Run, Target};
+pub use model::{Model, ModelImage, ModelMaterial, ModelPart, ModelTopology};
 pub use reader::Reader;
 pub(crate) use reader::{Memos, isolated};
 pub(crate) use replay::{Recording, Replay};
@@ -88,7 +90,7 @@ impl<'s> Stage<'_, 's> {
 }
 
 /// Appends the bytes of a component that is baked as it is written.
-fn encode<'s>(
+pub(crate) fn encode<'s>(
     data: &Data<'s>,
     layers: &[Layer<'s>],
     context: &mut Context<'_, 's>,

@@ -16,10 +16,12 @@ use crate::read::{Inputs, Parsed, Sources, Unreadable};
 use crate::values::{Context, Layer, deserialize};
 use crate::{BakeError, FileRef, Level, limits};
 
+const MEMO_DEPTH: usize = 64;
+
 /// Reads files, builds blobs, shares work and warns. Bakers, generators and importers each have one.
 pub struct Reader<'s> {
-    sources: &'s Sources<'s>,
-    record: Record,
+    pub(crate) sources: &'s Sources<'s>,
+    pub(crate) record: Record,
     /// How many memoised functions are running, one within another.
     memo_depth: usize,
 }
@@ -107,6 +109,24 @@ impl<'s> Reader<'s> {
         self.record.warnings.push(warning.into());
     }
 
+    pub(super) fn plugins(&self) -> &'s [crate::Plugin] {
+        self.sources.plugins
+    }
+
+    /// The same as [`memo`](Self::memo) for a function that uses none itself, and so can be shared by callers at any depth.
+    pub(super) fn leaf_memo<K, V, F>(&mut self, key: K, function: F) -> Result<Arc<V>, BakeError>
+    where
+        K: Hash + Eq + Clone + Send + Sync + 'static,
+        V: Send + Sync + 'static,
+        F: Fn(&K, &mut Reader<'_>) -> Result<V, BakeError> + Send + Sync + 'static,
+    {
+        let depth = self.memo_depth;
+        self.memo_depth = depth.max(MEMO_DEPTH - 1);
+        let result = self.memo(key, function);
+        self.memo_depth = depth;
+        result
+    }
+
     /// Computes `function(key)` once in a bake, however many objects and scenes ask. What it reads, the blobs that it
     /// builds and its warnings count for every caller. It may capture nothing, or the key would not decide its result.
     pub fn memo<K, V, F>(&mut self, key: K, function: F) -> Result<Arc<V>, BakeError>
@@ -116,8 +136,11 @@ impl<'s> Reader<'s> {
         F: Fn(&K, &mut Reader<'_>) -> Result<V, BakeError> + Send + Sync + 'static,
     {
         const { assert!(size_of::<F>() == 0, "a memoised function may capture nothing; put what it needs in the key") };
-        if self.memo_depth >= 64 {
-            return Err("memoised functions call each other more than 64 deep".into());
+        if self.memo_depth >= MEMO_DEPTH {
+            return Err(format!(
+                "memoised functions call each other more than {MEMO_DEPTH} deep, or a model's reader calls one"
+            )
+            .into());
         }
         let memo = {
             let mut all = self.sources.store.memos.0.lock().unwrap_or_else(PoisonError::into_inner);

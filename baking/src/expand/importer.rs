@@ -2,11 +2,15 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::bakers::isolated;
+use subscene_schema::blob::Writer;
+
+use super::{ScopeId, Scopes};
+use crate::bakers::{Batch, encode, isolated};
 use crate::declare::Catalog;
-use crate::diagnostic::catch_panic;
+use crate::diagnostic::{Log, catch_panic};
 use crate::plugin::ImportFn;
 use crate::read::{Document, Origin, Parsed, SourcePath, Sources};
+use crate::values::{Context, Layer};
 use crate::{BakeError, Diagnostic, FileRef, Level, Place, Reader};
 
 /// What an importer works with. It dereferences to a [`Reader`], and its errors and warnings name the file.
@@ -28,9 +32,20 @@ impl<'s> Importer<'s> {
         self.bytes
     }
 
-    /// Whether designers can write a component of this name.
-    pub fn has_component(&self, name: &str) -> bool {
-        self.catalog.named(name).is_some()
+    /// Checks a component that is written as for [`NewObject::component`](super::NewObject::component), and says what is wrong
+    /// with it. The objects that it names are not looked for yet.
+    pub fn check_component(&mut self, ron: &str) -> Result<(), String> {
+        let document = Document::parse(&self.file.0, ron.into(), Origin::Importer).map_err(|error| error.message)?;
+        let (layer, mut log) = (Layer { syntax: document.root(), scope: ScopeId::NONE }, Log::default());
+        let entry = self.catalog.entry(self.catalog.named(layer.name()).ok_or("there is no such component")?);
+        let mut context = Context { assumes_objects: true, ..Context::new(self.reader.sources, None, &mut log) };
+        if let Some(data) = &entry.data {
+            encode(data, &[layer], &mut context, &mut Batch::default(), &mut Writer::new(0), &mut Vec::new());
+        }
+        entry.authoring.into_iter().for_each(|authoring| (authoring.check)(&mut context, layer));
+        let (diagnostics, inputs) = log.finish(&Scopes::default());
+        self.reader.record.inputs.append(&inputs);
+        diagnostics.into_iter().find(|found| found.level == Level::Error).map_or(Ok(()), |error| Err(error.message))
     }
 }
 

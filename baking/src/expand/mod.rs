@@ -15,6 +15,7 @@ mod tree;
 pub use generator::Generator;
 pub use importer::Importer;
 pub use new_object::NewObject;
+pub(crate) use new_object::quoted;
 pub(crate) use tree::{Authored, Object, ScopeId, Scopes, Tree};
 
 use std::borrow::Cow;

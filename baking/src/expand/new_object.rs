@@ -16,7 +16,7 @@ pub struct NewObject {
     children: Vec<NewObject>,
 }
 
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     ron::to_string(text).expect("any string can be written")
 }
 

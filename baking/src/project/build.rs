@@ -43,7 +43,8 @@ impl Project {
             .num_threads(self.jobs.map_or(0, |jobs| jobs.get().min(1024)))
             .stack_size(limits::STACK_BYTES);
         threads.build().map_err(|error| Error::Threads(error.to_string()))?.install(|| {
-            let sources = Sources { folder: self.folder()?, fingerprints, store: &memory.store };
+            let sources =
+                Sources { folder: self.folder()?, fingerprints, store: &memory.store, plugins: &self.plugins };
             let mut survey = Survey::of(&sources.folder);
             let has_changed = sources.first_change(&memory.store.inputs()).is_some();
             drop(sources);
@@ -58,8 +59,10 @@ impl Project {
                     ..Survey::default()
                 };
             }
-            let (sources, mut log) =
-                (Sources { folder: self.folder()?, fingerprints, store: &memory.store }, Log::default());
+            let (sources, mut log) = (
+                Sources { folder: self.folder()?, fingerprints, store: &memory.store, plugins: &self.plugins },
+                Log::default(),
+            );
             let catalog = Catalog::new(&self.plugins, &sources, &survey.declarations, &mut log)?;
             let diagnostics;
             (diagnostics, survey.declared_from) = log.finish(&Scopes::default());

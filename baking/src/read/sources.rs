@@ -13,6 +13,8 @@ pub struct Sources<'p> {
     pub folder: Folder<'p>,
     pub fingerprints: &'p Fingerprints,
     pub store: &'p Store,
+    /// For the model formats that they read.
+    pub plugins: &'p [crate::Plugin],
 }
 
 /// What has been read and worked out. It holds for as long as its `inputs` do, which under `watch` is many bakes.

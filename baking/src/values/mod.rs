@@ -23,6 +23,8 @@ pub(crate) struct Context<'a, 's> {
     pub sources: &'s Sources<'s>,
     /// `None` until the scene is expanded, when no object can be referred to.
     pub tree: Option<&'a Tree<'s>>,
+    /// Set when a value is only being checked, and any object that it names is taken to exist.
+    pub assumes_objects: bool,
     pub log: &'a mut Log<'s>,
     /// The files that the value names, and where.
     pub files: Vec<(SourcePath, Spot<'s>)>,
@@ -32,7 +34,7 @@ pub(crate) struct Context<'a, 's> {
 
 impl<'a, 's> Context<'a, 's> {
     pub fn new(sources: &'s Sources<'s>, tree: Option<&'a Tree<'s>>, log: &'a mut Log<'s>) -> Self {
-        Self { sources, tree, log, files: Vec::new(), objects: Vec::new() }
+        Self { sources, tree, assumes_objects: false, log, files: Vec::new(), objects: Vec::new() }
     }
 
     /// Reports what a plugin said about the value that these layers make.

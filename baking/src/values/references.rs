@@ -105,6 +105,9 @@ resolved! {
 impl<'s> Context<'_, 's> {
     /// The object that the string in an `Object(..)` names.
     pub(super) fn object(&mut self, path: Layer<'s>) -> Result<ObjectRef, Problem<'s>> {
+        if self.assumes_objects {
+            return path.text().map(|_| ObjectRef(0));
+        }
         let tree = self.tree.ok_or_else(|| path.error("an object cannot be referred to from here"))?;
         let object = tree.resolve(path, !self.log.is_full(crate::Level::Error))?;
         self.objects.push(object);
@@ -129,5 +132,12 @@ impl<'s> Context<'_, 's> {
             .check_exists(&path, &mut self.log.inputs)
             .map_err(|cause| layer.error(cause.message).help(cause.help))?;
         Ok(name.into())
+    }
+}
+
+/// As a scene would name it from any folder, quotes included: for [`NewObject::component`](crate::NewObject::component).
+impl fmt::Display for FileRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::expand::quoted(&format!("/{}", self.0)))
     }
 }

@@ -143,7 +143,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.alias().into_chunks()
     }
 
-    fn into_chunks(self) -> impl Iterator<Item = Chunk<'w, D>> {
+    /// The items as slices, chunk by chunk, for as long as the world is borrowed.
+    pub fn into_chunks(self) -> impl Iterator<Item = Chunk<'w, D>> {
         let state = self.terms.0;
         // SAFETY: the query is consumed, and yields each span once.
         Spans::new(self).numbered().map(move |span| unsafe { span.borrow::<D, F>(&state) })

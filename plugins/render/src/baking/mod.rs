@@ -1,0 +1,21 @@
+//! The bakers.
+
+mod geometry;
+mod materials;
+mod renderer;
+
+use subscene_baking::{Plugin, TransformUsageFlags as Usage};
+
+use crate::{BaseColor, Camera, DisableRendering, EmissiveColor, Light};
+
+/// `MeshRenderer`, `LodGroup`, `Camera`, `Light`, `BaseColor`, `EmissiveColor` and `DisableRendering`.
+pub fn plugin() -> Plugin {
+    Plugin::new("render")
+        .baker(renderer::bake_mesh_renderer)
+        .baker(renderer::check_lod_group)
+        .component::<Camera>(Usage::RENDERABLE)
+        .component::<Light>(Usage::RENDERABLE)
+        .component::<BaseColor>(Usage::NONE)
+        .component::<EmissiveColor>(Usage::NONE)
+        .component::<DisableRendering>(Usage::NONE)
+}

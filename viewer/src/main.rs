@@ -1,0 +1,84 @@
+//! A window on a baked scene. With `bake watch` running, a save shows at once.
+#![forbid(unsafe_code)]
+
+mod assets;
+mod camera;
+mod stage;
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use kiss3d::prelude::{OffscreenSurface, Window};
+
+use stage::Stage;
+
+/// Shows a baked scene. Drag to orbit, drag with the right button to pan, and scroll to zoom.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// The output folder of `bake`
+    out: PathBuf,
+    /// A scene's name, such as `town` [default: the only one]
+    scene: Option<String>,
+    /// Draw into this file, with no window
+    #[arg(long, value_name = "FILE.png")]
+    screenshot: Option<PathBuf>,
+    /// Keep running, and draw the screenshot again after each bake
+    #[arg(long, requires = "screenshot")]
+    follow: bool,
+    /// In pixels
+    #[arg(long, default_value_t = 1280, value_parser = clap::value_parser!(u32).range(16..=8192))]
+    width: u32,
+    /// In pixels
+    #[arg(long, default_value_t = 720, value_parser = clap::value_parser!(u32).range(16..=8192))]
+    height: u32,
+}
+
+async fn view(Arguments { out, scene, screenshot, follow, width, height }: Arguments) -> Result<(), Box<dyn Error>> {
+    let mut stage = Stage::open(&out, scene.as_deref())?;
+    let mut camera = camera::first_view(&stage.world)?;
+    if wgpu::Instance::default().request_adapter(&Default::default()).await.is_err() {
+        return Err("there is no graphics driver; without a GPU, install a software one such as Mesa's lavapipe".into());
+    }
+    let Some(file) = screenshot else {
+        if cfg!(target_os = "linux")
+            && ["DISPLAY", "WAYLAND_DISPLAY"].iter().all(|name| std::env::var_os(name).is_none())
+        {
+            return Err("there is no display; `--screenshot FILE.png` needs none".into());
+        }
+        let mut window = Window::new_with_size("Subscene", width, height).await;
+        loop {
+            stage.follow_edits();
+            let mut root = stage.draw(&mut window, &camera)?;
+            if !window.render_3d(&mut root, &mut camera).await {
+                return Ok(());
+            }
+        }
+    };
+    let mut surface = OffscreenSurface::new(width, height).await;
+    loop {
+        let mut root = stage.draw(surface.window_mut(), &camera)?;
+        let picture = surface.render_image_3d(&mut root, &mut camera).await;
+        picture.save(&file).map_err(|cause| format!("cannot write `{}`: {cause}", file.display()))?;
+        println!("Wrote {}", file.display());
+        if !follow {
+            return Ok(());
+        }
+        while !stage.follow_edits() {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    kiss3d::pollster::block_on(view(Arguments::parse())).map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
