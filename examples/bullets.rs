@@ -60,9 +60,12 @@ fn main() -> Outcome {
     Ok(())
 }
 
+#[cfg(test)]
+mod sample;
+
 #[test]
 fn fifty_shots_take_no_new_entity() -> Outcome {
-    let mut game = start(&subscene_baking::Project::new("../scenes").to_library()?)?;
+    let mut game = start(&sample::baked("demos/bullets"))?;
     let handles = |game: &Game| game.world.entities().collect::<std::collections::BTreeSet<_>>();
     game.play(1)?;
     let pool = handles(&game);

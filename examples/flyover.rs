@@ -36,9 +36,12 @@ fn main() -> Outcome {
     fly(&subscene_examples::baked()?, |world, camera| println!("At {camera}, {} trees are loaded", world.len()))
 }
 
+#[cfg(test)]
+mod sample;
+
 #[test]
 fn every_near_tree_is_loaded_and_most_of_the_forest_is_not() -> Outcome {
-    let (library, mut whole) = (subscene_baking::Project::new("../scenes").to_library()?, World::new());
+    let (library, mut whole) = (sample::baked("demos/open-world"), World::new());
     whole.load(&library, "demos/open-world")?;
     let near = |world: &World, camera| {
         world.read::<&LocalToWorld>().unwrap().iter().filter(|tree| tree.position().distance(camera) < 80.0).count()

@@ -36,9 +36,12 @@ fn play(library: &Library) -> Result<Vec3, Box<dyn Error>> {
     Ok(world.get::<LocalTransform>(sails)?.forward())
 }
 
+#[cfg(test)]
+mod sample;
+
 #[test]
 fn the_sails_turn_thirty_degrees_from_the_mills_ninety() {
-    let library = subscene_baking::Project::new("../scenes").to_library().unwrap();
+    let library = sample::baked("windmill");
     let expected = Quat::from_rotation_y(120f32.to_radians()) * Vec3::NEG_Z;
     assert!(play(&library).unwrap().abs_diff_eq(expected, 1e-4));
 }

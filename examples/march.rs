@@ -50,9 +50,12 @@ fn main() -> Outcome {
     Ok(())
 }
 
+#[cfg(test)]
+mod sample;
+
 #[test]
 fn after_three_seconds_both_are_halfway_along_their_second_leg() -> Outcome {
-    let mut game = start(&subscene_baking::Project::new("../scenes").to_library()?)?;
+    let mut game = start(&sample::baked("demos/march"))?;
     game.play(150)?;
     assert!(game.position("Guard")?.abs_diff_eq(Vec3::new(4.0, 0.0, 2.0), 0.01));
     assert!(game.position("Runner")?.abs_diff_eq(Vec3::new(5.0, 0.0, -2.0), 0.01));

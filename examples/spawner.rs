@@ -53,9 +53,12 @@ fn main() -> Outcome {
     Ok(())
 }
 
+#[cfg(test)]
+mod sample;
+
 #[test]
 fn the_grid_fills_turns_and_expires_row_by_row() -> Outcome {
-    let mut game = start(&subscene_baking::Project::new("../scenes").to_library()?)?;
+    let mut game = start(&sample::baked("demos/spawner"))?;
     game.play(25)?;
     let far_corner =
         Mat4::from_rotation_translation(Quat::from_rotation_y(45f32.to_radians()), Vec3::new(9.0, 1.0, 7.0));

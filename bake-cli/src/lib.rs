@@ -39,11 +39,13 @@ pub fn bundled_plugins() -> Vec<Plugin> {
         subscene_render::plugin(),
         #[cfg(feature = "gltf")]
         subscene_gltf::plugin(),
+        #[cfg(feature = "physics")]
+        subscene_physics::plugin(),
     ]
 }
 
 fn project(sources: &Sources, plugins: &[Plugin]) -> Project {
-    let project = plugins.iter().cloned().fold(Project::new(&sources.dir), Project::plugin);
+    let project = Project::new(&sources.dir).plugins(plugins.iter().cloned());
     let project = sources.assets.iter().fold(project, Project::assets);
     sources.jobs.into_iter().fold(project, Project::jobs)
 }

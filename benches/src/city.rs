@@ -94,7 +94,8 @@ impl City {
 
 /// Bakes a folder's `scenes` into its `baked`.
 pub fn bake(folder: &Path) -> subscene_baking::Report {
-    let report = Project::new(folder.join("scenes")).build(folder.join("baked")).unwrap();
+    let report =
+        Project::new(folder.join("scenes")).plugins(bake_cli::bundled_plugins()).build(folder.join("baked")).unwrap();
     assert!(report.diagnostics.is_empty(), "{}", report.diagnostics[0]);
     report
 }
@@ -110,4 +111,17 @@ pub fn step(transform: &mut LocalTransform, speed: &Speed, placed: &mut LocalToW
 #[inline]
 pub fn read(placed: &LocalToWorld) -> f64 {
     f64::from(placed.matrix.w_axis.x + placed.matrix.x_axis.x)
+}
+
+/// Bakes a scene of these objects, and loads it.
+pub fn load_objects(bench: &crate::measure::Bench, name: &str, objects: impl Iterator<Item = String>) -> World {
+    crate::loading::load(&bench.folder(name, |folder| {
+        City::mixed(0, 0).write_sources(&folder.join("scenes"));
+        fs::write(
+            folder.join("scenes/block0.subscene.ron"),
+            format!("Subscene(objects: [{}])", objects.collect::<String>()),
+        )
+        .unwrap();
+        _ = bake(folder);
+    }))
 }

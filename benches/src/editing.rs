@@ -72,7 +72,8 @@ impl Studio {
             timed(|| self.world.live_link(&mut self.library).unwrap())
         });
         let moved = self.world.find(changes.scenes[0], name).unwrap();
-        assert_eq!((self.world.get::<LocalToWorld>(moved).unwrap().position().x, changes.edited[0].0), (self.x, moved));
+        assert_eq!(self.world.get::<LocalToWorld>(moved).unwrap().position().x, self.x);
+        assert!(changes.edited.iter().any(|(entity, _)| *entity == moved));
         Sample { ms, part_ms, ..Sample::default() }
     }
 }

@@ -2,11 +2,13 @@
 
 mod baking;
 mod city;
+mod culling;
 mod editing;
 mod growth;
 mod loading;
 mod measure;
 mod peer_load;
+mod physics;
 mod streaming;
 mod world;
 
@@ -36,6 +38,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("instantiate", world::instantiate),
     ("add-remove", world::add_remove),
     ("lookup", world::lookup),
+    ("cull", culling::cull),
+    ("physics-step", physics::step),
+    ("physics-static", physics::statics),
 ];
 
 /// Runs every benchmark, or those named.

@@ -9,6 +9,13 @@ pub struct Bullet {
     pub speed: f32,
 }
 
+/// Taken from the `Health` of what this hits.
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Damage {
+    pub amount: f32,
+}
+
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
 pub struct Follow {
@@ -85,9 +92,22 @@ pub struct Team {
 
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[repr(C)]
+pub struct Tornado {
+    pub radius: f32,
+    pub swirl: f32,
+    pub lift: f32,
+}
+
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct Tower {
     pub stats: BlobRef<TowerStats>,
 }
+
+/// Bobs up and down.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub struct Wave;
 
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(buffer = 10)]

@@ -1,11 +1,15 @@
-//! Other people's levels, which are not in this repository. `SUBSCENE_CORPUS` names the folder that holds them.
+//! Other people's levels and models, which are not in this repository. `SUBSCENE_CORPUS` names the folder that holds them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use subscene_baking::Project;
+use subscene_render::MaterialMeshInfo;
+use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
+use crate::physics::Sim;
+use crate::rendering::triangles;
 use crate::support::*;
 
 fn corpus() -> PathBuf {
@@ -14,7 +18,7 @@ fn corpus() -> PathBuf {
 
 fn level_matches(name: &str, objects: usize) {
     let (level, out) = (corpus().join("levels").join(name), tempfile::tempdir().unwrap());
-    let project = Project::new(level.join("scenes"));
+    let project = Project::new(level.join("scenes")).plugins(bake_cli::bundled_plugins());
     assert!(!project.build(&out).unwrap().has_errors(), "{}", diagnostics(&project));
     let loaded = Loaded::new(&Library::open(&out).unwrap(), "level");
     let expected: BTreeMap<String, [f32; 16]> =
@@ -36,4 +40,81 @@ fn the_platformer_matches_godot() {
 #[ignore = "needs SUBSCENE_CORPUS"]
 fn the_rooms_match_godot() {
     level_matches("rooms", 1053);
+}
+
+#[test]
+#[ignore = "needs SUBSCENE_CORPUS"]
+fn the_platformer_with_its_models_matches_godot() {
+    level_matches("platformer-models", 147);
+}
+
+/// A scene of these objects, beside all the models.
+fn among_models(objects: &str) -> Project {
+    let mut files = shipped(&corpus().join("models"));
+    files.insert("main.subscene.ron".into(), scene(objects).into());
+    Project::in_memory(files).plugins(bake_cli::bundled_plugins())
+}
+
+#[test]
+#[ignore = "needs SUBSCENE_CORPUS"]
+fn every_model_bakes_and_matches_trimesh() {
+    #[derive(serde::Deserialize)]
+    struct Expected {
+        triangles: usize,
+        min: [f32; 3],
+        max: [f32; 3],
+        mesh_positions: Vec<[f32; 3]>,
+    }
+    let files = shipped(&corpus().join("models"));
+    let mut expected: BTreeMap<String, Expected> = serde_json::from_slice(&files["expected.json"]).unwrap();
+    let models: Vec<_> = files.keys().filter(|path| path.ends_with(".glb") || path.ends_with(".gltf")).collect();
+    assert_eq!((models.len(), expected.len()), (47, 28));
+    for path in models {
+        let Loaded { world, .. } = Loaded::from(&among_models(&format!("(prefab: {path:?})")));
+        let Some(Expected { triangles: count, min, max, mesh_positions }) = expected.remove(path) else { continue };
+        let (mut corners, mut positions) = (Vec::new(), Vec::new());
+        for (entity, info, placed) in world.read::<(Entity, &MaterialMeshInfo, &LocalToWorld)>().unwrap() {
+            corners.extend(
+                triangles(&world.blob(info.mesh).unwrap())
+                    .concat()
+                    .into_iter()
+                    .map(|corner| placed.transform_point(corner)),
+            );
+            positions.push((world.path_of(entity).unwrap(), placed.position()));
+        }
+        let bounds = corners.iter().copied().map(Aabb::at).reduce(Aabb::union).unwrap();
+        assert_eq!(corners.len(), 3 * count, "{path}");
+        assert!(
+            bounds.min.abs_diff_eq(min.into(), 1e-3) && bounds.max.abs_diff_eq(max.into(), 1e-3),
+            "{path}: {bounds:?}"
+        );
+        for position in mesh_positions {
+            let found = positions.iter().position(|(_, baked)| baked.abs_diff_eq(position.into(), 1e-3));
+            positions.swap_remove(found.unwrap_or_else(|| panic!("{path} has no mesh at {position:?}")));
+        }
+        assert!(positions.is_empty(), "{path} has more meshes: {positions:?}");
+    }
+    assert!(expected.is_empty());
+}
+
+#[test]
+#[ignore = "needs SUBSCENE_CORPUS"]
+fn a_ball_comes_to_rest_on_a_models_triangles() {
+    let model = "\"kenney-city-builder/models/pavement.glb\"";
+    let mut sim = Sim::of(&among_models(&format!(
+        r#"(name: "Slab", scale: 10, components: [MeshRenderer(mesh: File({model})), Collider(shape: TriangleMesh(file: {model}))]),
+           (name: "Ball", position: (0.7, 4, 0.3), components: [Collider(shape: Sphere()), RigidBody])"#
+    )));
+    sim.step(300);
+    // The slab is flat inside its kerb, and its largest triangle that faces up is part of that.
+    let upwards = |[a, b, c]: &[Vec3; 3]| (b - a).cross(c - a).y;
+    let top =
+        10.0 * triangles(&sim.mesh("Slab")).into_iter().max_by(|a, b| upwards(a).total_cmp(&upwards(b))).unwrap()[0].y;
+    assert!(top > 0.1);
+    assert_near(sim.position("Ball"), (0.7, top + 0.5, 0.3), 0.02);
+    assert_near(sim.velocity("Ball"), Vec3::ZERO, 1e-3);
+    assert_eq!(sim.counts(), (1, 2));
+    let scene = sim.scene;
+    sim.world.unload(scene).unwrap();
+    assert_eq!(sim.step(1).counts(), (0, 0));
 }

@@ -60,6 +60,17 @@ pub fn project(objects: &str, files: &[(&str, &str)]) -> Project {
     Project::in_memory(own.iter().chain(files).copied())
 }
 
+/// The same, with the plugins of the stock `bake`.
+pub fn stock(objects: &str, files: &[(&str, &str)]) -> Project {
+    project(objects, files).plugins(bake_cli::bundled_plugins())
+}
+
+#[track_caller]
+pub fn assert_near(actual: impl Into<Vec3>, expected: impl Into<Vec3>, tolerance: f32) {
+    let (actual, expected) = (actual.into(), expected.into());
+    assert!(actual.abs_diff_eq(expected, tolerance), "{actual} is not {expected}");
+}
+
 /// A world with one scene in it.
 pub struct Loaded {
     pub world: World,
@@ -162,7 +173,7 @@ impl Scratch {
     }
 
     pub fn project(&self) -> Project {
-        Project::new(self.path("scenes"))
+        Project::new(self.path("scenes")).plugins(bake_cli::bundled_plugins())
     }
 
     /// Bakes without errors, and opens the output.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::{DMat4, Mat4};
 use subscene_runtime::reflect;
+use subscene_runtime::transform::LocalTransform;
 use subscene_runtime::{Component, Entity, PrefabId};
 use subscene_schema::blob::Writer;
 
@@ -13,6 +14,7 @@ use crate::declare::Entry;
 use crate::diagnostic::{Log, catch_panic};
 use crate::expand::{Object, ScopeId};
 use crate::plugin::{BakeFn, Handler, RustComponent};
+use crate::transform_usage::{Outcome, Transforms};
 use crate::values::{Context, Layer, Layers, ObjectRef, deserialize};
 use crate::{Authoring, BakeError, Level, PrefabRef, TransformUsageFlags};
 
@@ -110,6 +112,12 @@ impl<'a, 's> Baker<'a, 's> {
     /// From an object's space to the world's.
     pub fn world_matrix(&mut self, object: ObjectRef) -> Mat4 {
         DMat4::from(self.look(object, true).world).as_mat4()
+    }
+
+    /// The `LocalTransform` that an object has if it is `DYNAMIC` and in `WORLD_SPACE`.
+    pub fn world_transform(&mut self, object: ObjectRef) -> LocalTransform {
+        let transforms = Transforms::of(self.look(object, true), false, Outcome::Moving, TransformUsageFlags::DYNAMIC);
+        transforms.local.unwrap_or_default()
     }
 
     fn authored(&mut self, object: ObjectRef, name: &str) -> Option<(&'s Entry<'s>, &'a [Layer<'s>])> {

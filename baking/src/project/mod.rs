@@ -78,6 +78,11 @@ impl Project {
         self
     }
 
+    /// Adds several.
+    pub fn plugins(self, plugins: impl IntoIterator<Item = Plugin>) -> Self {
+        plugins.into_iter().fold(self, Self::plugin)
+    }
+
     /// Lets paths and links lead out of the scenes folder, into this one.
     pub fn assets(mut self, folder: impl Into<PathBuf>) -> Self {
         self.assets.push(folder.into());
