@@ -13,21 +13,21 @@ const DECLARATIONS: &str = r#"Components({
     "Speed": (usage: [Dynamic], fields: { "value": F32 }),
 })"#;
 
-#[derive(Component, Clone, Copy)]
+#[derive(Component, bevy_ecs::component::Component, Clone, Copy)]
 #[repr(C)]
 pub struct Model {
     pub mesh: u32,
     pub material: u32,
 }
 
-#[derive(Component, Clone, Copy)]
+#[derive(Component, bevy_ecs::component::Component, Clone, Copy)]
 #[repr(C)]
 pub struct Bounds {
     pub center: Vec3,
     pub extents: Vec3,
 }
 
-#[derive(Component, Clone, Copy)]
+#[derive(Component, bevy_ecs::component::Component, Clone, Copy)]
 #[repr(C)]
 pub struct Speed {
     pub value: f32,

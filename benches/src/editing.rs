@@ -73,7 +73,7 @@ impl Studio {
         });
         let moved = self.world.find(changes.scenes[0], name).unwrap();
         assert_eq!(self.world.get::<LocalToWorld>(moved).unwrap().position().x, self.x);
-        assert!(changes.edited.iter().any(|(entity, _)| *entity == moved));
+        assert!(changes.edited.iter().any(|edit| edit.entity() == moved));
         Sample { ms, part_ms, ..Sample::default() }
     }
 }

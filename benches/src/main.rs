@@ -1,6 +1,7 @@
 //! Subscene beside its peers. `docs/performance.md` gives the method and the current figures.
 
 mod baking;
+mod bevy;
 mod city;
 mod culling;
 mod editing;
@@ -39,6 +40,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("add-remove", world::add_remove),
     ("lookup", world::lookup),
     ("cull", culling::cull),
+    ("bevy-load", bevy::bevy_load),
     ("physics-step", physics::step),
     ("physics-static", physics::statics),
 ];
@@ -93,6 +95,8 @@ fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
         "load-update" => loading::update_child(folder),
         "hecs-load" => peer_load::child(folder),
         "hecs-load-alone" => streaming::peer_child(folder),
+        "bevy-plugin" => bevy::plugin_child(folder),
+        "bevy-by-hand" => bevy::by_hand_child(folder),
         "stream" => streaming::child(folder),
         "flight" => streaming::flight_child(folder),
         "read" => streaming::read_child(folder),

@@ -151,6 +151,12 @@ impl Layout {
         self.tags.iter().all(|(at, allowed)| allowed[usize::from(value[*at])])
     }
 
+    /// Whether a value holds any entity.
+    #[inline]
+    pub fn has_entities(&self) -> bool {
+        !self.entity_offsets().is_empty()
+    }
+
     /// Replaces each entity in `value`, null ones too.
     #[inline]
     pub fn map_entities(&self, value: &mut [u8], mut map: impl FnMut(Entity) -> Entity) {

@@ -7,6 +7,8 @@ use crate::{Blob, BlobRef, Entity, PrefabId, SceneId, Type};
 
 /// Data that can be baked as bytes and mapped back. Derive it for nested structs and fieldless enums.
 ///
+/// A `#[repr(transparent)]` struct of one field is baked, and written by designers, as that field.
+///
 /// # Safety
 ///
 /// [`plain_type`](Self::plain_type) must describe `Self` exactly: its size, the offset and type of every byte that is

@@ -37,7 +37,10 @@ fn an_emptied_chest_moves_and_stays_empty() {
     world.get_mut::<Health>(entity).unwrap().current = 0.0;
     world.set_enabled::<Shield>(entity, false).and(world.add(entity, Spin::default())).unwrap();
     let changes = running.save(&chest(5, 70)).unwrap();
-    assert_eq!(changes.edited, [(entity, vec!["Health".into(), "subscene::LocalToWorld".into()])]);
+    let edited: Vec<_> = changes.edited.iter().map(|edit| (edit.entity(), edit.component())).collect();
+    assert_eq!(edited, [(entity, "Health"), (entity, "subscene::LocalToWorld")]);
+    let (health, placed) = (&changes.edited[0], &changes.edited[1]);
+    assert!(health.before::<Health>().unwrap() != health.after().unwrap() && placed.after::<Health>().is_none());
     let game = &running.game;
     assert_eq!((game.at("Chest"), game.get::<LocalToWorld>("Chest").position().x), (entity, 5.0));
     assert_eq!(*game.get::<Health>("Chest"), Health { current: 0.0, max: 70.0 });

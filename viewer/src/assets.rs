@@ -30,9 +30,8 @@ impl Assets {
     }
 
     fn texture(&mut self, world: &World, id: BlobRef<Texture>) -> Option<GpuTexture> {
-        let texture = world.blob(id).filter(|texture| {
-            texture.pixels.len() as u64 == 4 * u64::from(texture.width) * u64::from(texture.height)
-        })?;
+        let texture = world.blob(id)?;
+        let pixels = texture.rgba8()?;
         let format = if texture.color_space == ColorSpace::Srgb {
             wgpu::TextureFormat::Rgba8UnormSrgb
         } else {
@@ -40,16 +39,7 @@ impl Assets {
         };
         let upload = || {
             let (repeat, smooth) = (wgpu::AddressMode::Repeat, wgpu::FilterMode::Linear);
-            kiss3d::resource::Texture::new(
-                texture.width,
-                texture.height,
-                texture.pixels.as_bytes(),
-                format,
-                repeat,
-                smooth,
-                true,
-                1,
-            )
+            kiss3d::resource::Texture::new(texture.width, texture.height, pixels, format, repeat, smooth, true, 1)
         };
         Some(self.textures.entry(id).or_insert_with(upload).clone())
     }

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use subscene_runtime::glam::{Mat3, Mat4, Quat, Vec3};
+use subscene_runtime::glam::{Mat4, Quat, Vec3};
+use subscene_runtime::transform::scale_rotation_position;
 
 use crate::file::Gltf;
 use crate::json::{self, item};
@@ -19,26 +20,6 @@ pub struct Node<'g> {
     /// `None` for a GPU instance.
     pub source: Option<&'g json::Node>,
     pub children: Vec<Node<'g>>,
-}
-
-/// Exact, mirrors included, for any matrix that glTF allows.
-fn decompose(matrix: Mat4) -> Result<(Vec3, Quat, Vec3), String> {
-    let linear = Mat3::from_mat4(matrix);
-    let mirror = Vec3::new(if linear.determinant() < 0.0 { -1.0 } else { 1.0 }, 1.0, 1.0);
-    let scale = Vec3::from([0, 1, 2].map(|axis| linear.col(axis).length())) * mirror;
-    let mut axes = [0, 1, 2].map(|axis| (linear.col(axis) * mirror[axis]).try_normalize());
-    // An axis that is scaled to nothing may point anywhere that keeps the three at right angles.
-    for axis in [0, 1, 2, 0, 1, 2] {
-        let (next, last) = (axes[(axis + 1) % 3], axes[(axis + 2) % 3]);
-        axes[axis] = axes[axis]
-            .or(next.zip(last).map(|(next, last)| next.cross(last)))
-            .or(next.or(last).map(|other| other.any_orthonormal_vector()));
-    }
-    let basis = axes[0].zip(axes[1]).zip(axes[2]).map_or(Mat3::IDENTITY, |((x, y), z)| Mat3::from_cols(x, y, z));
-    match (basis.transpose() * basis).abs_diff_eq(Mat3::IDENTITY, 1e-3) {
-        true => Ok((matrix.w_axis.truncate(), Quat::from_mat3(&basis), scale)),
-        false => Err("a node's matrix has shear, which glTF forbids; apply it to the mesh".into()),
-    }
 }
 
 /// A name that a scene allows. One that is allowed already is kept.
@@ -99,12 +80,13 @@ impl Gltf<'_> {
                 ));
             }
             let source = item(&self.root.nodes, index, "node")?;
-            let (position, rotation, scale) = match source.matrix {
-                Some(matrix) => decompose(Mat4::from_cols_array(&matrix))?,
+            let (scale, rotation, position) = match source.matrix {
+                Some(matrix) => scale_rotation_position(&Mat4::from_cols_array(&matrix), 1e-3)
+                    .ok_or("a node's matrix has shear, which glTF forbids; apply it to the mesh")?,
                 None => (
-                    source.translation.unwrap_or_default().into(),
-                    source.rotation.map_or(Quat::IDENTITY, Quat::from_array),
                     source.scale.unwrap_or([1.0; 3]).into(),
+                    source.rotation.map_or(Quat::IDENTITY, Quat::from_array),
+                    source.translation.unwrap_or_default().into(),
                 ),
             };
             let instancing = source.extensions.instancing.as_ref();

@@ -72,6 +72,14 @@ pub struct Texture {
     pub pixels: Vec<u8>,
 }
 
+impl<'a> TextureView<'a> {
+    /// Its pixels, if they are encoded as [`TextureEncoding::Rgba8`] and there are as many as its size says.
+    pub fn rgba8(&self) -> Option<&'a [u8]> {
+        let is_whole = self.pixels.len() as u128 == 4 * u128::from(self.width) * u128::from(self.height);
+        (self.encoding == TextureEncoding::Rgba8 && is_whole).then(|| self.pixels.as_slice())
+    }
+}
+
 /// How a texture's pixels are stored.
 #[derive(Blob, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

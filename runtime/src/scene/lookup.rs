@@ -38,6 +38,13 @@ impl World {
         self.origin(entity).map(|(scene, ..)| scene)
     }
 
+    /// Every handle that a scene instance has set aside, section by section. Those of unloaded sections and destroyed entities are
+    /// not alive, and nor are some that are only padding. It does not borrow the world.
+    pub fn handles_of(&self, scene: SceneInstance) -> impl Iterator<Item = Entity> + Send + Sync + use<> {
+        let sections = self.scenes.get(scene).map(|instance| instance.setting.handles.0.clone()).unwrap_or_default();
+        sections.into_iter().flat_map(|(_, ids)| (0..ids.span()).filter_map(move |index| ids.get(index)))
+    }
+
     /// The number of the section that brought an entity.
     pub fn section_of(&self, entity: Entity) -> Option<u32> {
         self.origin(entity).map(|(_, section, _)| section.entry.number)

@@ -21,5 +21,5 @@ pub use error::LoadError;
 pub(crate) use instance::Scenes;
 pub use instance::{OwnedBy, SceneInstance};
 pub use library::{Library, SectionInfo, Storage};
-pub use live::Changes;
+pub use live::{Changes, Edit, patched};
 pub use stream::LoadState;

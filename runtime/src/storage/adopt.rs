@@ -78,6 +78,14 @@ pub enum ChunkIds {
 }
 
 impl ChunkIds {
+    /// One past the last index.
+    pub fn span(&self) -> u32 {
+        match self {
+            Self::Run(range) => range.len,
+            Self::Table(table) => table.len() as u32,
+        }
+    }
+
     #[inline]
     pub fn get(&self, index: u32) -> Option<Entity> {
         match self {

@@ -2,10 +2,12 @@
 
 mod components;
 mod hierarchy;
+mod split;
 mod system;
 
 pub use components::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};
 pub use hierarchy::Hierarchy;
+pub use split::scale_rotation_position;
 pub use system::update_transforms;
 
 use crate::{ChunkBounds, Static, World, WorldBounds};

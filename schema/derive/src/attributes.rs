@@ -24,6 +24,11 @@ pub fn options(
     named.try_for_each(|attribute| attribute.parse_nested_meta(&mut option))
 }
 
+/// Which attribute holds a component's options.
+pub fn own_name(attributes: &[Attribute]) -> &'static str {
+    if attributes.iter().any(|attribute| attribute.path().is_ident("subscene")) { "subscene" } else { "component" }
+}
+
 /// The string after an option's `=`.
 pub fn string(option: &ParseNestedMeta<'_>) -> syn::Result<String> {
     Ok(option.value()?.parse::<LitStr>()?.value())
@@ -40,7 +45,7 @@ pub fn skip(option: &ParseNestedMeta<'_>) -> syn::Result<()> {
 /// The `alias` options of a field or variant.
 pub fn aliases(attributes: &[Attribute]) -> syn::Result<Vec<String>> {
     let mut aliases = Vec::new();
-    options(attributes, "component", |option| {
+    options(attributes, own_name(attributes), |option| {
         if !option.path.is_ident("alias") {
             return Err(option.error("a field or variant takes only `alias = \"...\"`"));
         }

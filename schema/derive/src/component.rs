@@ -27,7 +27,7 @@ const CLASHES: [(&str, &[&str]); 4] = [
 impl Options {
     fn read(input: &DeriveInput) -> syn::Result<Self> {
         let mut options = Self::default();
-        attributes::options(&input.attrs, "component", |option| {
+        attributes::options(&input.attrs, attributes::own_name(&input.attrs), |option| {
             match option.path.get_ident().map(ToString::to_string).unwrap_or_default().as_str() {
                 "name" => options.name = Some(attributes::string(&option)?),
                 "alias" => options.aliases.push(attributes::string(&option)?),
@@ -68,7 +68,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     };
     let spec = spec(input, &options, &capacity);
     let managed = options.has("managed") || options.has("sparse");
-    let plain = if managed { TokenStream::new() } else { plain::expand(input)? };
+    let plain = if managed { TokenStream::new() } else { plain::expand(input, true)? };
     let layout = |owner| {
         quote! {{
             static LAYOUT: ::std::sync::LazyLock<__schema::Layout> = ::std::sync::LazyLock::new(|| {

@@ -32,7 +32,9 @@ fn derive(input: TokenStream, expand: fn(&DeriveInput) -> syn::Result<proc_macro
 /// | `cleanup` | Outlives `destroy`; neither copied nor baked. |
 /// | `baking_only` | Seen by baking systems, and left out of the image. |
 /// | `write_group = T` | A member of `T`'s write group. |
-#[proc_macro_derive(Component, attributes(component))]
+///
+/// Where another derive, such as Bevy's, also reads `#[component(..)]`, write `#[subscene(..)]`, which is then read alone.
+#[proc_macro_derive(Component, attributes(component, subscene))]
 pub fn component(input: TokenStream) -> TokenStream {
     derive(input, component::expand)
 }
@@ -40,9 +42,9 @@ pub fn component(input: TokenStream) -> TokenStream {
 /// Lets a `#[repr(C)]` struct or a `#[repr(u8)]` fieldless enum be a field of a baked component.
 ///
 /// Fields and variants take `#[component(alias = "...")]`.
-#[proc_macro_derive(Plain, attributes(component))]
+#[proc_macro_derive(Plain, attributes(component, subscene))]
 pub fn plain(input: TokenStream) -> TokenStream {
-    derive(input, plain::expand)
+    derive(input, |input| plain::expand(input, false))
 }
 
 /// Lets a struct or enum be stored in a blob, and generates `<Name>View<'a>`, through which it is read in place.

@@ -8,9 +8,10 @@ use syn::{Data, DeriveInput, Error};
 
 use crate::attributes;
 
-pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+/// A newtype that is `#[repr(transparent)]` is baked as what it wraps, unless it is a component, which must have fields.
+pub fn expand(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream> {
     attributes::refuse_generics(input, "a baked type")?;
-    let (ident, ty) = (&input.ident, describe(input)?);
+    let (ident, ty) = (&input.ident, describe(input, is_component)?);
     // The description is taken from the compiler's own offsets and discriminants, and every field is itself `Plain`.
     Ok(quote! {
         #[automatically_derived]
@@ -23,7 +24,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     })
 }
 
-fn describe(input: &DeriveInput) -> syn::Result<TokenStream> {
+fn describe(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream> {
     let mut reprs = Vec::new();
     attributes::options(&input.attrs, "repr", |option| {
         reprs.extend(option.path.get_ident().map(ToString::to_string));
@@ -38,6 +39,10 @@ fn describe(input: &DeriveInput) -> syn::Result<TokenStream> {
     match &input.data {
         Data::Struct(data) if has("packed") || !(has("C") || has("transparent") || data.fields.is_empty()) => {
             refuse("a struct needs `#[repr(C)]`, without `packed`")
+        }
+        Data::Struct(data) if has("transparent") && data.fields.len() == 1 && !is_component => {
+            let ty = data.fields.iter().map(|field| &field.ty);
+            Ok(quote!(#(<#ty as __schema::Plain>::plain_type())*))
         }
         Data::Struct(data) => {
             let fields = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {

@@ -12,7 +12,7 @@ use crate::storage::Storage;
 
 pub enum Difference {
     Added(Part),
-    Removed(Arc<Layout>),
+    Removed(Part),
     /// As it was baked, and as it is now.
     Changed(Part, Part),
 }
@@ -66,8 +66,7 @@ impl Alignment {
         let mut differences = Vec::new();
         for columns in &self.0 {
             match *columns {
-                Columns::Old(old) => differences
-                    .push(Difference::Removed(before.archetypes[old_row.archetype].columns[old].target.clone())),
+                Columns::Old(old) => differences.push(Difference::Removed(before.part(old_row, old)?)),
                 Columns::New(new) => differences.push(Difference::Added(after.part(new_row, new)?)),
                 Columns::Both { old, new, is_literal: true }
                     if before.image.stored(old_row, old) == after.image.stored(new_row, new) => {}
@@ -85,10 +84,8 @@ impl Alignment {
 
 impl Difference {
     pub fn layout(&self) -> &Arc<Layout> {
-        match self {
-            Self::Added(part) | Self::Changed(_, part) => &part.layout,
-            Self::Removed(layout) => layout,
-        }
+        let (Self::Added(part) | Self::Changed(_, part) | Self::Removed(part)) = self;
+        &part.layout
     }
 }
 
@@ -106,16 +103,20 @@ fn merge(ty: &Type, was: &[u8], is: &[u8], current: &mut [u8]) {
     }
 }
 
-/// The value that the game has, with the designer's change.
-fn patched(was: &Part, is: Part, (mut bytes, enabled): (Vec<u8>, bool)) -> Part {
-    if was.bytes.len() == is.bytes.len() && bytes.len() == is.bytes.len() {
-        for at in (0..bytes.len()).step_by(is.layout.size().max(1)) {
-            merge(is.layout.ty(), &was.bytes[at..], &is.bytes[at..], &mut bytes[at..]);
+/// Makes the designer's change to the value, or the buffer's elements, that the game has.
+pub fn patch(layout: &Layout, was: &[u8], is: &[u8], bytes: &mut Vec<u8>) {
+    if was.len() == is.len() && bytes.len() == is.len() {
+        for at in (0..bytes.len()).step_by(layout.size().max(1)) {
+            merge(layout.ty(), &was[at..], &is[at..], &mut bytes[at..]);
         }
-    } else if was.bytes != is.bytes {
+    } else if was != is {
         // Once a buffer's length has changed, nothing says which element is which.
-        bytes = is.bytes;
+        *bytes = is.into();
     }
+}
+
+fn patched(was: &Part, is: Part, (mut bytes, enabled): (Vec<u8>, bool)) -> Part {
+    patch(&is.layout, &was.bytes, &is.bytes, &mut bytes);
     Part { layout: is.layout, bytes, enabled: if was.enabled == is.enabled { enabled } else { is.enabled } }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The old image is compared with the new, never with the world, so what the game has changed is not mistaken for an edit.
 
+mod changes;
 mod diff;
 mod matching;
 mod outline;
@@ -16,23 +17,10 @@ use subscene_schema::image::Columns;
 use super::instance::{Resident, Section, State};
 use super::{Library, LoadError, SceneInstance};
 use crate::storage::{ChunkIds, ComponentInfo, IndexRange};
-use crate::{Entity, Error, World};
+use crate::{Error, World};
+pub use changes::{Changes, Edit, patched};
 use diff::Difference;
 use plan::{Plan, Planner};
-
-/// What a call of [`World::live_link`] did.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Changes {
-    /// The instances whose scenes had changed.
-    pub scenes: Vec<SceneInstance>,
-    /// The entities that it created.
-    pub added: Vec<Entity>,
-    /// The entities that it destroyed.
-    pub removed: Vec<Entity>,
-    /// The entities that it edited, each with the stable names of the components that it added, changed or removed.
-    pub edited: Vec<(Entity, Vec<String>)>,
-}
 
 impl World {
     /// If `bake` has published since the last call, patches every instance that came from `library`, and brings that up to
@@ -149,7 +137,7 @@ impl World {
         }
         for (entity, differences) in changed {
             if self.is_alive(entity) {
-                changes.edited.push((entity, differences.iter().map(|each| each.layout().name().into()).collect()));
+                changes.edited.extend(differences.iter().map(|difference| Edit::new(entity, difference)));
                 diff::apply(&mut self.storage, entity, differences)?;
             }
         }

@@ -1,0 +1,161 @@
+//! Meshes, materials, cameras and lights as Bevy's.
+
+mod assets;
+
+use std::f32::consts::PI;
+
+use bevy_app::App;
+use bevy_camera::visibility::{RenderLayers, Visibility, VisibilityRange};
+use bevy_camera::{Camera3d, Exposure, OrthographicProjection, PerspectiveProjection, Projection, ScalingMode};
+use bevy_color::Color;
+use bevy_ecs::prelude::*;
+use bevy_light::{DirectionalLight, NotShadowCaster, NotShadowReceiver, PointLight, SpotLight};
+use bevy_mesh::Mesh3d;
+use bevy_pbr::{MeshMaterial3d, StandardMaterial};
+use subscene_render::{
+    BaseColor, Camera, DisableRendering, EmissiveColor, Light, LightKind, LodRange, MaterialMeshInfo, RenderBounds,
+    RenderFilter,
+};
+use subscene_runtime as ours;
+use subscene_runtime::Component as _;
+use subscene_runtime::scene::Edit;
+use subscene_runtime::transform::LocalToWorld;
+
+use crate::BakedScene;
+use crate::baked::Baked;
+use crate::mirror::{self, Derived, Pair, add_derived};
+use crate::place::Shear;
+
+pub(crate) fn register(app: &mut App) {
+    app.init_resource::<assets::Converted>();
+    app.register_required_components::<BakedScene, Visibility>().register_required_components::<Shear, Visibility>();
+    mirror::add::<LocalToWorld>(app, &[DisableRendering::SPEC.name], show, show_again);
+    let all = [
+        add_derived::<Look>,
+        add_derived::<RenderLayers>,
+        add_derived::<NotShadowCaster>,
+        add_derived::<NotShadowReceiver>,
+        add_derived::<VisibilityRange>,
+        add_derived::<Camera3d>,
+        add_derived::<DirectionalLight>,
+        add_derived::<PointLight>,
+        add_derived::<SpotLight>,
+        add_derived::<LitLayers>,
+    ];
+    all.into_iter().for_each(|add| add(app));
+}
+
+/// Whatever has a place has a `Visibility`, so that hiding a scene's root, or any parent, reaches all below it.
+fn show(bevy: &mut World, pairs: &[Pair]) {
+    let is_hidden = |baked| bevy.resource::<Baked>().world.has::<DisableRendering>(baked);
+    let all = mirror::sources(bevy, pairs, |(baked, twin), _: LocalToWorld| {
+        (twin, if is_hidden(baked) { Visibility::Hidden } else { Visibility::Inherited })
+    });
+    mirror::insert(bevy, all);
+}
+
+/// Moving an entity leaves the game's choice alone.
+fn show_again(bevy: &mut World, pair: Pair, edit: &Edit) {
+    if edit.before::<LocalToWorld>().is_none() {
+        show(bevy, &[pair]);
+    }
+}
+
+struct Look;
+
+impl Derived for Look {
+    type Source = MaterialMeshInfo;
+    type Bundle = (Mesh3d, MeshMaterial3d<StandardMaterial>);
+    const ALSO: &[&str] = &[BaseColor::SPEC.name, EmissiveColor::SPEC.name, RenderBounds::SPEC.name];
+
+    fn derive(bevy: &mut World, baked: ours::Entity, info: MaterialMeshInfo) -> Option<Self::Bundle> {
+        assets::look(bevy, baked, info).map(|(mesh, material)| (Mesh3d(mesh), MeshMaterial3d(material)))
+    }
+}
+
+/// The types that are made from one baked component alone.
+macro_rules! derived {
+    ($($ty:ty, $bundle:ty = |$name:ident: $source:ty| $body:expr;)*) => {$(
+        impl Derived for $ty {
+            type Source = $source;
+            type Bundle = $bundle;
+
+            fn derive(_: &mut World, _: ours::Entity, $name: $source) -> Option<$bundle> {
+                $body
+            }
+        }
+    )*};
+}
+
+/// A baked light shines on every layer.
+struct LitLayers;
+
+derived! {
+    LitLayers, RenderLayers = |_light: Light| Some(layers(u32::MAX));
+    RenderLayers, Self = |filter: RenderFilter| (filter.layer > 0).then(|| Self::none().with(filter.layer.into()));
+    NotShadowCaster, Self = |filter: RenderFilter| (!filter.casts_shadows).then_some(Self);
+    NotShadowReceiver, Self = |filter: RenderFilter| (!filter.receives_shadows).then_some(Self);
+    VisibilityRange, Self = |range: LodRange| Some(Self::abrupt(range.from, range.until));
+    Camera3d, (Self, Projection, RenderLayers) = |camera: Camera| Some((Self::default(), projection(&camera), layers(camera.layers)));
+    DirectionalLight, Self = |light: Light| (light.kind == LightKind::Directional).then(|| sun(&light));
+    PointLight, Self = |light: Light| (light.kind == LightKind::Point).then(|| lamp(&light));
+    SpotLight, Self = |light: Light| (light.kind == LightKind::Spot).then(|| spot(&light));
+}
+
+fn layers(mask: u32) -> RenderLayers {
+    (0..32).filter(|layer| mask >> layer & 1 == 1).collect()
+}
+
+fn projection(&Camera { field_of_view, orthographic_height, near, far, .. }: &Camera) -> Projection {
+    if orthographic_height > 0.0 {
+        let scaling_mode = ScalingMode::FixedVertical { viewport_height: orthographic_height };
+        return Projection::Orthographic(OrthographicProjection {
+            near,
+            far,
+            scaling_mode,
+            ..OrthographicProjection::default_3d()
+        });
+    }
+    let near_clip_plane = ours::glam::Vec4::new(0.0, 0.0, -1.0, -near);
+    Projection::Perspective(PerspectiveProjection {
+        fov: field_of_view.to_radians(),
+        near,
+        far,
+        near_clip_plane,
+        ..Default::default()
+    })
+}
+
+/// The lux that, at Bevy's default exposure, make a white surface as bright as the light says.
+fn lux(light: &Light) -> f32 {
+    light.intensity * PI / Exposure::default().exposure()
+}
+
+fn color(light: &Light) -> Color {
+    Color::linear_rgb(light.color.x, light.color.y, light.color.z)
+}
+
+fn sun(light: &Light) -> DirectionalLight {
+    DirectionalLight {
+        color: color(light),
+        illuminance: lux(light),
+        shadow_maps_enabled: light.casts_shadows,
+        ..Default::default()
+    }
+}
+
+fn lamp(light: &Light) -> PointLight {
+    PointLight {
+        color: color(light),
+        intensity: 4.0 * PI * lux(light),
+        range: light.range,
+        shadow_maps_enabled: light.casts_shadows,
+        ..Default::default()
+    }
+}
+
+fn spot(light: &Light) -> SpotLight {
+    let PointLight { color, intensity, range, shadow_maps_enabled, .. } = lamp(light);
+    let [inner_angle, outer_angle] = [light.inner_angle, light.outer_angle].map(f32::to_radians);
+    SpotLight { color, intensity, range, shadow_maps_enabled, inner_angle, outer_angle, ..Default::default() }
+}
