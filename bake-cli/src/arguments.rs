@@ -56,6 +56,11 @@ pub enum Command {
         #[command(flatten)]
         messages: Messages,
     },
+    /// Write a small scenes folder to start from
+    New {
+        /// A folder that is new or empty
+        dir: PathBuf,
+    },
     /// List everything that can be written in `components`, with fields, defaults and docs
     Components {
         /// The scenes folder

@@ -14,6 +14,7 @@ mod dump;
 mod failure;
 mod inspect;
 mod reporter;
+mod starter;
 mod watch;
 
 use std::io::Write;
@@ -68,6 +69,7 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
         Command::Watch { sources, output, poll, messages } => {
             watch::watch(with_cache(project(&sources, plugins), &output), &sources, &output.out, poll, &messages)
         }
+        Command::New { dir } => starter::write(&dir),
         Command::Verify { out } => inspect::verify(&out),
         Command::Merge { folders, out } => {
             let scenes = reporter::count(subscene_baking::merge(&folders, &out)? as u64, "scene", "scenes");

@@ -89,3 +89,17 @@ fn a_damaged_image_is_an_error_and_the_next_bake_repairs_it() {
     scratch.bake("scenes", 0);
     assert!(shipped(&scratch.path("baked")) == good);
 }
+
+#[test]
+fn a_new_folder_bakes_at_once_and_is_never_overwritten() {
+    let scratch = Scratch::new();
+    scratch.bake("new game/scenes", 0);
+    scratch.bake("game/scenes --deny-warnings", 0);
+    assert_eq!(
+        Loaded::new(&subscene_runtime::prelude::Library::open(scratch.path("baked")).unwrap(), "town")
+            .get::<Health>("Old mill")
+            .current,
+        20.0
+    );
+    assert_contains(scratch.bake("new game/scenes", 2).1, "is not empty");
+}

@@ -1,0 +1,7 @@
+//! A model, as a prefab, a mesh and a collider.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|model: &[u8]| {
+    let uses = br#"Subscene(objects: [(prefab: "m.gltf", components: [MeshRenderer(mesh: File("m.gltf")), Collider(shape: ConvexHull(file: "m.gltf"))])])"#;
+    subscene_fuzz::bake(&[("world.subscene.ron", uses), ("m.gltf", model)]);
+});

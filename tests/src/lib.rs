@@ -1,0 +1,20 @@
+//! The manual's Rust snippets, as doctests. `suite/manual.rs` bakes its RON.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal),* $(,)?) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    getting_started: "docs/getting-started.md",
+    physics: "docs/physics.md",
+    plugins: "docs/plugins.md",
+    rendering: "docs/rendering.md",
+    runtime: "docs/runtime.md",
+    shipping: "docs/shipping.md",
+    streaming: "docs/streaming.md",
+}
