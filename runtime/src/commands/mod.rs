@@ -193,7 +193,11 @@ impl CommandBuffer {
                 })
             }
             Target::Existing(entity) => match action.apply(world, resolve(entity, &handles)?, &handles) {
-                Err(Error::NotAlive(dead)) if !dead.is_null() => Ok(()),
+                Err(Error::NotAlive(dead) | Error::MissingComponent(dead, _))
+                    if !dead.is_null() && !world.is_alive(dead) =>
+                {
+                    Ok(())
+                }
                 other => other,
             },
         };

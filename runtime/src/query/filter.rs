@@ -77,7 +77,7 @@ impl ChunkRef<'_> {
 
 macro_rules! filter {
     ($filter:ident, $rows:expr, $how:ident, $present:expr, |$id:ident, $archetype:ident| $matches:expr,
-     |$chunk:ident, $word:ident, $candidates:ident| $select:expr) => {
+     |$chunk:ident, $word:ident, $candidates:ident| $select:expr $(, $more:item)?) => {
         impl<T: Component> QueryFilter for $filter<T> {}
 
         // SAFETY: it borrows nothing, and claims presence or absence only where `matches` enforces it.
@@ -99,6 +99,8 @@ macro_rules! filter {
             fn select(&$id: &ComponentId, $chunk: ChunkRef<'_>, $word: usize, $candidates: u64) -> u64 {
                 if const { matches!(Self::ROWS, Rows::All) } { $candidates } else { $select }
             }
+
+            $($more)?
         }
     };
 }
@@ -148,6 +150,10 @@ filter!(
         Some(_) => 0,
         None =>
             chunk.select_sparse(id, word, candidates, |set, entity| set.changed_since(entity, chunk.ticks.last_run)),
+    },
+    #[inline(always)]
+    fn may_select(id: &ComponentId, archetype: &Archetype, last_run: u64) -> bool {
+        archetype.column(*id).is_none_or(|column| archetype.any_changed_since(column, last_run))
     }
 );
 
@@ -189,6 +195,11 @@ macro_rules! or {
 
             fn matches(($($name,)*): &Self::State, archetype: &Archetype) -> bool {
                 false $(|| $name::matches($name, archetype))*
+            }
+
+            #[inline(always)]
+            fn may_select(($($name,)*): &Self::State, archetype: &Archetype, last_run: u64) -> bool {
+                false $(|| $name::matches($name, archetype) && $name::may_select($name, archetype, last_run))*
             }
 
             #[inline(always)]

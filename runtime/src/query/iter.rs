@@ -62,7 +62,10 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Spans<'w, D, F> {
         loop {
             let position = *self.query.matched.list.get(self.archetype)? as usize;
             let chunk = self.query.chunk_ref(position, self.chunk);
-            let Some(len) = chunk.archetype.chunks.get(self.chunk).map(|chunk| chunk.len()) else {
+            let may_select =
+                self.chunk > 0 || <(D, F)>::may_select(&self.query.terms, chunk.archetype, chunk.ticks.last_run);
+            let Some(len) = chunk.archetype.chunks.get(self.chunk).filter(|_| may_select).map(|chunk| chunk.len())
+            else {
                 (self.archetype, self.chunk) = (self.archetype + 1, 0);
                 continue;
             };

@@ -56,6 +56,12 @@ pub unsafe trait Term {
 
     fn matches(state: &Self::State, archetype: &Archetype) -> bool;
 
+    /// False if no row of an archetype that matches can pass, because nothing has changed since this tick.
+    #[inline(always)]
+    fn may_select(_: &Self::State, _: &Archetype, _last_run: u64) -> bool {
+        true
+    }
+
     /// Which `candidates` pass, among the 64 rows from `word * 64` of a chunk whose archetype matches.
     fn select(state: &Self::State, chunk: ChunkRef<'_>, word: usize, candidates: u64) -> u64;
 }
@@ -133,6 +139,11 @@ macro_rules! tuple {
 
             fn matches(($($name,)*): &Self::State, archetype: &Archetype) -> bool {
                 true $(&& $name::matches($name, archetype))*
+            }
+
+            #[inline(always)]
+            fn may_select(($($name,)*): &Self::State, archetype: &Archetype, last_run: u64) -> bool {
+                true $(&& $name::may_select($name, archetype, last_run))*
             }
 
             #[inline(always)]

@@ -33,6 +33,8 @@ pub struct Column {
     position: usize,
     /// Its position among the enableable columns.
     pub switch: Option<usize>,
+    /// The latest of its chunks' versions.
+    version: AtomicU64,
 }
 
 pub struct Chunk {
@@ -167,6 +169,7 @@ impl Archetype {
                 stride: stride(info),
                 position,
                 switch,
+                version: AtomicU64::new(0),
             });
         }
         let with_data = columns.iter().filter(|column| column.stride > 0);
@@ -222,6 +225,16 @@ impl Archetype {
     #[inline]
     pub(crate) fn stamp(&self, chunk: usize, column: &Column, tick: Tick) {
         self.versions[chunk * self.columns.len() + column.position].store(tick, Relaxed);
+        // Looking first keeps threads from fighting over its cache line.
+        if column.version.load(Relaxed) < tick {
+            column.version.fetch_max(tick, Relaxed);
+        }
+    }
+
+    /// Whether [`changed_since`](Self::changed_since) may hold for any chunk.
+    #[inline]
+    pub(crate) fn any_changed_since(&self, column: &Column, tick: Tick) -> bool {
+        self.reshaped > tick || column.version.load(Relaxed) > tick
     }
 
     #[inline]

@@ -79,6 +79,9 @@ impl Storage {
     pub fn add<B: Bundle>(&mut self, entity: Entity, bundle: B, reserved: bool) -> Result<(), Error> {
         let from = if reserved && self.rows.entities.is_vacant(entity) { None } else { Some(self.locate(entity)?) };
         let plan = self.plan_for::<B>(from.map(|from| from.archetype()), true)?;
+        if self.plans.all[plan].revives {
+            return Err(Error::NotAlive(entity));
+        }
         self.put(entity, from, plan, bundle);
         Ok(())
     }

@@ -52,10 +52,10 @@ impl Drop for AbortOnUnwind {
 }
 
 impl Prototypes {
-    /// Captures distinct, living entities, without their cleanup components. If `instantiating`, the copies will lack
-    /// `Prefab`, and a template's root will remember it.
-    pub fn capture(source: &Storage, entities: &[Entity], instantiating: bool) -> Result<Self, Error> {
-        let mut members = Vec::with_capacity(entities.len());
+    /// Captures distinct, living entities, without their cleanup components. With the positions of any `roots`, this
+    /// is instantiating: the copies will lack `Prefab`, and those of the roots will remember their templates.
+    pub fn capture(source: &Storage, entities: &[Entity], roots: &[usize]) -> Result<Self, Error> {
+        let (mut members, instantiating) = (Vec::with_capacity(entities.len()), !roots.is_empty());
         for &entity in entities {
             let mut parts = Vec::new();
             for view in source.components(entity)? {
@@ -66,20 +66,20 @@ impl Prototypes {
                     continue;
                 }
                 let value = match view.shared {
-                    Some(shared) => shared.clone(),
+                    // In another world, it must be cloned to have its references changed.
+                    Some(shared) if instantiating || view.info.can_clone() => shared.clone(),
                     // SAFETY: a view points to a valid value.
                     None if view.info.can_clone() => Arc::new(unsafe { Value::clone_of(view.info, view.value) }),
-                    None => return Err(Error::NotCloneable(view.info.name.clone())),
+                    _ => return Err(Error::NotCloneable(view.info.name.clone())),
                 };
                 let redirected = view.id != ComponentId::INSTANCE_OF || !instantiating;
                 parts.push(Part { value, enabled: view.enabled, redirected });
             }
             members.push(parts);
         }
-        if let (true, Some(&template), Some(root)) = (instantiating, entities.first(), members.first_mut())
-            && source.get::<crate::Prefab>(template).is_ok()
-        {
-            let info = source.registry.info(ComponentId::INSTANCE_OF);
+        for &root in roots.iter().filter(|root| source.get::<crate::Prefab>(entities[**root]).is_ok()) {
+            let (template, root, info) =
+                (entities[root], &mut members[root], source.registry.info(ComponentId::INSTANCE_OF));
             root.retain(|part| part.value.info.name != info.name);
             // SAFETY: that id is registered as this type.
             let value = unsafe { Value::new(info, |to| to.cast::<InstanceOf>().write(InstanceOf { template })) };
@@ -98,8 +98,13 @@ impl Prototypes {
         mut reserved: Option<Entity>,
         outside: fn(Entity) -> Entity,
     ) -> Result<Vec<Spawned>, Error> {
-        let mut batches: Vec<_> =
-            self.members.iter().map(|parts| prepare(storage, parts, count)).collect::<Result<_, _>>()?;
+        let targets: Vec<_> = self.members.iter().map(|parts| target_of(storage, parts)).collect::<Result<_, _>>()?;
+        let mut batches: Vec<_> = self
+            .members
+            .iter()
+            .zip(targets)
+            .map(|(parts, target)| prepare(storage, parts, target, count, outside))
+            .collect();
         if count == 0 {
             return Ok(vec![Spawned::default(); batches.len()]);
         }
@@ -228,11 +233,21 @@ fn is_bitwise(value: &Value) -> bool {
     }
 }
 
-/// Does everything that can fail or panic, before the world changes.
-fn prepare(storage: &mut Storage, parts: &[Part], count: usize) -> Result<Batch, Error> {
+/// The ids of a member's components in the target world, and their archetype. Nothing after this can fail.
+fn target_of(storage: &mut Storage, parts: &[Part]) -> Result<(Vec<ComponentId>, usize), Error> {
     let ids: Vec<_> = parts.iter().map(|part| storage.registry.import(&part.value.info)).collect::<Result<_, _>>()?;
     let plan = storage.plan(None, &ids, &[])?;
-    let archetype = storage.plans.all[plan].target;
+    Ok((ids, storage.plans.all[plan].target))
+}
+
+/// Does everything that can panic, before the world changes.
+fn prepare(
+    storage: &Storage,
+    parts: &[Part],
+    (ids, archetype): (Vec<ComponentId>, usize),
+    count: usize,
+    outside: fn(Entity) -> Entity,
+) -> Batch {
     let of_kind = |kind| {
         let columns = storage.rows.archetypes[archetype].columns.iter().filter(move |column| column.kind == kind);
         columns.filter_map(|column| ids.iter().position(|id| *id == column.id)).map(|index| &parts[index].value)
@@ -246,10 +261,15 @@ fn prepare(storage: &mut Storage, parts: &[Part], count: usize) -> Result<Batch,
         })
     };
     let shared = of_kind(Kind::Shared).cloned().collect();
-    // SAFETY: a `Value` is valid.
-    let chunk_values =
-        of_kind(Kind::Chunk).map(|value| unsafe { Value::clone_of(&value.info, value.pointer()) }).collect();
-    Ok(Batch { archetype, clones: parts.iter().map(clone_all).collect(), shared, chunk_values, ids, spans: Vec::new() })
+    // A chunk's value belongs to no one copy, so all that it refers to is outside.
+    // SAFETY: a `Value` is valid, and its clone is ours to write.
+    let for_chunk = |value: &Arc<Value>| unsafe {
+        let clone = Value::clone_of(&value.info, value.pointer());
+        value.info.visit_entities(clone.pointer(), &mut |target| *target = outside(*target));
+        clone
+    };
+    let chunk_values = of_kind(Kind::Chunk).map(for_chunk).collect();
+    Batch { archetype, clones: parts.iter().map(clone_all).collect(), shared, chunk_values, ids, spans: Vec::new() }
 }
 
 /// # Safety
@@ -305,7 +325,7 @@ fn finish(
     // SAFETY: a row's own value, or a fresh clone, is valid and ours to write. The plan adds exactly this component.
     unsafe {
         match archetype.column(id).filter(|column| column.kind != Kind::Shared) {
-            // A chunk's value belongs to no one copy.
+            // `prepare` has seen to it.
             Some(column) if column.kind == Kind::Chunk => {}
             Some(column) => info.visit_entities(archetype.value(from.chunk(), from.row(), column), redirect),
             None => {

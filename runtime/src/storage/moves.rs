@@ -305,8 +305,7 @@ impl Storage {
     #[inline(always)]
     pub(super) fn remove_by_plan(&mut self, entity: Entity, from: Location, plan: usize) {
         let plan = &self.plans.all[plan];
-        let target = &self.rows.archetypes[plan.target];
-        if target.has(ComponentId::DESTROYED) && !target.has_cleanup {
+        if plan.ends {
             return self.rows.erase(entity);
         }
         // SAFETY: the callers look both up just before.

@@ -30,6 +30,10 @@ pub struct Plan {
     pub removed_sparse: Box<[ComponentId]>,
     /// Whether every value is new and goes in a row, and any open chunk will do.
     pub is_simple: bool,
+    /// Whether it would give a destroyed entity anything but a cleanup component.
+    pub revives: bool,
+    /// Whether it takes a destroyed entity's last cleanup component.
+    pub ends: bool,
 }
 
 pub struct Added {
@@ -138,7 +142,10 @@ impl Storage {
         };
         let described: Box<[Added]> = added.iter().map(describe).collect();
         let all_new_rows = described.iter().all(|added| !added.replaces && added.info.kind != Kind::Sparse);
+        let is_destroyed = from.is_some_and(|from| from.has(ComponentId::DESTROYED));
         Ok(Plan {
+            revives: is_destroyed && described.iter().any(|added| !added.info.cleanup),
+            ends: is_destroyed && !to.has_cleanup,
             source,
             added_ids: added.into(),
             removed_ids: removed.into(),

@@ -243,6 +243,12 @@ impl Storage {
         let ids: SmallVec<[_; 16]> = added.iter().map(|raw| raw.id).collect();
         let plan = self.plan(from.map(|from| from.archetype()), &ids, removed)?;
         let plan = &self.plans.all[plan];
+        if plan.revives {
+            return Err(Error::NotAlive(entity));
+        } else if plan.ends {
+            self.rows.erase(entity);
+            return Ok(());
+        }
         let mut buffers = Vec::new();
         let pointer = |(raw, added): (&RawComponent<'_>, &super::plans::Added)| {
             let (Some(_), Some(layout)) = (added.info.buffer, &added.info.layout) else {

@@ -48,14 +48,21 @@ impl World {
         chunks.flat_map(|chunk| (0..chunk.len()).map(|row| chunk.entity(row)))
     }
 
-    /// The living members of the entity's linked group, or just itself: each once, and itself first.
+    /// The living members of the entity's linked group and of theirs, or just itself: each once, and itself first.
     pub(crate) fn group_of(&self, root: Entity) -> Result<Vec<Entity>, Error> {
         if !self.is_alive(root) {
             return Err(Error::NotAlive(root));
         }
-        let Ok(group) = self.get::<LinkedEntityGroup>(root) else { return Ok(vec![root]) };
-        let (members, mut seen) = (group.iter().map(|member| member.entity), HashSet::default());
-        Ok([root].into_iter().chain(members).filter(|member| self.is_alive(*member) && seen.insert(*member)).collect())
+        let (mut members, mut seen, mut next) = (vec![root], HashSet::default(), 0);
+        while let Some(&member) = members.get(next) {
+            let listed = self
+                .get::<LinkedEntityGroup>(member)
+                .into_iter()
+                .flat_map(|group| group.iter().map(|member| member.entity));
+            members.extend(listed.filter(|member| *member != root && self.is_alive(*member) && seen.insert(*member)));
+            next += 1;
+        }
+        Ok(members)
     }
 
     /// Destroys an entity, and its [`LinkedEntityGroup`] if it has one.
@@ -109,7 +116,7 @@ impl World {
         count: usize,
         reserved: Option<Entity>,
     ) -> Result<Spawned, Error> {
-        let prototypes = Prototypes::capture(&self.storage, &self.group_of(root)?, true)?;
+        let prototypes = Prototypes::capture(&self.storage, &self.group_of(root)?, &[0])?;
         Ok(prototypes.stamp(&mut self.storage, count, reserved, |outsider| outsider)?.swap_remove(0))
     }
 
@@ -118,7 +125,8 @@ impl World {
     pub fn instantiate_list(&mut self, entities: &[Entity]) -> Result<Vec<Entity>, Error> {
         let (members, positions) = self.groups_of(entities)?;
         let copies =
-            Prototypes::capture(&self.storage, &members, true)?.stamp(&mut self.storage, 1, None, |other| other)?;
+            Prototypes::capture(&self.storage, &members, &positions)?
+                .stamp(&mut self.storage, 1, None, |other| other)?;
         Ok(positions.into_iter().filter_map(|position| copies[position].get(0)).collect())
     }
 
@@ -139,8 +147,7 @@ impl World {
             }
         }
         let copies =
-            Prototypes::capture(&source.storage, &members, false)?
-                .stamp(&mut self.storage, 1, None, |_| Entity::NULL)?;
+            Prototypes::capture(&source.storage, &members, &[])?.stamp(&mut self.storage, 1, None, |_| Entity::NULL)?;
         // A count of its own, or each world would take the other's for a handle.
         blobs.into_values().for_each(|blob| self.blobs.hold(&std::sync::Arc::new((**blob).clone()), 0));
         Ok(positions.into_iter().filter_map(|position| copies[position].get(0)).collect())

@@ -63,7 +63,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             const ALIASES: &'static [&'static str] = &[#(#aliases),*];
             const DOC: &'static str = #doc;
             fn fields() -> ::std::vec::Vec<::subscene_baking::FieldListing> {
-                use ::subscene_baking::__schema::probe::{Fallback as _, Probe};
+                use ::subscene_baking::__schema::probe::Fallback as _;
                 ::std::vec![#(#fields),*]
             }
         }
@@ -80,5 +80,5 @@ fn describe_field(field: &syn::Field, member: &Member, serde: Serde, container: 
         (None, None) if type_name.starts_with("Option<") => quote!(Some(&None)),
         (None, None) => quote!(None),
     };
-    quote!(::subscene_baking::FieldListing::derived::<#ty>(#name, #type_name, #doc, #default, Probe::<#ty>::printer()))
+    quote!(::subscene_baking::FieldListing::derived::<#ty>(#name, #type_name, #doc, #default, ::subscene_baking::__schema::probe::Probe::<#ty>::printer()))
 }

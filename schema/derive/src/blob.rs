@@ -24,7 +24,7 @@ impl<'a> Record<'a> {
         let blob = |syn::Field { ty, .. }: &_| quote_spanned!(ty.span()=> <#ty as ::subscene_runtime::schema::Blob>);
         let blobs: Vec<_> = fields.iter().map(blob).collect();
         let start = usize::from(variant.is_some());
-        let placed = quote!(__schema::blob::place(#start, [#((#blobs::SIZE, #blobs::ALIGN)),*]));
+        let placed = quote!(::subscene_runtime::schema::blob::place(#start, [#((#blobs::SIZE, #blobs::ALIGN)),*]));
         Self { variant: variant.map(|ident| quote!(::#ident)).unwrap_or_default(), fields, blobs, placed }
     }
 
@@ -44,7 +44,9 @@ impl<'a> Record<'a> {
     fn describe(&self) -> TokenStream {
         let (names, blobs) = (self.fields.members().map(|member| attributes::member_name(&member)), &self.blobs);
         let docs = self.fields.iter().map(|field| attributes::doc(&field.attrs));
-        quote!(::std::vec![#(__schema::Field::derived(#names, 0, #blobs::describe(_types), &[], #docs)),*])
+        quote!(
+            ::std::vec![#(::subscene_runtime::schema::Field::derived(#names, 0, #blobs::describe(_types), &[], #docs)),*]
+        )
     }
 
     fn write_arm(&self, tag: Option<u8>) -> TokenStream {
@@ -93,7 +95,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         let (first, others, other_tags) = (&views[0], &views[1..], tags.clone().skip(1));
         (
             quote!(enum #view<'a> { #(#variants #fields),* }),
-            quote!(EnumType::new(#name, ::std::vec![#(__schema::Variant::new(#names, #tags, #described, &[])),*])),
+            quote!(EnumType::new(#name, ::std::vec![#(::subscene_runtime::schema::Variant::new(#names, #tags, #described, &[])),*])),
             quote!(#(#arms)*),
             quote!(match _at.read::<u8>() { #(#other_tags => #others,)* _ => #first }),
         )
@@ -105,28 +107,27 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     Ok(quote! {
         #definition
         const _: () = {
-            use ::subscene_runtime::schema as __schema;
             #[automatically_derived]
-            impl __schema::Blob for #ident {
+            impl ::subscene_runtime::schema::Blob for #ident {
                 type View<'a> = #view #lifetime;
                 const SIZE: usize = {
                     let end = 0;
-                    #(let end = __schema::blob::max(end, #placed.1);)*
-                    end.next_multiple_of(<Self as __schema::Blob>::ALIGN)
+                    #(let end = ::subscene_runtime::schema::blob::max(end, #placed.1);)*
+                    end.next_multiple_of(<Self as ::subscene_runtime::schema::Blob>::ALIGN)
                 };
                 const ALIGN: usize = {
                     let align = 1;
-                    #(let align = __schema::blob::max(align, #placed.2);)*
+                    #(let align = ::subscene_runtime::schema::blob::max(align, #placed.2);)*
                     align
                 };
-                fn describe(types: &mut __schema::blob::Describer) -> __schema::Type {
-                    types.nominal::<Self>(|_types| __schema::#ty.into())
+                fn describe(types: &mut ::subscene_runtime::schema::blob::Describer) -> ::subscene_runtime::schema::Type {
+                    types.nominal::<Self>(|_types| ::subscene_runtime::schema::#ty.into())
                 }
-                fn write(&self, _writer: &mut __schema::blob::Writer, _at: usize) {
+                fn write(&self, _writer: &mut ::subscene_runtime::schema::blob::Writer, _at: usize) {
                     match self { #write }
                 }
                 #[inline]
-                fn view(_at: __schema::blob::Cursor<'_>) -> <Self as __schema::Blob>::View<'_> {
+                fn view(_at: ::subscene_runtime::schema::blob::Cursor<'_>) -> <Self as ::subscene_runtime::schema::Blob>::View<'_> {
                     #read
                 }
             }

@@ -1,10 +1,11 @@
 //! `#[derive(Component)]`.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Error, Fields, LitInt};
+use syn::{DeriveInput, Error, LitInt};
 
+use crate::entities::visit_entities;
 use crate::{attributes, plain};
 
 #[derive(Default)]
@@ -64,15 +65,15 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let size = quote!(::core::mem::size_of::<#ident>());
     let capacity = match options.capacity {
         Some(capacity) => quote!(#capacity),
-        None => quote!(__schema::Kind::default_capacity(#size)),
+        None => quote!(::subscene_runtime::schema::Kind::default_capacity(#size)),
     };
     let spec = spec(input, &options, &capacity);
     let managed = options.has("managed") || options.has("sparse");
     let plain = if managed { TokenStream::new() } else { plain::expand(input, true)? };
     let layout = |owner| {
         quote! {{
-            static LAYOUT: ::std::sync::LazyLock<__schema::Layout> = ::std::sync::LazyLock::new(|| {
-                __schema::Layout::derived(&<#ident as __schema::#owner>::SPEC, <#ident as __schema::Plain>::plain_type())
+            static LAYOUT: ::std::sync::LazyLock<::subscene_runtime::schema::Layout> = ::std::sync::LazyLock::new(|| {
+                ::subscene_runtime::schema::Layout::derived(&<#ident as ::subscene_runtime::schema::#owner>::SPEC, <#ident as ::subscene_runtime::schema::Plain>::plain_type())
             });
             &*LAYOUT
         }}
@@ -81,13 +82,13 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         let layout = layout(quote!(BufferElement));
         quote! {
             assert!(#size > 0, "a buffer's element needs a field");
-            assert!(::core::mem::size_of::<__schema::Buffer<#ident>>() <= 16384, "the buffer must fit a 16 KiB chunk");
-            unsafe impl __schema::BufferElement for #ident {
-                const SPEC: __schema::ComponentSpec = #spec;
+            assert!(::core::mem::size_of::<::subscene_runtime::schema::Buffer<#ident>>() <= 16384, "the buffer must fit a 16 KiB chunk");
+            unsafe impl ::subscene_runtime::schema::BufferElement for #ident {
+                const SPEC: ::subscene_runtime::schema::ComponentSpec = #spec;
                 type Inline = [Self; #capacity as usize];
-                fn layout() -> &'static __schema::Layout #layout
+                fn layout() -> &'static ::subscene_runtime::schema::Layout #layout
                 fn default_element() -> ::core::option::Option<Self> {
-                    Probe::<Self>::defaulter().map(|default| default())
+                    ::subscene_runtime::schema::probe::Probe::<Self>::defaulter().map(|default| default())
                 }
             }
         }
@@ -95,22 +96,23 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         let layout = layout(quote!(Component));
         let layout =
             if managed { quote!(::core::option::Option::None) } else { quote!(::core::option::Option::Some(#layout)) };
-        let intern =
-            (managed && options.has("shared")).then(|| quote!(abilities.intern = Some(__schema::probe::interner());));
-        let visit = managed.then(|| visit_entities(&input.data));
+        let intern = (managed && options.has("shared"))
+            .then(|| quote!(abilities.intern = Some(::subscene_runtime::schema::probe::interner());));
+        let visit =
+            managed.then(|| visit_entities(&input.data)).map(|visit| quote!(abilities.visit_entities = Some(#visit);));
         let fits =
             (!options.has("sparse")).then(|| quote!(assert!(#size <= 16384, "a component must fit a 16 KiB chunk");));
         quote! {
             #fits
             assert!(::core::mem::align_of::<#ident>() <= 4096, "a component can be aligned to 4096 at most");
-            unsafe impl __schema::Component for #ident {
-                const SPEC: __schema::ComponentSpec = #spec;
-                fn layout() -> ::core::option::Option<&'static __schema::Layout> { #layout }
-                fn abilities() -> __schema::Abilities<Self> {
-                    let mut abilities = __schema::Abilities::default();
-                    abilities.clone = Probe::<Self>::cloner();
-                    abilities.default = Probe::<Self>::defaulter();
-                    abilities.debug = Probe::<Self>::printer();
+            unsafe impl ::subscene_runtime::schema::Component for #ident {
+                const SPEC: ::subscene_runtime::schema::ComponentSpec = #spec;
+                fn layout() -> ::core::option::Option<&'static ::subscene_runtime::schema::Layout> { #layout }
+                fn abilities() -> ::subscene_runtime::schema::Abilities<Self> {
+                    let mut abilities = ::subscene_runtime::schema::Abilities::default();
+                    abilities.clone = ::subscene_runtime::schema::probe::Probe::<Self>::cloner();
+                    abilities.default = ::subscene_runtime::schema::probe::Probe::<Self>::defaulter();
+                    abilities.debug = ::subscene_runtime::schema::probe::Probe::<Self>::printer();
                     #intern
                     #visit
                     abilities
@@ -121,8 +123,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     Ok(quote! {
         #plain
         const _: () = {
-            use ::subscene_runtime::schema as __schema;
-            use __schema::probe::{Fallback as _, Probe};
+            use ::subscene_runtime::schema::probe::Fallback as _;
             #implementation
         };
     })
@@ -140,30 +141,13 @@ fn spec(input: &DeriveInput, options: &Options, capacity: &TokenStream) -> Token
     let [enableable, cleanup, baking_only] = ["enableable", "cleanup", "baking_only"].map(|flag| options.has(flag));
     let (aliases, groups, doc) = (&options.aliases, &options.write_groups, attributes::doc(&input.attrs));
     quote! {{
-        let mut spec = __schema::ComponentSpec::new(#name, __schema::Kind::#kind);
+        let mut spec = ::subscene_runtime::schema::ComponentSpec::new(#name, ::subscene_runtime::schema::Kind::#kind);
         spec.enableable = #enableable;
         spec.cleanup = #cleanup;
         spec.baking_only = #baking_only;
-        spec.write_groups = const { &[#(<#groups as __schema::Component>::SPEC.name),*] };
+        spec.write_groups = const { &[#(<#groups as ::subscene_runtime::schema::Component>::SPEC.name),*] };
         spec.aliases = &[#(#aliases),*];
         spec.doc = #doc;
         spec
     }}
-}
-
-/// Visits each field whose type turns out to be `HoldsEntities`.
-fn visit_entities(data: &Data) -> TokenStream {
-    let arm = |path: TokenStream, fields: &Fields| {
-        let (members, types) = (fields.members(), fields.iter().map(|field| &field.ty));
-        let names: Vec<_> = (0..fields.len()).map(|index| format_ident!("field{index}")).collect();
-        quote!(#path { #(#members: #names),* } => { #(Probe::<#types>::visit(#names, _visit);)* })
-    };
-    let arms: Vec<_> = match data {
-        Data::Struct(data) => vec![arm(quote!(Self), &data.fields)],
-        Data::Enum(data) if !data.variants.is_empty() => {
-            data.variants.iter().map(|syn::Variant { ident, fields, .. }| arm(quote!(Self::#ident), fields)).collect()
-        }
-        _ => return TokenStream::new(),
-    };
-    quote!(abilities.visit_entities = Some(|value, _visit| match value { #(#arms)* });)
 }

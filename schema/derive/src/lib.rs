@@ -5,6 +5,7 @@ mod attributes;
 mod authoring;
 mod blob;
 mod component;
+mod entities;
 mod plain;
 
 use proc_macro::TokenStream;

@@ -7,17 +7,26 @@ use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error};
 
 use crate::attributes;
+use crate::entities::visit_entities;
 
 /// A newtype that is `#[repr(transparent)]` is baked as what it wraps, unless it is a component, which must have fields.
 pub fn expand(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream> {
     attributes::refuse_generics(input, "a baked type")?;
     let (ident, ty) = (&input.ident, describe(input, is_component)?);
     // The description is taken from the compiler's own offsets and discriminants, and every field is itself `Plain`.
+    let visit = visit_entities(&input.data);
     Ok(quote! {
+        #[automatically_derived]
+        impl ::subscene_runtime::schema::HoldsEntities for #ident {
+            fn visit_entities(&mut self, visit: &mut dyn FnMut(&mut ::subscene_runtime::schema::Entity)) {
+                let each: fn(&mut Self, &mut dyn FnMut(&mut ::subscene_runtime::schema::Entity)) = #visit;
+                each(self, visit);
+            }
+        }
+
         #[automatically_derived]
         unsafe impl ::subscene_runtime::schema::Plain for #ident {
             fn plain_type() -> ::subscene_runtime::schema::Type {
-                use ::subscene_runtime::schema as __schema;
                 #ty
             }
         }
@@ -35,14 +44,19 @@ fn describe(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream>
         let advice = "or mark a component that is never baked `#[component(managed)]`";
         Err(Error::new(input.ident.span(), format!("to be baked, {need}; {advice}")))
     };
+    // Cast to a number, `Variant()` is a function's address.
+    let is_unit = |variant: &syn::Variant| matches!(variant.fields, syn::Fields::Unit);
     let name = input.ident.unraw().to_string();
     match &input.data {
         Data::Struct(data) if has("packed") || !(has("C") || has("transparent") || data.fields.is_empty()) => {
             refuse("a struct needs `#[repr(C)]`, without `packed`")
         }
+        Data::Struct(data) if has("transparent") && data.fields.len() > 1 => {
+            refuse("a struct of several fields needs `#[repr(C)]`")
+        }
         Data::Struct(data) if has("transparent") && data.fields.len() == 1 && !is_component => {
             let ty = data.fields.iter().map(|field| &field.ty);
-            Ok(quote!(#(<#ty as __schema::Plain>::plain_type())*))
+            Ok(quote!(#(<#ty as ::subscene_runtime::schema::Plain>::plain_type())*))
         }
         Data::Struct(data) => {
             let fields = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
@@ -50,19 +64,19 @@ fn describe(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream>
                 let (aliases, doc) = (attributes::aliases(&field.attrs)?, attributes::doc(&field.attrs));
                 let ty = quote_spanned!(ty.span()=> <#ty as ::subscene_runtime::schema::Plain>::plain_type());
                 let offset = quote!(::core::mem::offset_of!(Self, #member));
-                Ok(quote!(__schema::Field::derived(#name, #offset, #ty, &[#(#aliases),*], #doc)))
+                Ok(quote!(::subscene_runtime::schema::Field::derived(#name, #offset, #ty, &[#(#aliases),*], #doc)))
             });
             let fields = fields.collect::<syn::Result<Vec<_>>>()?;
-            Ok(quote!(__schema::StructType::derived::<Self>(#name, ::std::vec![#(#fields),*]).into()))
+            Ok(quote!(::subscene_runtime::schema::StructType::derived::<Self>(#name, ::std::vec![#(#fields),*]).into()))
         }
-        Data::Enum(data) if reprs == ["u8"] && data.variants.iter().all(|variant| variant.fields.is_empty()) => {
+        Data::Enum(data) if reprs == ["u8"] && data.variants.iter().all(is_unit) => {
             let variants = data.variants.iter().map(|variant| {
                 let (ident, aliases) = (&variant.ident, attributes::aliases(&variant.attrs)?);
                 let name = ident.unraw().to_string();
-                Ok(quote!(__schema::Variant::new(#name, Self::#ident as u8, ::std::vec![], &[#(#aliases),*])))
+                Ok(quote!(::subscene_runtime::schema::Variant::new(#name, Self::#ident as u8, ::std::vec![], &[#(#aliases),*])))
             });
             let variants = variants.collect::<syn::Result<Vec<_>>>()?;
-            Ok(quote!(__schema::EnumType::new(#name, ::std::vec![#(#variants),*]).into()))
+            Ok(quote!(::subscene_runtime::schema::EnumType::new(#name, ::std::vec![#(#variants),*]).into()))
         }
         Data::Enum(_) => refuse("an enum needs `#[repr(u8)]` and no fields (one with data can go in a blob)"),
         Data::Union(_) => refuse("a type must be a struct or an enum"),

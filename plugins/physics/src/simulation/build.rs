@@ -3,7 +3,6 @@
 //! An entity that arrives in a chunk counts as a change, so change filters find what is new. What has gone is only looked for when
 //! an entity has left.
 
-use foldhash::HashMap;
 use rapier3d::prelude::{
     ActiveEvents, ColliderHandle, MassProperties, Pose, RigidBody, RigidBodyBuilder, RigidBodyHandle, RigidBodyType,
 };
@@ -12,6 +11,10 @@ use subscene_runtime::prelude::*;
 use super::Physics;
 use super::shapes::growth;
 use crate::{Kinematic, PhysicsBody, PhysicsCollider, PhysicsMass, PhysicsVelocity};
+
+/// In order of arrival, which makes runs repeat. It is mostly the order of both the chunks and rapier's tables too, so a pass over
+/// all three reads memory in order.
+pub type Tracked<T> = indexmap::IndexMap<Entity, T, foldhash::fast::RandomState>;
 
 pub struct TrackedStatic {
     /// Each with its pose in the entity's frame.
@@ -51,13 +54,6 @@ type BodyChanged = Or<(
     With<Kinematic>,
 )>;
 
-/// Takes out the entries whose entities have gone, in an order that does not depend on the table's.
-fn departed<T>(tracked: &mut HashMap<Entity, T>, is_here: impl Fn(Entity) -> bool) -> impl Iterator<Item = T> {
-    let mut gone: Vec<_> = tracked.extract_if(|entity, _| !is_here(*entity)).collect();
-    gone.sort_unstable_by_key(|(entity, _)| *entity);
-    gone.into_iter().map(|(_, tracked)| tracked)
-}
-
 fn pose_of(transform: &LocalTransform) -> Pose {
     Pose::from_parts(transform.position, transform.rotation)
 }
@@ -71,8 +67,8 @@ pub fn build_statics(
 ) {
     let Physics { rapier, statics, shapes, .. } = &mut *physics;
     if all.is_reshaped() {
-        let gone = departed(statics, |entity| all.contains(entity));
-        gone.flat_map(|tracked| tracked.colliders).for_each(|(handle, _)| drop(rapier.remove_collider(handle)));
+        let gone = statics.extract_if(.., |entity, _| !all.contains(*entity));
+        gone.flat_map(|(_, tracked)| tracked.colliders).for_each(|(handle, _)| drop(rapier.remove_collider(handle)));
     }
     for (entity, collider, placed) in changed {
         let known = statics.get(&entity);
@@ -83,7 +79,7 @@ pub fn build_statics(
         }
         let frame = LocalTransform::decompose(placed.matrix.as_dmat4()).0;
         let (shape, pose) = ((*collider, growth(collider, frame.scale)), pose_of(&frame));
-        let colliders = match statics.remove(&entity) {
+        let colliders = match statics.swap_remove(&entity) {
             Some(known) if known.shape == shape => {
                 known.colliders.iter().for_each(|(handle, own)| rapier.colliders[*handle].set_position(pose * *own));
                 known.colliders
@@ -115,19 +111,28 @@ pub fn build_bodies(
 ) {
     let Physics { rapier, bodies, shapes, hooks, .. } = &mut *physics;
     if all.is_reshaped() {
-        departed(bodies, |entity| all.contains(entity)).for_each(|tracked| drop(rapier.remove_body(tracked.handle)));
+        bodies
+            .extract_if(.., |entity, _| !all.contains(*entity))
+            .for_each(|(_, tracked)| drop(rapier.remove_body(tracked.handle)));
     }
+    let mut next = 0;
     for (entity, settings, mass, velocity, transform, collider, kinematic) in changed {
-        let tracked = bodies.entry(entity).or_insert_with(|| {
-            let handle = rapier.insert_body(RigidBodyBuilder::dynamic().pose(pose_of(transform)));
-            TrackedBody {
-                handle,
-                shape: None,
-                settings: None,
-                exported: (*transform, PhysicsVelocity::default()),
-                is_asleep: false,
-            }
-        });
+        if bodies.get_index(next).is_none_or(|(expected, _)| *expected != entity) {
+            let entry = bodies.entry(entity);
+            next = entry.index();
+            entry.or_insert_with(|| {
+                let handle = rapier.insert_body(RigidBodyBuilder::dynamic().pose(pose_of(transform)));
+                TrackedBody {
+                    handle,
+                    shape: None,
+                    settings: None,
+                    exported: (*transform, PhysicsVelocity::default()),
+                    is_asleep: false,
+                }
+            });
+        }
+        let tracked = &mut bodies[next];
+        next += 1;
         let shape = collider.map(|collider| (*collider, growth(collider, transform.scale)));
         if std::mem::replace(&mut tracked.shape, shape) != shape {
             rapier.bodies[tracked.handle]

@@ -8,7 +8,6 @@ mod hooks;
 mod queries;
 mod shapes;
 
-use foldhash::HashMap;
 use rapier3d::prelude::{ColliderHandle, PhysicsWorld};
 use subscene_runtime::Error;
 use subscene_runtime::prelude::*;
@@ -35,8 +34,8 @@ pub struct Physics {
     /// While set, no step is taken. Bodies still come and go with their entities.
     pub paused: bool,
     rapier: PhysicsWorld,
-    bodies: HashMap<Entity, build::TrackedBody>,
-    statics: HashMap<Entity, build::TrackedStatic>,
+    bodies: build::Tracked<build::TrackedBody>,
+    statics: build::Tracked<build::TrackedStatic>,
     shapes: shapes::Shapes,
     hooks: hooks::Hooks,
     touching: events::Touching,
