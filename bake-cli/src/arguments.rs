@@ -26,6 +26,21 @@ pub struct Cli {
 }
 
 impl Cli {
+    /// Exits on bad usage. clap takes a misspelt command for a folder, and then blames the argument after it.
+    pub fn read() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            let is_folder = std::env::args_os().nth(1).is_none_or(|first| {
+                first.as_encoded_bytes().starts_with(b"-") || std::path::Path::new(&first).exists()
+            });
+            let as_command =
+                <Command as Subcommand>::augment_subcommands(clap::Command::new("bake")).try_get_matches().err();
+            as_command
+                .filter(|other| !is_folder && other.kind() == clap::error::ErrorKind::InvalidSubcommand)
+                .unwrap_or(error)
+                .exit()
+        })
+    }
+
     pub fn into_command(self) -> Command {
         let Self { command, sources, output, single, messages } = self;
         let build = sources.map(|sources| Command::Build(Build { sources, output, single, messages }));

@@ -13,6 +13,7 @@ mod depfile;
 mod dump;
 mod failure;
 mod inspect;
+mod program;
 mod reporter;
 mod starter;
 mod watch;
@@ -20,7 +21,7 @@ mod watch;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use subscene_baking::{Plugin, Project};
 
 use arguments::{Build, Cli, Command, Output, Sources};
@@ -30,7 +31,7 @@ use reporter::Reporter;
 /// Does what the process's arguments ask, with the bundled plugins and then these.
 pub fn run(plugins: impl IntoIterator<Item = Plugin>) -> ExitCode {
     let plugins: Vec<_> = bundled_plugins().into_iter().chain(plugins).collect();
-    execute(Cli::parse().into_command(), &plugins).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+    execute(Cli::read().into_command(), &plugins).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
 }
 
 /// The plugins that this crate's features bundle.

@@ -106,7 +106,9 @@ pub fn watch(project: Project, sources: &Sources, out: &Path, poll: bool, messag
     let waiting =
         |progress: Progress<'_>| matches!(progress, Progress::Waiting).then(|| note(WAITING)).unwrap_or_default();
     let (mut session, mut shown, mut was_hinted) = (project.on_progress(waiting).session(out), None, true);
+    let mut program = crate::program::Program::running();
     while !signals.stopped {
+        program.restart_if_rebuilt();
         signals.ensure_watching();
         let (reporter, report) = (Reporter::new(messages), session.build());
         if shown.is_none() && matches!(report, Err(Error::NoFolder { .. } | Error::Plugin { .. })) {

@@ -27,7 +27,7 @@ mod transform_usage;
 mod values;
 mod write;
 
-pub use assemble::{BakingOnly, Section};
+pub use assemble::{BakingOnly, Extent, Section};
 pub use bakers::{Baker, Model, ModelImage, ModelMaterial, ModelPart, ModelTopology, Reader};
 pub use declare::{Authoring, FieldListing};
 pub use describe::ComponentListing;

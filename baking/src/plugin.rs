@@ -196,3 +196,9 @@ impl Plugin {
 fn suffixes(extensions: &[&str]) -> Vec<String> {
     extensions.iter().map(|extension| format!(".{}", extension.trim_start_matches('.'))).collect()
 }
+
+impl std::fmt::Debug for Plugin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Plugin").field("name", &self.name).finish_non_exhaustive()
+    }
+}

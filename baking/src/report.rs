@@ -11,14 +11,25 @@ use crate::{Diagnostic, Level};
 pub enum Error {
     /// The scenes folder, or an assets folder, cannot be opened.
     #[error("cannot open the folder `{}`: {cause}", folder.display())]
+    #[non_exhaustive]
     NoFolder {
         /// The folder.
         folder: PathBuf,
         /// The system's reason.
         cause: io::Error,
     },
+    /// Output that was to be merged could not be read.
+    #[error("cannot read `{}`: {cause}", path.display())]
+    #[non_exhaustive]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
     /// Output could not be written. The last good output is still whole.
     #[error("cannot write `{}`: {cause}", path.display())]
+    #[non_exhaustive]
     Write {
         /// The file or folder.
         path: PathBuf,
@@ -27,6 +38,7 @@ pub enum Error {
     },
     /// A plugin registers something that cannot work.
     #[error("in the plugin `{plugin}`: {cause}")]
+    #[non_exhaustive]
     Plugin {
         /// Its name.
         plugin: String,
@@ -41,6 +53,7 @@ pub enum Error {
     Content(Vec<Diagnostic>),
     /// Two folders to be merged hold different bakes of one scene.
     #[error("`{}` and `{}` hold different bakes of the scene `{scene}`", folders[0].display(), folders[1].display())]
+    #[non_exhaustive]
     Conflict {
         /// Its name.
         scene: String,

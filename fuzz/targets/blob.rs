@@ -13,7 +13,7 @@ use subscene_runtime::schema::blob::{BlobData, SharedBytes};
 enum Tree {
     Leaf(bool, String),
     Numbers { values: Vec<f32>, matrix: Mat4, flags: [bool; 3] },
-    Branch { children: Vec<Tree>, named: BTreeMap<String, Tree>, next: Option<Box<Tree>> },
+    Branch { children: Vec<Tree>, named: BTreeMap<String, Box<Tree>>, next: Option<Box<Tree>> },
 }
 
 fn weigh(tree: TreeView<'_>) -> f32 {
@@ -21,7 +21,7 @@ fn weigh(tree: TreeView<'_>) -> f32 {
         TreeView::Leaf(flag, text) => (text.chars().count() + usize::from(flag)) as f32,
         TreeView::Numbers { values, matrix, .. } => values.as_slice().iter().sum::<f32>() + matrix.determinant(),
         TreeView::Branch { children, named, next } => {
-            children.iter().chain(named.get("key")).chain(next.map(|next| next.get())).map(weigh).sum()
+            children.iter().chain(named.get("key").into_iter().chain(next).map(|boxed| boxed.get())).map(weigh).sum()
         }
     }
 }
@@ -33,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|damage: Vec<Damage>| {
     );
     let branch = |children| Tree::Branch {
         children,
-        named: [("key".into(), leaf.clone())].into(),
+        named: [("key".into(), leaf.clone().into())].into(),
         next: Some(numbers.clone().into()),
     };
     let intact = BlobData::of(&branch(vec![branch(vec![]), leaf.clone()])).unwrap();

@@ -130,3 +130,15 @@ impl Blobs {
         self.entries.retain(|id, _| !doomed.contains(id));
     }
 }
+
+impl std::fmt::Debug for Blobs {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Blobs").field("len", &self.len()).finish_non_exhaustive()
+    }
+}
+
+impl<T> std::fmt::Debug for BlobHandle<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("BlobHandle").field("id", &self.0.id()).finish_non_exhaustive()
+    }
+}

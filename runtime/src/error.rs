@@ -17,6 +17,7 @@ pub enum Error {
     NoMatch(Entity),
     /// A query that should match exactly one entity does not.
     #[error("expected exactly one entity with {query}, but there are {found}")]
+    #[non_exhaustive]
     NotSingle {
         /// The query's type.
         query: String,
@@ -28,6 +29,7 @@ pub enum Error {
     MissingResource(String),
     /// Two Rust types claim one stable name.
     #[error("`{first}` and `{second}` are both the component `{name}`; give one `#[component(name = \"..\")]`")]
+    #[non_exhaustive]
     NameClash {
         /// The stable name.
         name: &'static str,
@@ -36,8 +38,10 @@ pub enum Error {
         /// The other.
         second: &'static str,
     },
-    /// A component was baked with a layout that differs from the code's.
+    /// A component was baked with a layout that differs from the code's. Bake again, or call
+    /// [`World::register`](crate::World::register) before loading to have it converted.
     #[error("the component `{component}` does not match its baked form: {difference}")]
+    #[non_exhaustive]
     LayoutMismatch {
         /// The stable name.
         component: String,
@@ -75,6 +79,7 @@ pub enum Error {
     Failed(String),
     /// A system failed, or could not be added.
     #[error("in the system `{system}`: {cause}")]
+    #[non_exhaustive]
     System {
         /// Its name.
         system: String,

@@ -56,10 +56,10 @@ pub mod prelude {
     pub use glam::{Mat4, Quat, Vec2, Vec3, Vec4};
     pub use rayon::iter::ParallelIterator as _;
 
-    pub use crate::query::{Aspect, Changed, Include, Or, Query, Switch, With, Without};
-    pub use crate::scene::{Library, LoadState, SceneInstance};
+    pub use crate::query::{Aspect, Changed, Include, Off, Or, Present, Query, Switch, With, Without};
+    pub use crate::scene::{Library, LoadState, OwnedBy, SceneInstance};
     pub use crate::system::{
-        Commands, EventReader, EventWriter, Group, IntoSystem, Local, Res, ResMut, Schedule, System, Time,
+        Commands, Either, EventReader, EventWriter, Group, IntoSystem, Local, Res, ResMut, Schedule, System, Time,
     };
     pub use crate::transform::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};
     pub use crate::{Blob, BlobRef, Blobs, Buffer, CommandBuffer, Component, Entity, Plain, PrefabId, SceneId, World};

@@ -72,6 +72,7 @@ fn bad_usage_exits_with_two() {
         ("", "Usage"),
         ("nowhere", "cannot open the folder"),
         ("scenes --jobs 0", "--jobs"),
+        ("wach scenes", "'watch'"),
         ("inspect baked x", "no scene `x`"),
     ] {
         assert_contains(scratch.bake(arguments, 2).1, message);

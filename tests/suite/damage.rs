@@ -129,3 +129,16 @@ fn bake_verify_names_the_damaged_file() {
     overwrite(&scratch.path("baked").join(&name), &flipped(&shipped(&scratch.path("baked"))[&name], 16384, 1));
     assert_contains(scratch.bake("verify baked", 1).1, format!("{name}` is damaged").as_str());
 }
+
+#[test]
+fn a_cache_that_disagrees_with_the_manifest_is_not_trusted() {
+    let scratch = Scratch::with_scene("(components: [Health])");
+    let (checksum, path) =
+        (scratch.build().manifest().scenes[0].sections[0].image, scratch.path("baked/.cache/subscene.cache"));
+    let cache = std::fs::read(&path).unwrap();
+    // The end of an image's checksum is not part of its file's name.
+    let mut damaged = flipped(&cache, cache.windows(32).position(|bytes| bytes == checksum).unwrap() + 31, 1);
+    reseal(&mut damaged);
+    std::fs::write(path, damaged).unwrap();
+    assert!(scratch.build().verify().is_empty());
+}

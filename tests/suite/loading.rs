@@ -80,6 +80,6 @@ fn the_first_typed_use_names_the_field_that_differs() {
 #[test]
 fn a_missing_scene_or_folder_says_what_to_do() {
     let scratch = Scratch::with_scene("");
-    assert_contains(Library::open(scratch.path("baked")).err().unwrap(), "run `bake`");
+    assert_contains(Library::open(scratch.path("baked")).err().unwrap(), "name the folder that `bake` wrote");
     assert_contains(World::new().load(&scratch.build(), "mian").unwrap_err(), "the library has `main`");
 }

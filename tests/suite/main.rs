@@ -13,6 +13,7 @@ mod derives;
 mod determinism;
 mod edits;
 mod entities;
+mod failing_systems;
 mod farm;
 mod formats;
 mod generators;

@@ -120,3 +120,14 @@ fn colour_follows_the_environment_and_warnings_can_be_denied() {
     );
     scratch.bake("check scenes --deny-warnings", 1);
 }
+
+#[test]
+fn habits_from_rust_and_misplaced_files_are_named() {
+    assert_contains(diagnostics(&project("(components: [Health { max: 3 }])", &[])), "fields go in round brackets");
+    assert_contains(
+        diagnostics(&project(r#"(prefab: "rock.prefab.ron")"#, &[("props/rock.prefab.ron", "Prefab()")])),
+        "did you mean `/props/rock.prefab.ron`?",
+    );
+    let listing = stock("", &[]).components().unwrap().iter().map(ToString::to_string).collect::<String>();
+    assert_contains(listing, "Box(size: (1.0, 1.0, 1.0))");
+}

@@ -153,7 +153,7 @@ fn each_query_gives_its_distance() {
         (name: "Zone", position: (2, 0, 0), components: [Collider(trigger: true)])"#,
     );
     let ([near, far, zone], all, probe) =
-        (["Near", "Far", "Zone"].map(|path| sim.at(path)), Filter::default(), Geometry::Sphere { radius: 0.5 });
+        (["Near", "Far", "Zone"].map(|path| sim.at(path)), HitFilter::default(), Geometry::Sphere { radius: 0.5 });
     let (physics, origin) = (&*sim.step(1).physics(), LocalTransform::IDENTITY);
     let brief = |hit: Hit| (hit.entity, (hit.distance * 100.0).round() / 100.0);
     let ray = |reach, filter| physics.cast_ray(Vec3::ZERO, Vec3::X * 7.0, reach, filter).map(brief);
@@ -161,7 +161,10 @@ fn each_query_gives_its_distance() {
         [ray(99.0, all), ray(3.9, all), ray(99.0, all.with_triggers())],
         [Some((near, 4.0)), None, Some((zone, 1.5))]
     );
-    assert_eq!([ray(99.0, all.layers(2)), ray(99.0, all.only(&|entity| entity != near))], [Some((far, 8.0)); 2]);
+    assert_eq!(
+        [ray(99.0, all.layer_mask(1 << 1)), ray(99.0, all.only(&|entity| entity != near))],
+        [Some((far, 8.0)); 2]
+    );
     assert_eq!(
         physics.cast_ray_all(Vec3::ZERO, Vec3::X, 99.0, all).into_iter().map(brief).collect::<Vec<_>>(),
         [(near, 4.0), (far, 8.0)]

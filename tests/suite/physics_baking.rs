@@ -92,3 +92,14 @@ fn a_degenerate_shape_is_one_error_at_its_line() {
         }
     }
 }
+
+#[test]
+fn a_sections_bounds_cover_its_colliders() {
+    let project = stock(
+        "(section: 1, position: (5, 0, 0), rotation: (0, 90, 0), scale: (200, 2, 20), components: [Collider(center: (0, 1, 0))])",
+        &[],
+    );
+    let bounds = project.to_library().unwrap().sections("main").unwrap().last().unwrap().bounds.unwrap();
+    assert_near(bounds.min, (-5.0, 0.0, -100.0), 1e-3);
+    assert_near(bounds.max, (15.0, 3.0, 100.0), 1e-3);
+}

@@ -80,14 +80,14 @@ fn background_loads_go_by_priority_and_can_be_cancelled_or_fail() {
     drop(closed);
     let mut order = Vec::new();
     eventually(|| {
-        let finished = world.stream(Duration::ZERO);
+        let finished: Vec<_> = world.stream(Duration::ZERO).iter().map(|done| (done.scene, done.section)).collect();
         assert!(finished.len() <= 1, "one section spends a budget of nothing");
         order.extend(finished);
         order.len() == 3
     });
     assert_eq!((order, world.len()), (vec![(first, 1), (high, 1), (low, 1)], 3));
     world.request_scene(first, 0).unwrap();
-    eventually(|| world.stream(Duration::MAX).contains(&(first, 2)));
+    eventually(|| world.stream(Duration::MAX).iter().any(|done| (done.scene, done.section) == (first, 2)));
     let LoadState::Failed(error) = world.scene_state(first) else { panic!("it should fail") };
     assert_contains(error, "permission denied");
 }

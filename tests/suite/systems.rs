@@ -223,7 +223,7 @@ fn commands_wait_for_their_playback_point() {
     fn record(mut commands: Commands) {
         commands.spawn(Spin::default());
         commands.at_end_of(Group::TRANSFORM).spawn(Spin::default());
-        commands.at_begin_of(Group::SIMULATION).spawn(Spin::default());
+        commands.at_start_of(Group::SIMULATION).spawn(Spin::default());
     }
     let count = |spins: Query<&Spin>, mut trace: ResMut<Trace>| trace.0.push(spins.count().to_string());
     let (world, mut schedule) = (&mut World::new(), Schedule::new());

@@ -192,3 +192,32 @@ fn a_bake_that_runs_out_of_room_leaves_the_old_output() {
     scratch.bake("scenes", 0);
     assert_eq!(whole_version(&scratch), 2);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_watch_whose_program_is_built_again_becomes_the_new_one() {
+    let scratch = Scratch::with_scene("");
+    // Other programs write these, as a file that this one had open for writing could not be run meanwhile.
+    let shell = |script: &str| {
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", script, env!("CARGO_BIN_EXE_stock-bake")])
+                .current_dir(scratch.path(""))
+                .status()
+                .unwrap()
+                .success()
+        )
+    };
+    shell(r#"cp "$0" bake"#);
+    let mut watch = std::process::Command::new(scratch.path("bake"))
+        .args(["watch", "scenes"])
+        .current_dir(scratch.path(""))
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    eventually(|| scratch.path("baked/subscene.manifest").exists());
+    shell(r#"printf '#!/bin/sh\necho "$@" > restarted' > new && chmod +x new && mv new bake"#);
+    scratch.write("main.subscene.ron", scene("(usage: [])"));
+    eventually(|| watch.try_wait().unwrap().is_some());
+    assert_eq!(std::fs::read_to_string(scratch.path("restarted")).unwrap(), "watch scenes\n");
+}

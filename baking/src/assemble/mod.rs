@@ -30,6 +30,15 @@ pub struct Section {
     pub number: u32,
 }
 
+/// A box in world space that an entity's section must cover, besides its `WorldBounds` or its position: that of a collider, say.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[component(name = "subscene::Extent", baking_only)]
+#[repr(C)]
+pub struct Extent {
+    /// The box.
+    pub aabb: subscene_runtime::Aabb,
+}
+
 /// The place of each would-be entity in a scene's order: first the objects, then the additional entities.
 #[derive(Default)]
 pub struct Slots {

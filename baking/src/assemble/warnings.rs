@@ -62,7 +62,9 @@ fn unused_transforms<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outc
             let hint =
                 "to keep it, add `usage: [Renderable]` to the object, or to the declaration of one of its components";
             written.into_iter().for_each(|at| {
-                log.push(at.key_spot().warning("nothing uses this object's transform, so it is not baked").hint(hint))
+                log.push(
+                    at.key_spot().warning("nothing uses this object's transform, so its entity has none").hint(hint),
+                )
             });
         }
     }

@@ -66,6 +66,7 @@ pub struct ModelMaterial {
 
 /// A PNG or JPEG image.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ModelImage {
     /// In a file of its own.
     File(FileRef),

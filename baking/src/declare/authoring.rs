@@ -41,7 +41,14 @@ type Print<T> = fn(&T, &mut fmt::Formatter<'_>) -> fmt::Result;
 impl FieldListing {
     #[doc(hidden)]
     pub fn derived<T>(name: &str, ty: &str, doc: &str, default: Option<&T>, print: Option<Print<T>>) -> Self {
-        let show = |value| print.map_or("default".into(), |print| fmt::from_fn(|f| print(value, f)).to_string());
+        let show =
+            |value| print.map_or("default".into(), |print| as_ron(&fmt::from_fn(|f| print(value, f)).to_string()));
         Self { name: name.into(), ty: ty.into(), default: default.map(show), doc: doc.into() }
     }
+}
+
+/// What `Debug` printed, as a designer would write it. Text with a string in it is left as it is.
+fn as_ron(debug: &str) -> String {
+    let spellings = [(" { ", "("), (" }", ")"), ("Vec2(", "("), ("Vec3(", "("), ("Vec4(", "("), ("Quat(", "(")];
+    spellings.iter().filter(|_| !debug.contains('"')).fold(debug.into(), |text, (rust, ron)| text.replace(rust, ron))
 }

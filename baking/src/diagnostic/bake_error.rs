@@ -9,6 +9,8 @@ use super::Diagnostic;
 use crate::read::SourcePath;
 
 /// What a baker, generator or importer has to say about its input. `?` converts any error, and `into` any string.
+///
+/// For that to work, it cannot itself be a `std::error::Error`.
 #[derive(Clone, Debug)]
 pub struct BakeError(pub(crate) Box<Cause>);
 
@@ -29,7 +31,7 @@ impl BakeError {
         Self(Box::new(Cause { message: message.into(), ..Cause::default() }))
     }
 
-    /// Points at a field, wherever its value was last written: `"stats.costs.0"`, or `"legend.#"` for a map's entry.
+    /// Points at a field, wherever its value was last written: `"stats.costs[0]"`, or `"legend.#"` for a map's entry.
     pub fn at(mut self, field: impl Into<String>) -> Self {
         self.0.field = Some(field.into());
         self

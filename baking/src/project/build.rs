@@ -106,9 +106,10 @@ impl Project {
                 (cache.declarations != survey.declared_from, "the declarations changed"),
             ];
             let all_stale = all_stale.into_iter().find_map(|(holds, reason)| holds.then_some(reason));
+            let published = folder.manifest();
             let mut outcomes = self.each_scene(&survey, |name, path| {
                 let reason = match (all_stale, cache.scenes.get(name)) {
-                    (None, Some(record)) => match record.staleness(pipeline.sources, &folder) {
+                    (None, Some(record)) => match record.staleness(pipeline.sources, &folder, published.scene(name)) {
                         None => return Ok((record.clone(), None)),
                         Some(reason) => reason,
                     },
@@ -118,7 +119,7 @@ impl Project {
                     .with_scene(path, |kept| pipeline.bake(path, kept, &Destination::Folder(&folder, &fingerprints)))?;
                 Ok((Record::new(baked), Some(reason)))
             })?;
-            let (mut report, manifest) = self.conclude(&survey, &outcomes, folder.manifest());
+            let (mut report, manifest) = self.conclude(&survey, &outcomes, published);
             folder.publish(&manifest)?;
 
             outcomes

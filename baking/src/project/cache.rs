@@ -51,12 +51,19 @@ impl Record {
         self.files = file_hashes(self.entry.as_ref(), folder, fingerprints);
     }
 
-    /// Why baking again could give something else, if it could.
-    pub fn staleness(&self, sources: &Sources<'_>, folder: &OutputFolder) -> Option<String> {
+    /// Why baking again could give something else, if it could. `published` is what the manifest says of the scene.
+    pub fn staleness(
+        &self,
+        sources: &Sources<'_>,
+        folder: &OutputFolder,
+        published: Option<&SceneEntry>,
+    ) -> Option<String> {
         // Why a file cannot be read may change while it stays unreadable.
         let lacked_a_file = self.entry.is_none() && self.inputs.iter().any(|(_, input)| input == Input::Missing);
         let output_differs = || {
-            self.files.contains(&None) || self.files != file_hashes(self.entry.as_ref(), folder, sources.fingerprints)
+            self.entry.as_ref().is_some_and(|entry| Some(entry) != published)
+                || self.files.contains(&None)
+                || self.files != file_hashes(self.entry.as_ref(), folder, sources.fingerprints)
         };
         let changed =
             sources.first_change(&self.inputs).or_else(|| lacked_a_file.then(|| "it failed for want of a file".into()));

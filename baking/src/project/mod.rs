@@ -147,3 +147,9 @@ impl Project {
         path.split('/').fold(root.to_owned(), |full, part| full.join(part)).display().to_string()
     }
 }
+
+impl std::fmt::Debug for Project {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Project").field("root", &self.root).field("plugins", &self.plugins).finish_non_exhaustive()
+    }
+}

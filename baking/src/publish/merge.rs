@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use subscene_runtime::scene::{Library, LoadError};
+use subscene_runtime::scene::Library;
 use subscene_schema::image::Manifest;
 
 use super::OutputFolder;
@@ -29,8 +29,8 @@ pub fn merge(folders: &[impl AsRef<Path>], out: impl AsRef<Path>) -> Result<usiz
     let out = OutputFolder::lock(out.as_ref(), || ())?;
     for (folder, scene) in scenes.values() {
         for (name, _) in scene.files() {
-            let bytes = std::fs::read(folder.join(&name))
-                .map_err(|cause| LoadError::Io { file: folder.join(&name), cause: cause.into() })?;
+            let bytes =
+                std::fs::read(folder.join(&name)).map_err(|cause| Error::Read { path: folder.join(&name), cause })?;
             out.put(&name, &[&bytes])?;
         }
     }

@@ -30,6 +30,8 @@ pub struct Folder<'p> {
     store: Store<'p>,
     /// The names in each folder met so far, so that letter case is checked alike on every system.
     listings: FrozenMap<String, Arc<BTreeSet<String>>>,
+    /// Every file, once one has been missed.
+    all: std::sync::OnceLock<Vec<SourcePath>>,
 }
 
 enum Store<'p> {
@@ -49,11 +51,15 @@ impl<'p> Folder<'p> {
         };
         let allowed: Vec<_> =
             [root].into_iter().chain(assets.iter().map(AsRef::as_ref)).map(resolve).collect::<Result<_, _>>()?;
-        Ok(Self { store: Store::Disk { root: allowed[0].clone(), allowed }, listings: FrozenMap::new() })
+        Ok(Self {
+            store: Store::Disk { root: allowed[0].clone(), allowed },
+            listings: FrozenMap::new(),
+            all: Default::default(),
+        })
     }
 
     pub fn in_memory(files: &'p BTreeMap<SourcePath, Vec<u8>>) -> Self {
-        Self { store: Store::Memory(files), listings: FrozenMap::new() }
+        Self { store: Store::Memory(files), listings: FrozenMap::new(), all: Default::default() }
     }
 
     /// Every file but those under a name that starts with a dot, in order; and what got in the way.
@@ -126,6 +132,13 @@ impl<'p> Folder<'p> {
         })
     }
 
+    /// Advice about a file of the same name in another folder.
+    fn namesake(&self, missing: &SourcePath) -> Option<String> {
+        let name = |path: &SourcePath| path.as_str().rsplit('/').next().map(str::to_owned);
+        let found = self.all.get_or_init(|| self.scan().0).iter().find(|path| name(path) == name(missing))?;
+        Some(format!("did you mean `/{found}`? Without the `/`, a path starts at the file that it is written in"))
+    }
+
     /// Checks that each name in the path exists in exactly that spelling.
     fn check_spelling(&self, path: &SourcePath) -> Result<(), Unreadable> {
         let mut real = String::new();
@@ -139,7 +152,7 @@ impl<'p> Folder<'p> {
                         Some("a path is relative to its file, or starts with `/` for the scenes folder".into())
                     }
                     _ if part.contains('\u{fffd}') => Some("its name is not valid Unicode; rename it".into()),
-                    _ => did_you_mean(part, names),
+                    _ => did_you_mean(part, names).or_else(|| self.namesake(path)),
                 };
                 return Err(unreadable(format!("there is no file `{path}`"), help));
             };

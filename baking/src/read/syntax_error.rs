@@ -93,6 +93,9 @@ pub fn explain(text: &str, failure: &Failure) -> SyntaxError {
         }
         (Error::ExpectedMapColon, _) => error(token, "expected `:` between a name and its value", None),
         _ if found == '#' => error(token, "unexpected `#`", Some("a comment starts with `//`")),
+        _ if found == '{' && text[..accepted].ends_with(char::is_alphanumeric) && skip_blank(text, accepted) == at => {
+            error(token, "unexpected `{`", Some("fields go in round brackets: `Name(field: value)`"))
+        }
         _ if found == ';' => error(token, "unexpected `;`", Some("items are separated by commas")),
         (Error::ExpectedComma, _)
             if failure.stopped_at >= accepted && at > accepted && skip_blank(text, accepted) == at =>

@@ -45,7 +45,7 @@ impl<'a, 's> Context<'a, 's> {
             return self.log.fail();
         }
         let named = self.files.iter().find(|(path, _)| Some(path) == cause.file.as_ref()).map(|(_, spot)| *spot);
-        let field = cause.field.and_then(|path| self.find_field(layers, &path.split('.').collect::<Vec<_>>()));
+        let field = cause.field.and_then(|path| self.find_field(layers, &field_path(&path)));
         if let Some(spot) = field.or(named).or(layers.last().map(|layer| layer.head())) {
             self.log.push(spot.problem(level, cause.message).help(cause.help));
         }
@@ -65,4 +65,15 @@ impl<'a, 's> Context<'a, 's> {
         let parts: Layers<'s> = opened.iter().filter_map(part).collect();
         self.find_field(&parts, rest).or(parts.last().map(|part| part.spot()))
     }
+}
+
+/// The names in `a.b.1` or `a.b[1]`. A map's key may itself be a bracket.
+fn field_path(path: &str) -> Vec<&str> {
+    fn split(name: &str) -> Vec<&str> {
+        match name.strip_suffix(']').and_then(|name| name.rsplit_once('[')) {
+            Some((list, index)) if index.parse::<usize>().is_ok() => [split(list), vec![index]].concat(),
+            _ => vec![name],
+        }
+    }
+    path.split('.').flat_map(split).collect()
 }

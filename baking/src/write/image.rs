@@ -162,7 +162,12 @@ impl<'w> Encoder<'_, 'w, '_> {
         let world = self.arrangement.world;
         let origin = |_| world.get::<LocalToWorld>(entity).map(|placed| Aabb::at(placed.position()));
         let own = world.get::<WorldBounds>(entity).map(|bounds| bounds.aabb).or_else(origin);
-        self.bounds = self.bounds.into_iter().chain(own).reduce(Aabb::union);
+        self.bounds = self
+            .bounds
+            .into_iter()
+            .chain(own)
+            .chain(world.get::<crate::Extent>(entity).map(|extent| extent.aabb))
+            .reduce(Aabb::union);
     }
 
     /// The value's bytes, with its references as an image stores them, and its blobs noted.

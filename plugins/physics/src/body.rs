@@ -63,7 +63,7 @@ pub struct PhysicsVelocity {
 }
 
 /// A rigid body, as a query item. Vectors and points are in world space.
-#[derive(Aspect)]
+#[derive(Aspect, Debug)]
 pub struct Body<'a> {
     /// Where it is.
     pub transform: &'a LocalTransform,

@@ -23,6 +23,8 @@ mod simulation;
 #[cfg(feature = "bake")]
 pub use baking::plugin;
 pub use body::{Body, Kinematic, PhysicsBody, PhysicsMass, PhysicsVelocity};
-pub use shape::{Compound, CompoundView, Geometry, GeometryView, Part, PartView, PhysicsCollider};
+pub use shape::{ColliderPart, ColliderPartView, Compound, CompoundView, Geometry, GeometryView, PhysicsCollider};
 #[cfg(feature = "simulate")]
-pub use simulation::{BUILD, Collision, Contact, EXPORT, Filter, Hit, PHYSICS, Physics, STEP, Touch, Trigger, install};
+pub use simulation::{
+    BUILD, Collision, Contact, EXPORT, Hit, HitFilter, PHYSICS, Physics, STEP, Touch, Trigger, install,
+};

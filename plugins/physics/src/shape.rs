@@ -23,12 +23,12 @@ impl Default for PhysicsCollider {
 #[derive(Blob, Clone, Debug, Default, PartialEq)]
 pub struct Compound {
     /// One for each collider that was merged into it.
-    pub parts: Vec<Part>,
+    pub parts: Vec<ColliderPart>,
 }
 
 /// One shape, where it stands in its entity's space, and its surface.
 #[derive(Blob, Clone, Copy, Debug, PartialEq)]
-pub struct Part {
+pub struct ColliderPart {
     /// The shape.
     pub geometry: BlobRef<Geometry>,
     /// Its origin.
@@ -47,7 +47,7 @@ pub struct Part {
     pub is_trigger: bool,
 }
 
-impl Part {
+impl ColliderPart {
     /// A solid part at the origin, in layer 0, that collides with everything.
     pub fn new(geometry: BlobRef<Geometry>) -> Self {
         Self {

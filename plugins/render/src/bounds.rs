@@ -39,7 +39,7 @@ type Movable = Or<(Without<ChunkBounds>, With<LocalTransform>)>;
 /// `Group::PRESENTATION`, before anything that culls.
 #[allow(clippy::type_complexity, reason = "a system's parameters are its documentation")]
 pub fn update_bounds(
-    mut queries: subscene_runtime::system::Either<
+    mut queries: Either<
         Query<(&MaterialMeshInfo, &mut RenderBounds), (Movable, Changed<MaterialMeshInfo>)>,
         Query<
             (&LocalToWorld, &RenderBounds, &mut WorldBounds),

@@ -193,6 +193,12 @@ impl CommandBuffer {
                 })
             }
             Target::Existing(entity) => match action.apply(world, resolve(entity, &handles)?, &handles) {
+                // It was sorted before the command that makes its entity.
+                Err(Error::NotAlive(unborn))
+                    if handles.get(&entity) == Some(&unborn) && world.storage.rows.entities.is_vacant(unborn) =>
+                {
+                    Err(Error::NotAlive(unborn))
+                }
                 Err(Error::NotAlive(dead) | Error::MissingComponent(dead, _))
                     if !dead.is_null() && !world.is_alive(dead) =>
                 {
@@ -208,5 +214,11 @@ impl CommandBuffer {
     pub fn replay(&self, world: &mut World) -> Result<(), Error> {
         let copies = self.commands.iter().map(|(target, action)| Ok((*target, action.try_clone()?)));
         Self { commands: copies.collect::<Result<_, Error>>()? }.play(world)
+    }
+}
+
+impl std::fmt::Debug for CommandBuffer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("CommandBuffer").field("len", &self.commands.len()).finish_non_exhaustive()
     }
 }

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use subscene_schema::image::MAX_CHUNK_ROWS;
+
 use super::{ChunkRef, Query, QueryData, QueryFilter, Rows, Term};
 
 /// How many rows are visited between hints about the next chunk.
@@ -20,27 +22,31 @@ pub(super) struct Spans<'w, D: QueryData, F: QueryFilter> {
     chunk: usize,
     /// The first row of `chunk` that has not been looked at.
     row: usize,
-    /// The selected rows from `row` to the end of its word, once that word has been selected.
-    selected: Option<u64>,
+    /// The chunk's selected rows. All are chosen before any is yielded, as writing to one would count as a change to the rest.
+    selected: [u64; MAX_CHUNK_ROWS / 64],
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Spans<'w, D, F> {
     pub fn new(query: Query<'w, D, F>) -> Self {
-        Self { query, archetype: 0, chunk: 0, row: 0, selected: None }
+        Self { query, archetype: 0, chunk: 0, row: 0, selected: [0; _] }
     }
 
     /// The next span in a chunk of `len` rows, where rows are selected one by one.
     #[inline]
     fn next_in_chunk(&mut self, chunk: ChunkRef<'_>, len: usize) -> Option<Range<usize>> {
+        if self.row == 0 {
+            for word in 0..len.div_ceil(64) {
+                let in_use = u64::MAX >> (64 - (len - word * 64).min(64));
+                self.selected[word] = <(D, F)>::select(&self.query.terms, chunk, word, in_use);
+            }
+        }
         let mut start = None;
         while self.row < len {
             let (word, bit) = (self.row / 64, self.row % 64);
-            let in_use = u64::MAX >> (64 - (len - word * 64).min(64));
-            let select = || <(D, F)>::select(&self.query.terms, chunk, word, in_use);
-            let selected = *self.selected.get_or_insert_with(select) >> bit;
+            let selected = self.selected[word] >> bit;
             let step = if start.is_some() { selected.trailing_ones() } else { selected.trailing_zeros() } as usize;
             if step >= 64 - bit {
-                (self.row, self.selected) = ((word + 1) * 64, None);
+                self.row = (word + 1) * 64;
                 continue;
             }
             self.row += step;
@@ -75,7 +81,7 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Spans<'w, D, F> {
                 _ => (<(D, F)>::select(&self.query.terms, chunk, 0, 1) != 0).then_some(0..len),
             };
             if span.is_none() || !matches!(<(D, F)>::ROWS, Rows::ByRow) {
-                (self.chunk, self.row, self.selected) = (self.chunk + 1, 0, None);
+                (self.chunk, self.row) = (self.chunk + 1, 0);
             }
             if let Some(span) = span {
                 return Some((position, chunk, span));

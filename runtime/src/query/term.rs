@@ -200,61 +200,71 @@ subscene_schema::for_tuples!(tuple);
 macro_rules! __aspect {
     ($aspect:ident, $fields:ty, |$parts:pat_param| $assemble:expr) => {
         const _: () = {
-            use $crate::query::{Archetype, ChunkRef, QueryData, ReadOnly, Rows, Term, Terms};
+            // A safe function, so that what the caller wrote is not inside an unsafe one.
+            #[inline(always)]
+            fn __assemble<'w>($parts: <$fields as $crate::query::QueryData>::Item<'w>) -> $aspect<'w> {
+                $assemble
+            }
 
             // SAFETY: every item forwards to the tuple.
-            unsafe impl Term for $aspect<'_> {
-                type State = <$fields as Term>::State;
-                const ROWS: Rows = <$fields as Term>::ROWS;
+            unsafe impl $crate::query::Term for $aspect<'_> {
+                type State = <$fields as $crate::query::Term>::State;
+                const ROWS: $crate::query::Rows = <$fields as $crate::query::Term>::ROWS;
 
-                fn describe(terms: &mut Terms<'_>) -> ::core::result::Result<Self::State, $crate::Error> {
-                    <$fields as Term>::describe(terms)
+                fn describe(
+                    terms: &mut $crate::query::Terms<'_>,
+                ) -> ::core::result::Result<Self::State, $crate::Error> {
+                    <$fields as $crate::query::Term>::describe(terms)
                 }
 
-                fn matches(state: &Self::State, archetype: &Archetype) -> bool {
-                    <$fields as Term>::matches(state, archetype)
+                fn matches(state: &Self::State, archetype: &$crate::query::Archetype) -> bool {
+                    <$fields as $crate::query::Term>::matches(state, archetype)
                 }
 
                 #[inline(always)]
-                fn select(state: &Self::State, chunk: ChunkRef<'_>, word: usize, candidates: u64) -> u64 {
-                    <$fields as Term>::select(state, chunk, word, candidates)
+                fn select(
+                    state: &Self::State,
+                    chunk: $crate::query::ChunkRef<'_>,
+                    word: usize,
+                    candidates: u64,
+                ) -> u64 {
+                    <$fields as $crate::query::Term>::select(state, chunk, word, candidates)
                 }
             }
 
             // SAFETY: every item forwards to the tuple.
-            unsafe impl QueryData for $aspect<'_> {
+            unsafe impl $crate::query::QueryData for $aspect<'_> {
                 type Item<'w> = $aspect<'w>;
-                type Slice<'w> = <$fields as QueryData>::Slice<'w>;
-                type Fetch<'w> = <$fields as QueryData>::Fetch<'w>;
-                const WRITES_CHUNK: bool = <$fields as QueryData>::WRITES_CHUNK;
+                type Slice<'w> = <$fields as $crate::query::QueryData>::Slice<'w>;
+                type Fetch<'w> = <$fields as $crate::query::QueryData>::Fetch<'w>;
+                const WRITES_CHUNK: bool = <$fields as $crate::query::QueryData>::WRITES_CHUNK;
 
                 #[inline(always)]
-                unsafe fn fetch<'w>(state: &Self::State, chunk: ChunkRef<'w>) -> Self::Fetch<'w> {
+                unsafe fn fetch<'w>(state: &Self::State, chunk: $crate::query::ChunkRef<'w>) -> Self::Fetch<'w> {
                     // SAFETY: the caller's promise.
-                    unsafe { <$fields as QueryData>::fetch(state, chunk) }
+                    unsafe { <$fields as $crate::query::QueryData>::fetch(state, chunk) }
                 }
 
                 #[inline(always)]
                 unsafe fn item<'w>(fetch: Self::Fetch<'w>, row: usize) -> Self::Item<'w> {
                     // SAFETY: the caller's promise.
-                    let $parts = unsafe { <$fields as QueryData>::item(fetch, row) };
-                    $assemble
+                    __assemble(unsafe { <$fields as $crate::query::QueryData>::item(fetch, row) })
                 }
 
                 #[inline(always)]
                 unsafe fn slice<'w>(fetch: Self::Fetch<'w>, rows: ::core::ops::Range<usize>) -> Self::Slice<'w> {
                     // SAFETY: the caller's promise.
-                    unsafe { <$fields as QueryData>::slice(fetch, rows) }
+                    unsafe { <$fields as $crate::query::QueryData>::slice(fetch, rows) }
                 }
 
                 #[inline(always)]
                 fn prefetch(fetch: Self::Fetch<'_>, row: usize) {
-                    <$fields as QueryData>::prefetch(fetch, row);
+                    <$fields as $crate::query::QueryData>::prefetch(fetch, row);
                 }
             }
 
             // SAFETY: by the bound, whose binder lets it be false without being an error.
-            unsafe impl ReadOnly for $aspect<'_> where for<'unused> $fields: ReadOnly {}
+            unsafe impl $crate::query::ReadOnly for $aspect<'_> where for<'unused> $fields: $crate::query::ReadOnly {}
         };
     };
 }

@@ -11,10 +11,11 @@ use subscene_schema::image::FormatError;
 #[non_exhaustive]
 pub enum LoadError {
     /// The folder has no manifest.
-    #[error("`{}` holds no baked scenes; run `bake` with that folder as `--out`", .0.display())]
+    #[error("`{}` holds no baked scenes; name the folder that `bake` wrote, which is its `--out`", .0.display())]
     NotBaked(PathBuf),
     /// A file could not be read.
     #[error("cannot read `{}`: {cause}", file.display())]
+    #[non_exhaustive]
     Io {
         /// The file.
         file: PathBuf,
@@ -23,6 +24,7 @@ pub enum LoadError {
     },
     /// A file is not what `bake` wrote.
     #[error("`{}` is damaged: {cause}", file.display())]
+    #[non_exhaustive]
     Damaged {
         /// The file.
         file: PathBuf,
@@ -31,6 +33,7 @@ pub enum LoadError {
     },
     /// A file needs a later version of Subscene.
     #[error("`{}` was baked by a newer Subscene ({detail}); update the game, or bake with this version", file.display())]
+    #[non_exhaustive]
     TooNew {
         /// The file.
         file: PathBuf,
@@ -41,15 +44,17 @@ pub enum LoadError {
     #[error("`{}` is outdated: a later bake has replaced it; open the library again", .0.display())]
     Outdated(PathBuf),
     /// There is no scene of that name.
-    #[error("there is no scene `{name}`; the library has {available}")]
+    #[error("there is no scene `{name}`; the library has {}", first_few(available))]
+    #[non_exhaustive]
     UnknownScene {
         /// The name asked for.
         name: String,
-        /// The first few names that exist.
-        available: String,
+        /// The names that exist.
+        available: Vec<String>,
     },
     /// The scene has no section of that number.
     #[error("the scene `{scene}` has no section {number}")]
+    #[non_exhaustive]
     UnknownSection {
         /// The scene's name.
         scene: String,
@@ -74,4 +79,9 @@ impl LoadError {
             FormatError::Newer(detail) => Self::TooNew { file: file.into(), detail },
         }
     }
+}
+
+fn first_few(names: &[String]) -> String {
+    let shown = names.iter().take(8).map(|name| format!("`{name}`")).chain(names.get(8).map(|_| "and more".into()));
+    if names.is_empty() { "none".into() } else { shown.collect::<Vec<_>>().join(", ") }
 }

@@ -209,13 +209,9 @@ impl Library {
     }
 
     pub(super) fn scene(&self, name: &str) -> Result<&SceneEntry, LoadError> {
-        self.manifest.scene(name).ok_or_else(|| {
-            let mut names: Vec<_> = self.scenes().take(8).map(|name| format!("`{name}`")).collect();
-            names.extend(self.scenes().nth(8).map(|_| "and more".into()));
-            LoadError::UnknownScene {
-                name: name.into(),
-                available: if names.is_empty() { "none".into() } else { names.join(", ") },
-            }
+        self.manifest.scene(name).ok_or_else(|| LoadError::UnknownScene {
+            name: name.into(),
+            available: self.scenes().map(Into::into).collect(),
         })
     }
 
@@ -269,5 +265,11 @@ impl Library {
                 .map_err(|error| damaged(format!("in a blob, {error}")))
         };
         image.blobs.iter().map(open).collect()
+    }
+}
+
+impl std::fmt::Debug for Library {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Library").field("scenes", &self.scenes().collect::<Vec<_>>()).finish_non_exhaustive()
     }
 }

@@ -22,4 +22,4 @@ pub(crate) use instance::Scenes;
 pub use instance::{OwnedBy, SceneInstance};
 pub use library::{Library, SectionInfo, Storage};
 pub use live::{Changes, Edit, patched};
-pub use stream::LoadState;
+pub use stream::{LoadState, Streamed};

@@ -26,6 +26,18 @@ pub enum LoadState {
     Failed(LoadError),
 }
 
+/// A section that [`World::stream`] has finished with.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Streamed {
+    /// Its instance.
+    pub scene: SceneInstance,
+    /// Its number.
+    pub section: u32,
+    /// Whether it loaded.
+    pub result: Result<(), LoadError>,
+}
+
 impl LoadState {
     /// Whether it is [`Loaded`](Self::Loaded).
     pub fn is_loaded(&self) -> bool {
@@ -76,6 +88,8 @@ impl World {
     /// Requests the sections whose bounds are within `load` of any of the points, nearest first, and unloads those beyond
     /// `unload` of them all. The gap between the two keeps a section at the edge from coming and going.
     ///
+    /// An `unload` that is less than `load` counts as `load`.
+    ///
     /// Section 0, and any that has no bounds, is always wanted. One that has failed is not tried again until it has been out
     /// of range.
     pub fn stream_around(
@@ -113,18 +127,19 @@ impl World {
 
     /// Adds the sections that are ready, each one whole, until `budget` is spent. Call it once a frame.
     ///
-    /// It adds at least one if any is ready. Returns each one's instance and number, whether it loaded or failed.
-    pub fn stream(&mut self, budget: Duration) -> Vec<(SceneInstance, u32)> {
+    /// It adds at least one if any is ready. Returns those that it added, and those that failed.
+    pub fn stream(&mut self, budget: Duration) -> Vec<Streamed> {
         let (started, mut finished) = (clock::now(), Vec::new());
         while let Some((Request { scene, section, .. }, outcome)) = self.scenes.worker.next_done() {
             let Ok(position) = self.scenes.get(scene).and_then(|instance| instance.position(section)) else { continue };
-            match outcome.map(|prepared| self.adopt(scene, position, prepared)) {
+            let result = match outcome.map(|prepared| self.adopt(scene, position, prepared)) {
                 // The game has registered a type since the request, so the section needs converting after all.
-                Ok(Err(LoadError::World(Error::LayoutMismatch { .. }))) => _ = self.load_section(scene, section),
-                Ok(Err(error)) | Err(error) => self.set_state(scene, position, State::Failed(error)),
-                Ok(Ok(())) => {}
-            }
-            finished.push((scene, section));
+                Ok(Err(LoadError::World(Error::LayoutMismatch { .. }))) => self.load_section(scene, section),
+                other => {
+                    other.flatten().inspect_err(|error| self.set_state(scene, position, State::Failed(error.clone())))
+                }
+            };
+            finished.push(Streamed { scene, section, result });
             if started.is_none_or(|started| started.elapsed() >= budget) {
                 break;
             }

@@ -33,7 +33,7 @@ pub trait System: Send + 'static {
         Ok(())
     }
 
-    /// Runs before the first `update`, and whenever updates resume.
+    /// Runs before the first `update`, and whenever updates resume: before any system that could run beside this one.
     fn start(&mut self, world: &mut World) -> Result<(), Error> {
         Ok(())
     }

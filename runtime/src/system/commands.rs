@@ -41,7 +41,7 @@ pub struct Commands<'w>(pub(super) &'w mut Outbox);
 
 impl Commands<'_> {
     /// Another buffer, which is played when `group` next begins.
-    pub fn at_begin_of(&mut self, group: Group) -> &mut CommandBuffer {
+    pub fn at_start_of(&mut self, group: Group) -> &mut CommandBuffer {
         self.at(Playback::Begin(group))
     }
 

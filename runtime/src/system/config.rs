@@ -1,6 +1,6 @@
 //! Saying where and when a system or a group runs.
 
-use std::any::type_name;
+use std::any::{TypeId, type_name};
 
 use super::Res;
 use super::body::Body;
@@ -38,19 +38,23 @@ impl Group {
 }
 
 /// What a system or group is known by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Label(&'static str);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label {
+    name: &'static str,
+    /// The closures of one function all have the same name.
+    ty: Option<TypeId>,
+}
 
 impl Label {
     /// The label of every system of this type.
-    pub fn of<T>() -> Self {
-        Self(type_name::<T>())
+    pub fn of<T: 'static>() -> Self {
+        Self { name: type_name::<T>(), ty: Some(TypeId::of::<T>()) }
     }
 }
 
 impl std::fmt::Display for Label {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&shorten(self.0))
+        f.write_str(&shorten(self.name))
     }
 }
 
@@ -76,13 +80,13 @@ impl IntoLabel<()> for Label {
 
 impl IntoLabel<()> for Group {
     fn into_label(self) -> Label {
-        Label(self.0)
+        self.0.into_label()
     }
 }
 
 impl IntoLabel<()> for &'static str {
     fn into_label(self) -> Label {
-        Label(self)
+        Label { name: self, ty: None }
     }
 }
 
@@ -111,7 +115,7 @@ pub trait IntoSystem<Marker>: Sized {
 
     /// Gives it a further label, which it is shown by. This tells apart two systems made from one function.
     fn named(self, name: &'static str) -> SystemConfig {
-        self.into_config().with(|node| node.labels.push(Label(name)))
+        self.into_config().with(|node| node.labels.push(name.into_label()))
     }
 
     /// Presets its first `Local<T>` that has no value yet.

@@ -75,6 +75,7 @@ impl Node {
         let (name, mut runs) = (self.name(), self.enabled);
         for condition in &mut self.conditions {
             runs = runs && condition.run(world).map_err(blame(name))?;
+            condition.play(world).map_err(blame(name))?;
         }
         self.set_running(runs, world)
     }
@@ -83,7 +84,8 @@ impl Node {
         if std::mem::replace(&mut self.running, running) == running {
             return Ok(());
         }
-        self.hook(if running { Hook::Start } else { Hook::Stop }, world)
+        // One that fails to start is not running, and is started again.
+        self.hook(if running { Hook::Start } else { Hook::Stop }, world).inspect_err(|_| self.running = false)
     }
 
     pub fn hook(&mut self, hook: Hook, world: &mut World) -> Result<(), Error> {
@@ -106,7 +108,7 @@ impl World {
         node.decide(self)?;
         if let (true, Some(runner)) = (node.running, node.runner_mut()) {
             runner.run(self).map_err(blame(name))?;
-            runner.outbox.take_buffers().try_for_each(|(_, mut buffer)| buffer.play(self)).map_err(blame(name))?;
+            runner.play(self).map_err(blame(name))?;
         }
         node.set_running(false, self)?;
         node.hook(Hook::Destroy, self)

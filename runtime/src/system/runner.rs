@@ -52,6 +52,10 @@ impl<B: Body<M>, M> Erased for Typed<B, M> {
     }
 }
 
+pub fn another_world() -> Error {
+    Error::Schedule("this schedule belongs to another world; give each world its own".into())
+}
+
 /// A system or a condition, with its state.
 pub struct Runner {
     erased: Box<dyn Erased>,
@@ -60,6 +64,7 @@ pub struct Runner {
     /// The world that it was set up for, and what it claims there.
     world: Option<u64>,
     claims: Vec<Claim>,
+    is_created: bool,
     ticks: Ticks,
     pub outbox: Outbox,
     /// How long its last run took.
@@ -74,6 +79,7 @@ impl Runner {
             presets: Vec::new(),
             world: None,
             claims: Vec::new(),
+            is_created: false,
             ticks: Ticks { last_run: 0, this_run: 0 },
             outbox: Outbox::default(),
             took: None,
@@ -82,9 +88,17 @@ impl Runner {
 
     /// Ties it to a world and creates it, unless that has been done.
     pub fn set_up(&mut self, world: &mut World) -> Result<(), Error> {
-        if self.world.is_some() {
-            return Ok(());
+        if self.world.is_none() {
+            self.claim(world)?;
         }
+        if !self.is_created {
+            self.erased.hook(Hook::Create, world)?;
+            self.is_created = true;
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self, world: &mut World) -> Result<(), Error> {
         let mut setup = Setup { world, claims: Vec::new(), presets: std::mem::take(&mut self.presets) };
         self.erased.set_up(&mut setup)?;
         if !setup.presets.is_empty() {
@@ -92,11 +106,11 @@ impl Runner {
             return Err(Error::Schedule("`with_local` gives a value of a type that none of its `Local`s has".into()));
         }
         (self.claims, self.world) = (setup.claims, Some(world.id));
-        self.erased.hook(Hook::Create, world)
+        Ok(())
     }
 
     pub fn hook(&mut self, hook: Hook, world: &mut World) -> Result<(), Error> {
-        if self.world.is_some() { self.erased.hook(hook, world) } else { Ok(()) }
+        if self.is_created { self.erased.hook(hook, world) } else { Ok(()) }
     }
 
     pub fn races_with(&self, other: &Self) -> bool {
@@ -109,7 +123,7 @@ impl Runner {
 
     fn begin(&mut self, world: &World) -> Result<(), Error> {
         if self.world != Some(world.id) {
-            return Err(Error::Schedule("it belongs to another world; give each world its own schedule".into()));
+            return Err(another_world());
         }
         self.ticks = Ticks { last_run: self.ticks.this_run, this_run: world.storage.rows.advance_tick() };
         Ok(())
@@ -124,6 +138,10 @@ impl Runner {
         // SAFETY: the caller's promise, and `Setup` refused claims that alias within the system.
         let outcome = unsafe { self.erased.run(run, &mut self.outbox) };
         self.took = started.map(|started| started.elapsed());
+        if outcome.is_err() {
+            // The next run starts afresh: it sees the same changes, and records its commands again.
+            (self.ticks.this_run, self.outbox) = (self.ticks.last_run, Outbox::default());
+        }
         outcome
     }
 
@@ -131,6 +149,11 @@ impl Runner {
         self.begin(world)?;
         // SAFETY: the world is borrowed exclusively.
         unsafe { self.finish(Run::new(world)) }
+    }
+
+    /// Plays its commands at once, whenever they were meant for.
+    pub fn play(&mut self, world: &mut World) -> Result<(), Error> {
+        self.outbox.take_buffers().try_for_each(|(_, mut buffer)| buffer.play(world))
     }
 
     /// Runs systems side by side if that is safe and worth it, and otherwise in order. Returns each one's outcome.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::body::Hook;
 use super::commands::Playback;
 use super::node::{Node, blame};
-use super::runner::Runner;
+use super::runner::{Runner, another_world};
 use super::{Group, IntoLabel, IntoSystem, Label, Time, order};
 use crate::transform::update_transforms;
 use crate::{CommandBuffer, Error, World};
@@ -21,6 +21,8 @@ pub struct Schedule {
     groups: Vec<Members>,
     /// Whether every system is set up and in its place.
     is_ready: bool,
+    /// The world that it was first given.
+    world: Option<u64>,
     /// Commands that wait for their moment, and who recorded them.
     pending: Vec<(Playback, Label, CommandBuffer)>,
     /// Whether readers in the fixed step have had their turn since events last expired.
@@ -42,7 +44,8 @@ impl Default for Schedule {
 impl Schedule {
     /// The default [`Group`]s, with the transform system.
     pub fn new() -> Self {
-        let mut schedule = Self { groups: Vec::new(), is_ready: false, pending: Vec::new(), has_stepped: false };
+        let mut schedule =
+            Self { groups: Vec::new(), is_ready: false, world: None, pending: Vec::new(), has_stepped: false };
         ROOTS.into_iter().for_each(|root| _ = schedule.position(root));
         for group in
             [Group::INITIALIZATION, Group::FIXED_STEP, Group::SIMULATION, Group::TRANSFORM, Group::PRESENTATION]
@@ -86,8 +89,10 @@ impl Schedule {
         }
     }
 
-    /// Runs one frame, which lasts `delta`. It stops at the first system that fails; the next update starts afresh.
+    /// Runs one frame, which lasts `delta`. If a system fails, its commands are dropped, and the frame stops once the systems
+    /// that could run beside it have. The next update starts afresh.
     pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<(), Error> {
+        self.check_world(world)?;
         world.resource_or_default::<Time>();
         self.prepare(world)?;
         if std::mem::take(&mut self.has_stepped) || self.members(Group::FIXED_STEP).is_empty() {
@@ -103,6 +108,13 @@ impl Schedule {
         self.nodes_mut()
             .rev()
             .try_for_each(|node| node.set_running(false, world).and_then(|()| node.hook(Hook::Destroy, world)))
+    }
+
+    fn check_world(&mut self, world: &World) -> Result<(), Error> {
+        match *self.world.get_or_insert(world.id) == world.id {
+            true => Ok(()),
+            false => Err(another_world()),
+        }
     }
 
     fn prepare(&mut self, world: &mut World) -> Result<(), Error> {
@@ -196,6 +208,8 @@ impl Schedule {
     }
 
     fn play(&mut self, world: &mut World, is_due: impl Fn(Playback) -> bool) -> Result<(), Error> {
+        // A system may have replaced it.
+        self.check_world(world)?;
         let due = self.pending.extract_if(.., |(at, ..)| is_due(*at));
         due.map(|(_, name, mut buffer)| buffer.play(world).map_err(blame(name))).reduce(Result::and).unwrap_or(Ok(()))
     }
@@ -224,5 +238,13 @@ fn not_in_frame(group: Group) -> Error {
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         ROOTS.into_iter().try_for_each(|root| writeln!(f, "{}", root.0).and_then(|()| self.list(root, 1, f)))
+    }
+}
+
+impl std::fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Schedule")
+            .field("groups", &self.groups.iter().map(|members| members.group.0).collect::<Vec<_>>())
+            .finish_non_exhaustive()
     }
 }

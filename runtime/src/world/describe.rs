@@ -52,6 +52,7 @@ impl World {
     }
 
     /// Checks the world's internal invariants, and describes the first that is broken. That would be a bug in Subscene.
+    #[doc(hidden)]
     pub fn check_consistency(&self) -> Result<(), String> {
         self.storage.check()
     }

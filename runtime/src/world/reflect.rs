@@ -25,6 +25,7 @@ impl World {
     }
 
     /// The bytes of one default value or buffer element of a baked component.
+    #[doc(hidden)]
     pub fn default_bytes(&self, id: ComponentId) -> Vec<u8> {
         self.storage.registry.infos().get(id.index()).map(|info| info.default_bytes()).unwrap_or_default()
     }

@@ -57,6 +57,8 @@ pub fn blob(input: TokenStream) -> TokenStream {
 }
 
 /// Makes a struct of query items, with one lifetime, a query item itself.
+///
+/// Its components must be as visible as it is, and a field cannot be `Present`: put that beside the aspect in a tuple.
 #[proc_macro_derive(Aspect)]
 pub fn aspect(input: TokenStream) -> TokenStream {
     derive(input, aspect::expand)

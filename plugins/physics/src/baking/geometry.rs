@@ -6,6 +6,7 @@ use parry3d::mass_properties::MassProperties;
 use parry3d::shape::{Ball, Capsule, ConvexPolyhedron, Cuboid, Cylinder};
 use serde::Deserialize;
 use subscene_baking::{BakeError, FileRef, ModelTopology, Reader};
+use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
 use super::require;
@@ -63,10 +64,21 @@ fn two() -> f32 {
 pub struct Built {
     pub geometry: BlobRef<Geometry>,
     pub mass: MassProperties,
+    pub bounds: Aabb,
 }
 
 fn store(geometry: Geometry, reader: &mut Reader<'_>) -> Result<Built, BakeError> {
-    Ok(Built { geometry: reader.blob(&geometry)?, mass: super::mass::of_geometry(&geometry) })
+    let around = |half: Vec3| Aabb { min: -half, max: half };
+    let bounds = match &geometry {
+        Geometry::Box { half_size } => around(*half_size),
+        Geometry::Sphere { radius } => around(Vec3::splat(*radius)),
+        Geometry::Capsule { radius, half_height } => around(Vec3::splat(*radius) + Vec3::Y * half_height),
+        Geometry::Cylinder { radius, half_height } => around(Vec3::splat(*radius).with_y(*half_height)),
+        Geometry::ConvexHull { points, .. } | Geometry::TriangleMesh { points, .. } => {
+            points.iter().copied().map(Aabb::at).reduce(Aabb::union).unwrap_or_default()
+        }
+    };
+    Ok(Built { bounds, geometry: reader.blob(&geometry)?, mass: super::mass::of_geometry(&geometry) })
 }
 
 impl Shape {

@@ -4,7 +4,7 @@ use parry3d::mass_properties::MassProperties;
 use parry3d::math::Pose;
 
 use super::geometry::Built;
-use crate::{Geometry, Part, PhysicsMass};
+use crate::{ColliderPart, Geometry, PhysicsMass};
 
 /// At a density of 1. A triangle mesh need not be closed, so it counts as its hull.
 pub fn of_geometry(geometry: &Geometry) -> MassProperties {
@@ -24,7 +24,7 @@ pub fn of_geometry(geometry: &Geometry) -> MassProperties {
 }
 
 /// `mass`, spread evenly through the parts that are solid.
-pub fn of(parts: &[(Part, Built)], mass: f32) -> PhysicsMass {
+pub fn of(parts: &[(ColliderPart, Built)], mass: f32) -> PhysicsMass {
     let solid = parts.iter().filter(|(part, _)| !part.is_trigger);
     let all: MassProperties =
         solid.map(|(part, built)| built.mass.transform_by(&Pose::from_parts(part.position, part.rotation))).sum();

@@ -4,10 +4,10 @@ mod geometry;
 mod mass;
 
 use serde::Deserialize;
-use subscene_baking::{Authoring, BakeError, Baker, ObjectRef, Plugin, TransformUsageFlags as Usage};
+use subscene_baking::{Authoring, BakeError, Baker, Extent, ObjectRef, Plugin, TransformUsageFlags as Usage};
 use subscene_runtime::prelude::*;
 
-use crate::{Compound, Kinematic, Part, PhysicsBody, PhysicsCollider, PhysicsVelocity};
+use crate::{ColliderPart, Compound, Kinematic, PhysicsBody, PhysicsCollider, PhysicsVelocity};
 use geometry::{Built, Shape};
 
 /// `Collider` and `RigidBody`.
@@ -38,7 +38,7 @@ struct Collider {
 
 impl Default for Collider {
     fn default() -> Self {
-        let Part { friction, restitution, .. } = Part::new(BlobRef::NULL);
+        let ColliderPart { friction, restitution, .. } = ColliderPart::new(BlobRef::NULL);
         Self {
             shape: Shape::Box { size: Vec3::ONE },
             center: Vec3::ZERO,
@@ -111,7 +111,7 @@ fn stretch(frame: LocalTransform, world: Mat4) -> Mat4 {
 
 impl Collider {
     /// `matrix` leads from the collider's object to the frame of the entity that will have the part.
-    fn part(&self, matrix: Mat4, baker: &mut Baker) -> Result<(Part, Built), BakeError> {
+    fn part(&self, matrix: Mat4, baker: &mut Baker) -> Result<(ColliderPart, Built), BakeError> {
         require(self.friction >= 0.0, "friction", "cannot be negative")?;
         require((0.0..=1.0).contains(&self.restitution), "restitution", "runs from 0 to 1")?;
         let (layers, collides_with) = (
@@ -124,7 +124,7 @@ impl Collider {
         let Self { friction, restitution, trigger: is_trigger, .. } = *self;
         let (position, rotation) = (pose.position, pose.rotation);
         Ok((
-            Part {
+            ColliderPart {
                 geometry: built.geometry,
                 position,
                 rotation,
@@ -158,13 +158,35 @@ fn bake_collider(collider: &Collider, baker: &mut Baker) -> Result<(), BakeError
     }
     let world = baker.world_matrix(baker.object());
     let frame = LocalTransform::decompose(world.as_dmat4()).0;
-    let parts = vec![collider.part(stretch(frame, world), baker)?.0];
-    let (entity, shape) = (baker.entity(Usage::RENDERABLE), baker.blob(&Compound { parts })?);
+    let (part, entity) = (collider.part(stretch(frame, world), baker)?, baker.entity(Usage::RENDERABLE));
+    add_shape(entity, frame, &[part], baker)
+}
+
+fn add_shape(
+    entity: Entity,
+    frame: LocalTransform,
+    parts: &[(ColliderPart, Built)],
+    baker: &mut Baker,
+) -> Result<(), BakeError> {
+    let placed = |(part, built): &(ColliderPart, Built)| {
+        built.bounds.transformed(
+            &(Mat4::from_rotation_translation(frame.rotation, frame.position)
+                * Mat4::from_rotation_translation(part.rotation, part.position)),
+        )
+    };
+    let Some(aabb) = parts.iter().map(placed).reduce(subscene_runtime::Aabb::union) else { return Ok(()) };
+    let shape = baker.blob(&Compound { parts: parts.iter().map(|(part, _)| *part).collect() })?;
+    baker.add(entity, Extent { aabb })?;
     baker.add(entity, PhysicsCollider { shape, baked_scale: frame.scale })
 }
 
 /// The parts on and below an object, down to the next body. One with errors is left out, and reported by its own baker.
-fn gather(object: ObjectRef, matrix: Mat4, baker: &mut Baker, parts: &mut Vec<(Part, Built)>) -> Result<(), BakeError> {
+fn gather(
+    object: ObjectRef,
+    matrix: Mat4,
+    baker: &mut Baker,
+    parts: &mut Vec<(ColliderPart, Built)>,
+) -> Result<(), BakeError> {
     parts.extend(baker.get::<Collider>(object)?.and_then(|collider| collider.part(matrix, baker).ok()));
     for child in baker.children(object) {
         if baker.get::<RigidBody>(child)?.is_none() && baker.is_active(child) == baker.is_active(object) {
@@ -182,11 +204,7 @@ fn bake_rigid_body(body: &RigidBody, baker: &mut Baker) -> Result<(), BakeError>
     let (object, entity, mut parts) = (baker.object(), baker.entity(Usage::DYNAMIC | Usage::WORLD_SPACE), Vec::new());
     gather(object, body_stretch(object, baker), baker, &mut parts)?;
     baker.add(entity, mass::of(&parts, body.mass))?;
-    if !parts.is_empty() {
-        let shape = baker.blob(&Compound { parts: parts.into_iter().map(|(part, _)| part).collect() })?;
-        let baked_scale = baker.world_transform(object).scale;
-        baker.add(entity, PhysicsCollider { shape, baked_scale })?;
-    }
+    add_shape(entity, baker.world_transform(object), &parts, baker)?;
     baker.add(entity, PhysicsBody { linear_damping, angular_damping, gravity_factor, is_fast })?;
     baker
         .add(entity, PhysicsVelocity { linear: body.velocity, angular: body.angular_velocity.map(f32::to_radians) })?;

@@ -9,7 +9,7 @@ use subscene_runtime::{Entity, World};
 use super::entity_of;
 
 /// Which end of a touch an event is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Touch {
     /// They did not touch before.
     Began,

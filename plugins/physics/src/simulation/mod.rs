@@ -14,7 +14,7 @@ use subscene_runtime::prelude::*;
 
 pub use events::{Collision, Touch, Trigger};
 pub use hooks::Contact;
-pub use queries::{Filter, Hit};
+pub use queries::{Hit, HitFilter};
 
 use crate::{Kinematic, PhysicsVelocity};
 
@@ -110,5 +110,15 @@ fn export(
             }
             tracked.exported = (*transform, *velocity);
         }
+    }
+}
+
+impl std::fmt::Debug for Physics {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Physics")
+            .field("bodies", &self.body_count())
+            .field("colliders", &self.collider_count())
+            .field("paused", &self.paused)
+            .finish_non_exhaustive()
     }
 }

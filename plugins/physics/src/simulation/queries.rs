@@ -10,22 +10,22 @@ use crate::Geometry;
 
 /// Which colliders a query sees. The default is all that are not triggers.
 #[derive(Clone, Copy)]
-pub struct Filter<'a> {
+pub struct HitFilter<'a> {
     layers: u32,
     triggers: bool,
     accepts: Option<&'a dyn Fn(Entity) -> bool>,
 }
 
-impl Default for Filter<'_> {
+impl Default for HitFilter<'_> {
     fn default() -> Self {
         Self { layers: u32::MAX, triggers: false, accepts: None }
     }
 }
 
-impl<'a> Filter<'a> {
+impl<'a> HitFilter<'a> {
     /// Only those in a layer whose bit is set.
     #[must_use]
-    pub fn layers(self, layers: u32) -> Self {
+    pub fn layer_mask(self, layers: u32) -> Self {
         Self { layers, ..self }
     }
 
@@ -75,7 +75,7 @@ fn nearest_first(mut hits: Vec<Hit>) -> Vec<Hit> {
 }
 
 impl Physics {
-    fn ask<T>(&self, filter: Filter<'_>, ask: impl FnOnce(QueryPipeline<'_>) -> T) -> T {
+    fn ask<T>(&self, filter: HitFilter<'_>, ask: impl FnOnce(QueryPipeline<'_>) -> T) -> T {
         let passes = |_: ColliderHandle, collider: &Collider| filter.passes(collider);
         ask(self.rapier.query_pipeline_with_filter(QueryFilter::new().predicate(&passes)))
     }
@@ -89,14 +89,14 @@ impl Physics {
     }
 
     /// The first thing along a ray, within `reach`.
-    pub fn cast_ray(&self, origin: Vec3, direction: Vec3, reach: f32, filter: Filter<'_>) -> Option<Hit> {
+    pub fn cast_ray(&self, origin: Vec3, direction: Vec3, reach: f32, filter: HitFilter<'_>) -> Option<Hit> {
         let ray = Ray::new(origin, direction.try_normalize()?);
         self.ask(filter, |scene| scene.cast_ray_and_get_normal(&ray, reach, true))
             .map(|(handle, found)| self.ray_hit(&ray, handle, found))
     }
 
     /// Every entity along a ray, within `reach`, nearest first.
-    pub fn cast_ray_all(&self, origin: Vec3, direction: Vec3, reach: f32, filter: Filter<'_>) -> Vec<Hit> {
+    pub fn cast_ray_all(&self, origin: Vec3, direction: Vec3, reach: f32, filter: HitFilter<'_>) -> Vec<Hit> {
         let Some(ray) = direction.try_normalize().map(|direction| Ray::new(origin, direction)) else {
             return Vec::new();
         };
@@ -112,7 +112,7 @@ impl Physics {
         from: &LocalTransform,
         direction: Vec3,
         reach: f32,
-        filter: Filter<'_>,
+        filter: HitFilter<'_>,
     ) -> Option<Hit> {
         let ((shape, pose), direction) = (probe(shape, from)?, direction.try_normalize()?);
         let (handle, found) = self.ask(filter, |scene| {
@@ -127,7 +127,7 @@ impl Physics {
         shape: &Geometry,
         at: &LocalTransform,
         reach: f32,
-        filter: Filter<'_>,
+        filter: HitFilter<'_>,
     ) -> Option<Hit> {
         let ((shape, pose), reach) = (probe(shape, at)?, Some(reach.min(1e18)).filter(|reach| *reach >= 0.0)?);
         let measure = |(handle, collider): (ColliderHandle, &Collider)| {
@@ -141,7 +141,7 @@ impl Physics {
     }
 
     /// The nearest thing to a point, within `reach`.
-    pub fn point_distance(&self, point: Vec3, reach: f32, filter: Filter<'_>) -> Option<Hit> {
+    pub fn point_distance(&self, point: Vec3, reach: f32, filter: HitFilter<'_>) -> Option<Hit> {
         let (handle, nearest) = self.ask(filter, |scene| scene.project_point(point, reach, true))?;
         Some(self.hit(
             handle,
@@ -152,7 +152,7 @@ impl Physics {
     }
 
     /// Every entity that a shape overlaps, in the order of their handles.
-    pub fn overlap(&self, shape: &Geometry, at: &LocalTransform, filter: Filter<'_>) -> Vec<Entity> {
+    pub fn overlap(&self, shape: &Geometry, at: &LocalTransform, filter: HitFilter<'_>) -> Vec<Entity> {
         let Some((shape, pose)) = probe(shape, at) else { return Vec::new() };
         let owners = |scene: QueryPipeline<'_>| {
             scene

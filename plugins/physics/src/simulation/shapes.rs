@@ -66,7 +66,7 @@ impl Shapes {
         collider: &PhysicsCollider,
         growth: f32,
     ) -> Vec<ColliderBuilder> {
-        let builder = |part: crate::PartView<'_>| {
+        let builder = |part: crate::ColliderPartView<'_>| {
             let groups =
                 InteractionGroups::all().with_memberships(part.layers.into()).with_filter(part.collides_with.into());
             // A trigger also notices what no force would act on.

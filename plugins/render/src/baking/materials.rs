@@ -97,6 +97,7 @@ fn decode(
     let (bytes, name) = match image {
         ModelImage::File(file) => (reader.read(file)?, format!("`{}`", file.path())),
         ModelImage::Embedded(bytes) => (&**bytes, "an image inside the model".into()),
+        _ => return Err("this kind of image is not supported".into()),
     };
     let pixels = image::load_from_memory(bytes)
         .map_err(|cause| format!("{name} cannot be read as a PNG or a JPEG: {cause}"))?
