@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::{Diagnostic, Level};
 
 /// Why a bake could not be carried out. Faults in content are [`Diagnostic`]s instead.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The scenes folder, or an assets folder, cannot be opened.
@@ -135,4 +135,11 @@ pub enum Progress<'a> {
     Started(usize),
     /// The scene of this name is done, for better or worse.
     Finished(&'a str),
+}
+
+/// The message, since this is what `unwrap`, and `?` in `main`, show.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }

@@ -15,7 +15,7 @@ use crate::city::{Bounds, City, Model, Speed};
 use crate::loading;
 use crate::measure::{Bar, Bench, Row, Sample, compared, in_child, timed};
 
-fn sample(ms: f64, world: &mut BevyWorld) -> Sample {
+pub fn sample(ms: f64, world: &mut BevyWorld) -> Sample {
     let mut all = world.query::<(&Transform, &GlobalTransform, &Model, &Bounds, &ChildOf, Option<&Speed>)>();
     let digest = |(own, global, model, _, _, speed): (&Transform, &GlobalTransform, &Model, _, _, Option<&Speed>)| {
         f64::from(

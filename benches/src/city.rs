@@ -4,6 +4,8 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
+#[cfg(feature = "bevy-ron")]
+use bevy_ecs::reflect::ReflectComponent;
 use subscene_baking::Project;
 use subscene_runtime::prelude::*;
 
@@ -14,6 +16,7 @@ const DECLARATIONS: &str = r#"Components({
 })"#;
 
 #[derive(Component, bevy_ecs::component::Component, Clone, Copy)]
+#[cfg_attr(feature = "bevy-ron", derive(bevy_reflect::Reflect), reflect(Component))]
 #[repr(C)]
 pub struct Model {
     pub mesh: u32,
@@ -21,6 +24,7 @@ pub struct Model {
 }
 
 #[derive(Component, bevy_ecs::component::Component, Clone, Copy)]
+#[cfg_attr(feature = "bevy-ron", derive(bevy_reflect::Reflect), reflect(Component))]
 #[repr(C)]
 pub struct Bounds {
     pub center: Vec3,
@@ -28,6 +32,7 @@ pub struct Bounds {
 }
 
 #[derive(Component, bevy_ecs::component::Component, Clone, Copy)]
+#[cfg_attr(feature = "bevy-ron", derive(bevy_reflect::Reflect), reflect(Component))]
 #[repr(C)]
 pub struct Speed {
     pub value: f32,

@@ -2,6 +2,8 @@
 
 mod baking;
 mod bevy;
+#[cfg(feature = "bevy-ron")]
+mod bevy_ron;
 mod city;
 mod culling;
 mod editing;
@@ -41,6 +43,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("lookup", world::lookup),
     ("cull", culling::cull),
     ("bevy-load", bevy::bevy_load),
+    #[cfg(feature = "bevy-ron")]
+    ("bevy-ron", bevy_ron::bevy_ron),
     ("physics-step", physics::step),
     ("physics-static", physics::statics),
 ];
@@ -97,6 +101,8 @@ fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
         "hecs-load-alone" => streaming::peer_child(folder),
         "bevy-plugin" => bevy::plugin_child(folder),
         "bevy-by-hand" => bevy::by_hand_child(folder),
+        #[cfg(feature = "bevy-ron")]
+        "bevy-ron" => bevy_ron::child(folder),
         "stream" => streaming::child(folder),
         "flight" => streaming::flight_child(folder),
         "read" => streaming::read_child(folder),

@@ -120,11 +120,12 @@ fn images(folder: &Path) -> impl Iterator<Item = PathBuf> {
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 fn drop_from_page_cache(file: File) {
     #[cfg(target_os = "linux")]
-    // SAFETY: it is only advice, about a file that is open.
-    assert_eq!(
-        unsafe { libc::posix_fadvise(std::os::fd::AsRawFd::as_raw_fd(&file), 0, 0, libc::POSIX_FADV_DONTNEED) },
-        0
-    );
+    {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file);
+        // SAFETY: it is only advice, about a file that is open.
+        let status = unsafe { libc::posix_fadvise(descriptor, 0, 0, libc::POSIX_FADV_DONTNEED) };
+        assert_eq!(status, 0);
+    }
 }
 
 pub fn read_child(folder: &Path) -> Sample {

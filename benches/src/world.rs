@@ -45,8 +45,10 @@ fn total<'a>(positions: impl IntoIterator<Item = &'a Position>) -> f64 {
     positions.into_iter().map(|position| f64::from(position.0.x)).sum()
 }
 
-/// The three worlds, each with the same movers, and their handles.
-fn populated(count: usize) -> ((World, Vec<Entity>), (hecs::World, Vec<hecs::Entity>), (BevyWorld, Vec<BevyEntity>)) {
+/// The three worlds, each with its handles.
+type Worlds = ((World, Vec<Entity>), (hecs::World, Vec<hecs::Entity>), (BevyWorld, Vec<BevyEntity>));
+
+fn populated(count: usize) -> Worlds {
     let (mut us, mut hecs, mut bevy) = (World::new(), hecs::World::new(), BevyWorld::new());
     let ours = us.spawn_batch(movers(count)).unwrap().iter().collect();
     let (of_hecs, of_bevy) = (hecs.spawn_batch(movers(count)).collect(), bevy.spawn_batch(movers(count)).collect());

@@ -3,7 +3,7 @@
 use subscene_schema::{Entity, TypeError};
 
 /// Why an operation on a world was refused. The world is as it was before.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The handle is null or stale, or its section is not loaded.
@@ -96,4 +96,11 @@ pub(crate) fn short_type_name<T: ?Sized>() -> String {
 pub(crate) fn shorten(type_name: &str) -> String {
     let words = type_name.split_inclusive(|c: char| !(c.is_alphanumeric() || "_:{}".contains(c)));
     words.map(|word| word.rsplit("::").find(|part| *part != "{{closure}}").unwrap_or(word)).collect()
+}
+
+/// The message, since this is what `unwrap`, and `?` in `main`, show.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }

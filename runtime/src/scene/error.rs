@@ -7,7 +7,7 @@ use std::sync::Arc;
 use subscene_schema::image::FormatError;
 
 /// Why baked output could not be opened or loaded. The world's entities are as they were before.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
     /// The folder has no manifest.
@@ -84,4 +84,11 @@ impl LoadError {
 fn first_few(names: &[String]) -> String {
     let shown = names.iter().take(8).map(|name| format!("`{name}`")).chain(names.get(8).map(|_| "and more".into()));
     if names.is_empty() { "none".into() } else { shown.collect::<Vec<_>>().join(", ") }
+}
+
+/// The message, since this is what `unwrap`, and `?` in `main`, show.
+impl std::fmt::Debug for LoadError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }
