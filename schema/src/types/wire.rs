@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::check::MAX_DEPTH;
 use super::{EnumType, Field, StructType, Type, TypeError, Variant};
 
-/// One part of a type. Tags below [`BLOB`] are positions in [`Type::KEYWORDS`].
+/// One part of a type. Tags below `BLOB` are positions in [`Type::KEYWORDS`].
 #[derive(Clone, Debug, PartialEq, Eq, bincode::Encode, bincode::Decode)]
 pub struct TypePart {
     tag: u32,
