@@ -64,15 +64,12 @@ impl Pipeline<'_> {
             Diagnostic::new(Level::Error, cause.message, Place::whole_file(path.as_str())).help(cause.help)
         };
         let bytes = self.sources.bytes_once(path, &mut inputs).map_err(|cause| Box::new(unreadable(cause)));
-        let (mut document, reused) =
+        let (document, reused) =
             match bytes.and_then(|bytes| Document::reread(path, bytes, kept.as_mut().map(|kept| &mut kept.document))) {
                 Ok(read) => read,
                 Err(error) => return Ok(Baked { output: None, diagnostics: vec![*error], inputs }),
             };
-        let earlier = kept.take().and_then(|kept| {
-            document.inherit(kept.document);
-            kept.recording
-        });
+        let earlier = kept.take().and_then(|kept| kept.recording);
         let (generated, mut tree, mut log) = (Generated::new(), Tree::default(), Log::default());
         log.inputs = inputs;
         let (batches, is_whole) =
@@ -86,7 +83,7 @@ impl Pipeline<'_> {
             output = if log.errors() == 0 { finish(scene, &mut log)? } else { None };
         }
         let (diagnostics, inputs) = log.finish(&tree.scopes);
-        let recording = is_whole.then(|| Recording::new(&tree, batches));
+        let recording = is_whole.then(|| Recording::new(std::mem::take(&mut tree.units), batches));
         drop(tree);
         *kept = Some(Kept { document, recording });
         Ok(Baked { output, diagnostics, inputs })

@@ -1,4 +1,5 @@
 //! Subscene beside its peers. `docs/performance.md` gives the method and the current figures.
+#![cfg_attr(feature = "bevy-ron", allow(unexpected_cfgs, reason = "`Reflect` names a system that Rust 1.95 lacks"))]
 
 mod baking;
 mod bevy;
@@ -99,7 +100,8 @@ fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
         "load-update" => loading::update_child(folder),
         "hecs-load" => peer_load::child(folder),
         "hecs-load-alone" => streaming::peer_child(folder),
-        "bevy-plugin" => bevy::plugin_child(folder),
+        "bevy-plugin" => bevy::plugin_child(folder, true),
+        "bevy-plugin-singly" => bevy::plugin_child(folder, false),
         "bevy-by-hand" => bevy::by_hand_child(folder),
         #[cfg(feature = "bevy-ron")]
         "bevy-ron" => bevy_ron::child(folder),

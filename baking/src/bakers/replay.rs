@@ -3,31 +3,13 @@
 //! That is right when the text of its top-level object is the same, as is that of every other that it looked at, and no
 //! other file has changed. The caller sees to the last.
 
-use std::ops::Range;
-
 use subscene_runtime::Entity;
 
 use super::{Action, BATCH_OBJECTS, Batch, Target};
 use crate::diagnostic::Log;
-use crate::expand::Tree;
+use crate::expand::{Tree, Unit};
 use crate::read::Reused;
 use crate::values::{Layer, ObjectRef};
-
-/// A top-level object and its descendants.
-struct Unit {
-    objects: Range<u32>,
-    /// Its number, if it has no name.
-    ordinal: Option<u32>,
-}
-
-fn units(tree: &Tree<'_>) -> Vec<Unit> {
-    let tops = tree.children(None).map(|top| (top.0, tree.object(top))).take_while(|(_, object)| !object.in_template);
-    tops.map(|(first, object)| Unit {
-        objects: first..object.end,
-        ordinal: object.name.strip_prefix('#').and_then(|number| number.parse().ok()),
-    })
-    .collect()
-}
 
 fn unit_of(units: &[Unit], object: ObjectRef) -> Option<usize> {
     Some(units.partition_point(|unit| unit.objects.end <= object.0)).filter(|unit| *unit < units.len())
@@ -40,8 +22,8 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(tree: &Tree<'_>, batches: Vec<Batch<'_>>) -> Self {
-        Self { units: units(tree), batches: batches.into_iter().map(Batch::into_owned).collect() }
+    pub fn new(units: Vec<Unit>, batches: Vec<Batch<'_>>) -> Self {
+        Self { units, batches: batches.into_iter().map(Batch::into_owned).collect() }
     }
 }
 
@@ -56,7 +38,7 @@ pub struct Replay<'r> {
 
 impl<'r> Replay<'r> {
     pub fn new(recording: &'r Recording, reused: &'r Reused, tree: &Tree<'_>) -> Option<Self> {
-        let (units, mut successors) = (units(tree), vec![None; recording.units.len()]);
+        let (units, mut successors) = (tree.units.clone(), vec![None; recording.units.len()]);
         if units.len() != reused.len() {
             return None;
         }

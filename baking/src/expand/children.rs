@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::Expander;
+use super::{Expander, Unit};
 use crate::diagnostic::{Problem, one_of};
 use crate::values::Layer;
 
@@ -40,7 +40,7 @@ pub struct Children<'s> {
     all: Vec<Child<'s>>,
     /// Those that are not deleted.
     by_name: HashTable<(u64, usize)>,
-    unnamed: usize,
+    unnamed: u32,
 }
 
 fn hash(name: &str) -> u64 {
@@ -104,30 +104,51 @@ fn check_name(written: Layer<'_>) -> Result<&str, Problem<'_>> {
     Err(written.error(format!("a name {fault}")))
 }
 
+fn name_clash<'s>(Child { name, written, .. }: &Child<'s>, first: Layer<'s>) -> Problem<'s> {
+    let spot = |object: Layer<'s>| object.field("name").map_or(object.head(), Layer::spot);
+    let help =
+        written.field("name").is_none().then(|| "it has the name of its prefab's root; give it a `name`".to_owned());
+    spot(*written).error(format!("two siblings are named `{name}`")).help(help).note("the other is", spot(first))
+}
+
 impl<'s> Expander<'_, 's> {
+    /// No override reaches these, so each is expanded at once, while its nodes are in the cache.
+    pub(super) fn top_level(&mut self, list: Layer<'s>) {
+        let mut unnamed = 0;
+        for written in self.log.ok(list.list()).into_iter().flatten() {
+            let (child, first) = (self.child(written, &mut unnamed), self.tree.objects.len() as u32);
+            if let Some(namesake) = self.tree.child(None, &child.name) {
+                let layers = self.tree.layers(&self.tree.object(namesake).layers);
+                self.log.push(name_clash(&child, layers[layers.len() - 1]));
+            }
+            let ordinal = matches!(child.name, Cow::Owned(_)).then(|| unnamed - 1);
+            self.object(child, None, 0);
+            self.tree.units.push(Unit { objects: first..self.tree.objects.len() as u32, ordinal });
+        }
+    }
+
+    /// `unnamed` counts its elder siblings that have no name.
+    #[inline]
+    fn child(&mut self, written: Layer<'s>, unnamed: &mut u32) -> Child<'s> {
+        let given = written.field("name").or_else(|| self.prefab_named(written.field("prefab")?)?.name);
+        let name = given.and_then(|name| self.log.ok(check_name(name))).map(Cow::Borrowed).unwrap_or_else(|| {
+            *unnamed += 1;
+            Cow::Owned(format!("#{}", *unnamed - 1))
+        });
+        Child { name, written, overrides: Vec::new(), is_template: false, deleted: false }
+    }
+
     pub(super) fn append_children(&mut self, children: &mut Children<'s>, list: Layer<'s>) {
         for written in self.log.ok(list.list()).into_iter().flatten() {
-            let own_name = written.field("name");
-            let given = own_name.or_else(|| self.prefab_named(written.field("prefab")?)?.name);
-            let name = given.and_then(|name| self.log.ok(check_name(name))).map(Cow::Borrowed).unwrap_or_else(|| {
-                children.unnamed += 1;
-                Cow::Owned(format!("#{}", children.unnamed - 1))
-            });
-            match children.position(&name) {
-                Some(first) => {
-                    let spot = |object: Layer<'s>| object.field("name").map_or(object.head(), Layer::spot);
-                    let help =
-                        own_name.is_none().then(|| "it has the name of its prefab's root; give it a `name`".to_owned());
-                    let error = spot(written).error(format!("two siblings are named `{name}`")).help(help);
-                    self.log.push(error.note("the other is", spot(children.all[first].written)));
+            let child = self.child(written, &mut children.unnamed);
+            match children.position(&child.name) {
+                Some(first) => self.log.push(name_clash(&child, children.all[first].written)),
+                None => {
+                    let hash = hash(&child.name);
+                    children.by_name.insert_unique(hash, (hash, children.all.len()), |(hash, _)| *hash);
                 }
-                None => drop(children.by_name.insert_unique(
-                    hash(&name),
-                    (hash(&name), children.all.len()),
-                    |(hash, _)| *hash,
-                )),
             }
-            children.all.push(Child { name, written, overrides: Vec::new(), is_template: false, deleted: false });
+            children.all.push(child);
         }
     }
 }

@@ -16,17 +16,17 @@ pub use generator::Generator;
 pub use importer::Importer;
 pub use new_object::NewObject;
 pub(crate) use new_object::quoted;
-pub(crate) use tree::{Authored, Object, ScopeId, Scopes, Tree};
+pub(crate) use tree::{Authored, Object, ScopeId, Scopes, Tree, Unit};
 
 use std::borrow::Cow;
 
 use elsa::FrozenVec;
 
-use crate::declare::Catalog;
+use crate::declare::{Catalog, EntryId};
 use crate::diagnostic::{Log, Spot};
 use crate::read::{Document, FileKind, SourcePath, Sources};
 use crate::values::{Layer, ObjectRef};
-use children::{Child, Children};
+use children::Child;
 use prefabs::Prefabs;
 
 /// Holds the documents that generators write, for as long as the tree points into them.
@@ -40,6 +40,8 @@ pub struct Expander<'a, 's> {
     /// How many objects the scene will have, as far as is known.
     expected: u64,
     grid: Option<grid::Grid>,
+    /// An empty list that each object borrows, so that none allocates.
+    spare_components: Vec<(EntryId, Layer<'s>)>,
     pub tree: &'a mut Tree<'s>,
     pub log: &'a mut Log<'s>,
 }
@@ -52,7 +54,17 @@ impl<'a, 's> Expander<'a, 's> {
         tree: &'a mut Tree<'s>,
         log: &'a mut Log<'s>,
     ) -> Self {
-        Self { sources, catalog, generated, prefabs: Prefabs::default(), expected: 0, grid: None, tree, log }
+        Self {
+            sources,
+            catalog,
+            generated,
+            prefabs: Prefabs::default(),
+            expected: 0,
+            grid: None,
+            spare_components: Vec::new(),
+            tree,
+            log,
+        }
     }
 
     pub fn scene(&mut self, document: &'s Document) {
@@ -63,10 +75,8 @@ impl<'a, 's> Expander<'a, 's> {
         let [objects, grid] = root.named_fields("a scene", ["objects", "grid"], self.log);
         self.grid = grid.and_then(|written| self.log.ok(grid::Grid::read(written)));
         let Some(objects) = objects.filter(|objects| self.admit(objects.items(), objects.key_spot())) else { return };
-        self.tree.objects.reserve(self.expected as usize);
-        let mut children = Children::default();
-        self.append_children(&mut children, objects);
-        children.into_iter().for_each(|child| self.object(child, None, 0));
+        self.tree.reserve(self.expected as usize);
+        self.top_level(objects);
     }
 
     /// Expands a prefab as a template, unless it is one already.

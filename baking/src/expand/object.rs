@@ -9,7 +9,7 @@ use crate::declare::{EntryId, usage_flags};
 use crate::diagnostic::did_you_mean;
 use crate::limits;
 use crate::read::Shape;
-use crate::values::{Layer, Layers, ObjectRef};
+use crate::values::{Layer, ObjectRef};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Key {
@@ -65,10 +65,10 @@ struct Draft<'s> {
     id: ObjectRef,
     object: Object<'s>,
     section: Option<u32>,
-    layers: Layers<'s>,
-    components: SmallVec<[(EntryId, Layers<'s>); 4]>,
+    /// Each layer of each component, in the order written.
+    components: Vec<(EntryId, Layer<'s>)>,
     disabled: Vec<Layer<'s>>,
-    steps: SmallVec<[Step<'s>; 2]>,
+    steps: Vec<Step<'s>>,
     /// Set when its prefab could not be opened, so that nothing more is said about what that would have held.
     incomplete: bool,
 }
@@ -109,11 +109,11 @@ impl<'s> Expander<'_, 's> {
             holds_section: false,
             is_linked: false,
             components: 0..0,
-            layers: 0..0,
+            layers: self.tree.push_layers([]),
             disabled: 0..0,
         };
-        let (layers, components, disabled, steps) = Default::default();
-        let mut draft = Draft { id, object, section: None, layers, components, disabled, steps, incomplete: false };
+        let (components, (disabled, steps)) = (std::mem::take(&mut self.spare_components), Default::default());
+        let mut draft = Draft { id, object, section: None, components, disabled, steps, incomplete: false };
         self.apply(&mut draft, child.written, false);
         for arriving in child.overrides {
             match arriving.rest {
@@ -122,7 +122,7 @@ impl<'s> Expander<'_, 's> {
             }
         }
 
-        let Draft { mut object, section, layers, components, disabled, steps, incomplete, .. } = draft;
+        let Draft { mut object, section, mut components, disabled, steps, incomplete, .. } = draft;
         object.world = object.local();
         if let Some(parent) = parent.map(|parent| self.tree.object(parent)) {
             object.world = parent.world * object.world;
@@ -138,12 +138,14 @@ impl<'s> Expander<'_, 's> {
         object.section = section.or(by_place).filter(|_| !object.in_template).unwrap_or(object.section);
         object.holds_section |= section.is_some() || object.is_linked;
         object.is_linked |= child.is_template;
-        (object.layers, object.disabled) = (self.tree.push_layers(layers), self.tree.push_layers(disabled));
+        object.layers.end = self.tree.layers.len() as u32;
+        object.disabled = self.tree.push_layers(disabled);
         object.components.start = self.tree.components.len() as u32;
-        for (entry, layers) in components {
-            let layers = self.tree.push_layers(layers);
+        while let Some(&(entry, _)) = components.first() {
+            let layers = self.tree.push_layers(components.extract_if(.., |own| own.0 == entry).map(|(_, layer)| layer));
             self.tree.components.push(Authored { entry, layers });
         }
+        self.spare_components = components;
         object.components.end = self.tree.components.len() as u32;
         if !object.world.as_affine3a().is_finite() {
             self.log
@@ -176,7 +178,7 @@ impl<'s> Expander<'_, 's> {
                 None => draft.incomplete = true,
             }
         }
-        draft.layers.push(layer);
+        self.tree.layers.push(layer);
         match field(Key::Remove) {
             Some(names) if prefab.is_some() || is_override => self.remove_components(draft, names),
             Some(names) => {
@@ -217,13 +219,13 @@ impl<'s> Expander<'_, 's> {
     }
 
     fn refuse_layer(&mut self, draft: &mut Draft<'s>, layer: Layer<'s>, problem: crate::diagnostic::Problem<'s>) {
-        draft.layers.push(layer);
+        self.tree.layers.push(layer);
         draft.incomplete = true;
         self.log.push(problem);
     }
 
     fn merge_components(&mut self, draft: &mut Draft<'s>, list: Layer<'s>) {
-        let mut listed = SmallVec::<[(EntryId, Layer<'s>); 8]>::new();
+        let inherited = draft.components.len();
         for component in list.items() {
             if component.name().is_empty() {
                 let help =
@@ -235,7 +237,7 @@ impl<'s> Expander<'_, 's> {
                 draft.incomplete = true;
                 continue;
             };
-            if let Some((_, first)) = listed.iter().find(|(earlier, _)| *earlier == entry) {
+            if let Some((_, first)) = draft.components[inherited..].iter().find(|(earlier, _)| *earlier == entry) {
                 self.log.push(
                     component
                         .head()
@@ -243,20 +245,17 @@ impl<'s> Expander<'_, 's> {
                         .note("it is first listed", first.head()),
                 );
             }
-            listed.push((entry, component));
-            match draft.components.iter_mut().find(|(existing, _)| *existing == entry) {
-                Some((_, layers)) => layers.push(component),
-                None => draft.components.push((entry, Layers::from_elem(component, 1))),
-            }
+            draft.components.push((entry, component));
         }
     }
 
     fn remove_components(&mut self, draft: &mut Draft<'s>, names: Layer<'s>) {
         for written in self.log.ok(names.list()).into_iter().flatten() {
             let Some(name) = self.log.ok(written.word()) else { continue };
-            match draft.components.iter().position(|(entry, _)| Some(*entry) == self.catalog.named(name)) {
-                Some(position) => {
-                    let entry = self.catalog.entry(draft.components.remove(position).0);
+            match self.catalog.named(name).filter(|named| draft.components.iter().any(|(entry, _)| entry == named)) {
+                Some(named) => {
+                    draft.components.retain(|(entry, _)| *entry != named);
+                    let entry = self.catalog.entry(named);
                     draft.disabled.retain(|disabled| !disabled.word().is_ok_and(|name| entry.answers_to(name)));
                 }
                 None if draft.incomplete => self.log.fail(),
@@ -271,7 +270,7 @@ impl<'s> Expander<'_, 's> {
         }
     }
 
-    fn children(&mut self, id: ObjectRef, steps: SmallVec<[Step<'s>; 2]>, mut incomplete: bool) -> Children<'s> {
+    fn children(&mut self, id: ObjectRef, steps: Vec<Step<'s>>, mut incomplete: bool) -> Children<'s> {
         let mut children = Children::default();
         incomplete |= !self.generate(id, &mut children);
         let route =

@@ -76,9 +76,18 @@ pub struct Authored {
     pub layers: Range<u32>,
 }
 
+/// A top-level object and its descendants.
+#[derive(Clone)]
+pub struct Unit {
+    pub objects: Range<u32>,
+    /// Its number, if it has no name.
+    pub ordinal: Option<u32>,
+}
+
 #[derive(Default)]
 pub struct Tree<'s> {
     pub objects: Vec<Object<'s>>,
+    pub units: Vec<Unit>,
     pub components: Vec<Authored>,
     pub layers: Vec<Layer<'s>>,
     pub scopes: Scopes<'s>,
@@ -111,6 +120,11 @@ impl Object<'_> {
 }
 
 impl<'s> Tree<'s> {
+    pub(super) fn reserve(&mut self, objects: usize) {
+        self.objects.reserve(objects);
+        self.by_name.reserve(objects, |(hash, _)| widen(*hash));
+    }
+
     pub(super) fn push(&mut self, object: Object<'s>) {
         let hash = short_hash(object.parent, &object.name);
         self.by_name.insert_unique(widen(hash), (hash, ObjectRef(self.objects.len() as u32)), |(hash, _)| widen(*hash));
@@ -140,9 +154,11 @@ impl<'s> Tree<'s> {
     }
 
     pub fn child(&self, parent: Option<ObjectRef>, name: &str) -> Option<ObjectRef> {
-        let is_it =
-            |(_, found): &(u32, ObjectRef)| self.object(*found).parent == parent && self.object(*found).name == name;
-        self.by_name.find(widen(short_hash(parent, name)), is_it).map(|(_, found)| *found)
+        let hash = short_hash(parent, name);
+        let is_it = |(known, found): &(u32, ObjectRef)| {
+            *known == hash && self.object(*found).parent == parent && self.object(*found).name == name
+        };
+        self.by_name.find(widen(hash), is_it).map(|(_, found)| *found)
     }
 
     /// An object's children, or the top-level objects and the templates.

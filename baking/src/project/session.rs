@@ -8,7 +8,7 @@ use crate::read::{SourcePath, Store};
 use crate::scene::Kept;
 use crate::{Error, Report};
 
-/// How much scene text is kept parsed. Its nodes and its bakers' actions take about twelve times as much.
+/// How much scene text is kept parsed. Its nodes and its bakers' actions take about seven times as much.
 const KEPT_TEXT_BYTES: usize = 48 << 20;
 
 /// What `bake watch` bakes with. After an edit to a scene file, its unchanged top-level objects are not parsed again and

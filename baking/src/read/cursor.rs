@@ -51,14 +51,26 @@ fn rare_blank(rest: &str) -> usize {
 /// The end of the name or number at `at`.
 #[inline]
 pub fn word_end(text: &str, at: usize) -> usize {
-    let rest = text.get(at..).unwrap_or_default();
-    let in_word = |c: char| {
-        c.is_ascii_alphanumeric()
-            || matches!(c, '_' | '.' | '+' | '-' | '#')
-            || (!c.is_ascii() && rare_blank(c.encode_utf8(&mut [0; 4])) == 0)
-    };
-    at + rest.find(|c| !in_word(c)).unwrap_or(rest.len())
+    let (bytes, mut end) = (text.as_bytes(), at);
+    loop {
+        match bytes.get(end) {
+            Some(byte) if ASCII_WORD[usize::from(*byte)] => end += 1,
+            // The rest of a character is no blank's start.
+            Some(0x80..) if rare_blank(text.get(end..).unwrap_or_default()) == 0 => end += 1,
+            _ => return end,
+        }
+    }
 }
+
+/// By byte, as a table, because every name and number passes through it.
+const ASCII_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'+' | b'-' | b'#');
+        byte += 1;
+    }
+    table
+};
 
 /// The end of the string or character at `at`, or `None` if none starts there.
 #[inline]

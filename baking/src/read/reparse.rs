@@ -2,6 +2,8 @@
 //!
 //! Anything unusual, errors included, gives up and leaves the file to the ordinary parser.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::cursor::{quoted_end, skip_blank};
@@ -14,27 +16,21 @@ use crate::Diagnostic;
 pub type Reused = Vec<Option<usize>>;
 
 impl Document {
-    /// Reads a scene, given the document that it last was. That keeps its text, but not its place in memory.
+    /// Reads a scene, given the document that it last was. Unless this fails, that may have lost its nodes.
     pub fn reread(
         path: &SourcePath,
         bytes: Vec<u8>,
         old: Option<&mut Self>,
     ) -> Result<(Self, Reused), Box<Diagnostic>> {
         let text = Self::decode(path, bytes)?;
-        let Some((tree, reused)) = old.filter(|old| !old.is_repaired).and_then(|old| {
-            let room = std::mem::take(&mut old.spare_nodes);
-            splice(old, &text, room)
-        }) else {
+        let Some((edit, old)) = old.filter(|old| !old.is_repaired).and_then(|old| Some((Edit::find(old, &text)?, old)))
+        else {
             return Ok((Self::parse(path, text, Origin::Designer)?, Reused::new()));
         };
         let mut document = Self::unparsed(path, text, Origin::Designer);
-        document.tree = tree;
+        std::mem::swap(&mut document.tree, &mut old.tree);
+        let reused = edit.apply(&mut document.tree);
         Ok((document, reused))
-    }
-
-    /// Keeps an outdated document's memory for the next edit, as fresh pages cost more than filling them.
-    pub fn inherit(&mut self, old: Self) {
-        self.spare_nodes = old.tree.nodes;
     }
 
     pub fn text_len(&self) -> usize {
@@ -57,87 +53,168 @@ fn bracket_end(text: &str, mut at: usize) -> Option<usize> {
     }
 }
 
-/// Appends nodes whose text has moved by `shift`, which may wrap.
-fn append(tree: &mut Tree, nodes: &[Node], strings: &[String], shift: u32) {
-    tree.nodes.extend(nodes.iter().map(|node| {
-        let mut payload = node.payload;
-        if let Payload::Escaped(index) = &mut payload {
-            tree.strings.push(strings[*index as usize].clone());
-            *index = tree.strings.len() as u32 - 1;
-        }
-        let [start, end, key_start] = [node.start, node.end, node.key_start].map(|at| at.wrapping_add(shift));
-        Node { start, end, key_start, payload, ..*node }
-    }));
+/// Consecutive nodes of the new tree, and how far their text has moved, which may wrap.
+enum Piece {
+    Old(Range<usize>, u32),
+    New(Tree, u32),
 }
 
-fn splice(old: &Document, text: &str, mut nodes: Vec<Node>) -> Option<(Tree, Reused)> {
-    let list = old.root().items().find(|field| field.key() == "objects").filter(|list| list.shape() == Shape::List)?;
-    let (inside, closer) = (list.node().start as usize + 1, list.node().end as usize - 1);
-    let (head, tail) = (&old.text[..inside], &old.text[closer..]);
-    if !text.starts_with(head) {
-        return None;
-    }
-    let span = |syntax: Syntax<'_>| syntax.index as usize..(syntax.index + 1 + syntax.node().descendants()) as usize;
-    let (objects, mut by_text): (Vec<_>, _) = (list.items().collect(), None);
-    nodes.clear();
-    nodes.reserve(old.tree.nodes.len() + 1024);
-    let (mut tree, mut reused) = (Tree { nodes, strings: Vec::new() }, Reused::new());
-    append(&mut tree, &old.tree.nodes[..=list.index as usize], &old.tree.strings, 0);
+/// How the new tree is made from the old.
+struct Edit {
+    /// The first is the old tree's start, and the last its end.
+    pieces: Vec<Piece>,
+    reused: Reused,
+    /// The node of the `objects` list.
+    list: usize,
+    /// How many nodes follow that list.
+    after_list: usize,
+}
 
-    let (mut at, mut expected, mut searches) = (skip_blank(text, inside), 0, 0);
-    while *text.as_bytes().get(at)? != b']' {
-        // An object's text is balanced, so one that the new text starts with is the whole of the next object.
-        let is_next = |position: &usize| {
-            objects
-                .get(*position)
-                .map(|object| object.source())
-                .is_some_and(|source| source.ends_with(')') && text[at..].starts_with(source))
+fn shifted(node: &Node, shift: u32) -> Node {
+    let [start, end, key_start] = [node.start, node.end, node.key_start].map(|at| at.wrapping_add(shift));
+    Node { start, end, key_start, ..*node }
+}
+
+fn nodes_of(syntax: Syntax<'_>) -> Range<usize> {
+    syntax.index as usize..(syntax.index + 1 + syntax.node().descendants()) as usize
+}
+
+impl Edit {
+    fn find(old: &Document, text: &str) -> Option<Self> {
+        let list =
+            old.root().items().find(|field| field.key() == "objects").filter(|list| list.shape() == Shape::List)?;
+        let (inside, closer) = (list.node().start as usize + 1, list.node().end as usize - 1);
+        let (head, tail) = (&old.text[..inside], &old.text[closer..]);
+        if !text.starts_with(head) {
+            return None;
+        }
+        let objects: Vec<_> =
+            list.items().map(|object| (object.node().start, object.node().end, nodes_of(object))).collect();
+        let source = |position: usize| {
+            objects.get(position).and_then(|(start, end, _)| old.text.get(*start as usize..*end as usize))
         };
-        let near = (expected..expected + 2).find(is_next);
-        let end = near.map_or_else(|| bracket_end(text, at), |position| Some(at + objects[position].source().len()))?;
-        let same = near.or_else(|| {
-            let source = text.get(at..end)?;
-            searches += 1;
-            // For the usual edit of an object or two, comparing lengths is far quicker than hashing every object.
-            if searches <= 8 {
-                return objects.iter().position(|object| {
-                    (object.node().end - object.node().start) as usize == source.len() && object.source() == source
-                });
+        let mut edit = Self {
+            pieces: vec![Piece::Old(0..list.index as usize + 1, 0)],
+            reused: Reused::with_capacity(objects.len() + 1),
+            list: list.index as usize,
+            after_list: old.tree.nodes.len() - nodes_of(list).end,
+        };
+        let (mut at, mut expected, mut searches, mut by_text) = (skip_blank(text, inside), 0, 0, None);
+        while *text.as_bytes().get(at)? != b']' {
+            // An object's text is balanced, so one that the new text starts with is the whole of the next object.
+            let is_next = |(_, source): &(usize, &str)| source.ends_with(')') && text[at..].starts_with(source);
+            let near =
+                (expected..expected + 2).filter_map(|position| Some((position, source(position)?))).find(is_next);
+            let end = near.map_or_else(|| bracket_end(text, at), |(_, source)| Some(at + source.len()))?;
+            let same = near.map(|(position, _)| position).or_else(|| {
+                let wanted = text.get(at..end)?;
+                searches += 1;
+                // For the usual edit of an object or two, comparing lengths is far quicker than hashing every object.
+                if searches <= 8 {
+                    let is_as_long =
+                        |position: &usize| (objects[*position].1 - objects[*position].0) as usize == wanted.len();
+                    return (0..objects.len()).filter(is_as_long).find(|position| source(*position) == Some(wanted));
+                }
+                let index = || {
+                    (0..objects.len())
+                        .filter_map(|position| Some((source(position)?, position)))
+                        .collect::<HashMap<_, _>>()
+                };
+                by_text.get_or_insert_with(index).get(wanted).copied()
+            });
+            if let Some(position) = same {
+                let (start, _, nodes) = objects[position].clone();
+                edit.keep(nodes, (at as u32).wrapping_sub(start));
+                expected = position + 1;
+            } else {
+                // An attribute is only allowed at the top of a file, which a fragment would seem to be.
+                let parsed = parse_within(text.get(at..end).filter(|source| !source.starts_with('#'))?, 2).ok()?;
+                edit.pieces.push(Piece::New(parsed, at as u32));
             }
-            let index = || objects.iter().map(|object| object.source()).zip(0..).collect::<HashMap<_, _>>();
-            by_text.get_or_insert_with(index).get(source).copied()
-        });
-        if let Some(position) = same {
-            let object = objects[position];
-            append(
-                &mut tree,
-                &old.tree.nodes[span(object)],
-                &old.tree.strings,
-                (at as u32).wrapping_sub(object.node().start),
-            );
-            expected = position + 1;
-        } else {
-            // An attribute is only allowed at the top of a file, which a fragment would seem to be.
-            let parsed = parse_within(text.get(at..end).filter(|source| !source.starts_with('#'))?, 2).ok()?;
-            append(&mut tree, &parsed.nodes, &parsed.strings, at as u32);
+            edit.reused.push(same);
+            at = skip_blank(text, end);
+            match text.as_bytes().get(at)? {
+                b',' => at = skip_blank(text, at + 1),
+                b']' => {}
+                _ => return None,
+            }
         }
-        reused.push(same);
-        at = skip_blank(text, end);
-        match text.as_bytes().get(at)? {
-            b',' => at = skip_blank(text, at + 1),
-            b']' => {}
-            _ => return None,
+        edit.keep(nodes_of(list).end..old.tree.nodes.len(), (at as u32).wrapping_sub(closer as u32));
+        (text[at..] == *tail).then_some(edit)
+    }
+
+    fn keep(&mut self, nodes: Range<usize>, shift: u32) {
+        match self.pieces.last_mut() {
+            Some(Piece::Old(last, its_shift)) if last.end == nodes.start && *its_shift == shift => last.end = nodes.end,
+            _ => self.pieces.push(Piece::Old(nodes, shift)),
         }
     }
-    if text[at..] != *tail {
-        return None;
+
+    /// The first and last pieces, which are nearly all of a usual edit, stay where they are in memory.
+    fn apply(self, Tree { nodes, strings }: &mut Tree) -> Reused {
+        let mut pieces = self.pieces.into_iter();
+        let (Some(Piece::Old(first, _)), Some(Piece::Old(mut last, shift))) = (pieces.next(), pieces.next_back())
+        else {
+            return self.reused;
+        };
+        let mut middle = Vec::new();
+        for piece in pieces {
+            match piece {
+                Piece::Old(range, shift) => middle.extend(nodes[range].iter().map(|node| shifted(node, shift))),
+                Piece::New(tree, shift) => {
+                    middle.extend(tree.nodes.iter().map(|node| match node.payload {
+                        Payload::Escaped(index) => {
+                            Node { payload: Payload::Escaped(strings.len() as u32 + index), ..shifted(node, shift) }
+                        }
+                        _ => shifted(node, shift),
+                    }));
+                    strings.extend(tree.strings);
+                }
+            }
+        }
+        // The two overlap if objects were repeated.
+        if last.start < first.end {
+            middle.extend(nodes[last.start..first.end].iter().map(|node| shifted(node, shift)));
+            last.start = first.end;
+        }
+        if shift != 0 {
+            nodes[last.clone()].iter_mut().for_each(|node| *node = shifted(node, shift));
+        }
+        nodes.splice(first.end..last.start, middle);
+        let (all, within) = (nodes.len() - 1, nodes.len() - self.after_list - self.list - 1);
+        for (index, payload) in [(self.list, Payload::List(within as u32)), (0, Payload::Struct(all as u32))] {
+            nodes[index] = Node { end: nodes[index].end.wrapping_add(shift), payload, ..nodes[index] };
+        }
+        self.reused
     }
-    let (shift, within) = ((at as u32).wrapping_sub(closer as u32), tree.nodes.len() as u32 - list.index - 1);
-    append(&mut tree, &old.tree.nodes[span(list).end..], &old.tree.strings, shift);
-    for (index, payload) in
-        [(list.index as usize, Payload::List(within)), (0, Payload::Struct(tree.nodes.len() as u32 - 1))]
-    {
-        tree.nodes[index] = Node { end: tree.nodes[index].end.wrapping_add(shift), payload, ..tree.nodes[index] };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Everything that a reader can ask of each node.
+    fn outline(document: &Document) -> Vec<(&str, &str, &str, u32, u32, Shape<'_>)> {
+        let all = (0..document.tree.nodes.len() as u32).map(|index| document.syntax(index));
+        all.map(|at| (at.key(), at.name(), at.source(), at.node().start, at.node().descendants(), at.shape())).collect()
     }
-    Some((tree, reused))
+
+    #[test]
+    fn every_short_list_edited_into_every_other_is_as_if_parsed_afresh() {
+        let objects = [r#"(name: "a\tb")"#, r#"(name: "c\td")"#, "(children: [(), (scale: 2)])"];
+        let list = |length, number: usize| (0..length).map(|place| objects[number / 3usize.pow(place) % 3]).collect();
+        let lists: Vec<Vec<_>> =
+            (0..4).flat_map(|length| (0..3usize.pow(length)).map(move |number| list(length, number))).collect();
+        let path = SourcePath::new("main.subscene.ron");
+        for tail in ["", ", grid: (size: 8)"] {
+            let text = |list: &[&str]| format!("Subscene(objects: [{}]{tail})", list.join(", ")).into_bytes();
+            for (before, after) in lists.iter().flat_map(|before| lists.iter().map(move |after| (before, after))) {
+                let mut old = Document::read(&path, text(before)).unwrap();
+                let (new, reused) = Document::reread(&path, text(after), Some(&mut old)).unwrap();
+                assert!(outline(&new) == outline(&Document::read(&path, text(after)).unwrap()), "{before:?} {after:?}");
+                let kept: Vec<_> = reused.iter().map(|position| position.map(|position| before[position])).collect();
+                assert_eq!(kept, Vec::from_iter(after.iter().map(|object| before.contains(object).then_some(*object))));
+            }
+        }
+    }
 }

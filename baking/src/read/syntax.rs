@@ -63,7 +63,6 @@ pub struct Document {
     origin: Origin,
     /// Whether its backslashes were turned round, so that `text` is not what the file holds.
     pub(super) is_repaired: bool,
-    pub(super) spare_nodes: Vec<Node>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -87,7 +86,7 @@ impl Document {
             tree: Tree { nodes: vec![], strings: vec![] },
             origin,
             is_repaired: false,
-            spare_nodes: Vec::new(),
+
             line_starts: OnceLock::new(),
         }
     }
@@ -179,7 +178,7 @@ impl<'s> Syntax<'s> {
         self.document.text.get(start as usize..(start + len) as usize).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shape(self) -> Shape<'s> {
         match self.node().payload {
             Payload::Name => Shape::Name,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use subscene_schema::blob::{BlobData, BlobType, Scope, SharedBytes, Writer};
 use subscene_schema::{Entity, EnumType, Field, Kind, Layout, PrefabId, SceneId, Type};
 
@@ -75,8 +75,10 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         out: &mut Vec<u8>,
     ) {
         let mut one = |encoder: &mut Self, layers: &[Layer<'s>]| {
-            let layers: Layers<'s> = default.1.into_iter().chain(layers.iter().copied()).collect();
-            encoder.element(layout, default.0, &layers, scratch);
+            match default {
+                (bytes, Some(under)) => encoder.element(layout, bytes, &[&[under], layers].concat(), scratch),
+                (bytes, None) => encoder.element(layout, bytes, layers, scratch),
+            }
             out.extend_from_slice(scratch.bytes_mut());
         };
         let is_buffer = matches!(layout.kind(), Kind::Buffer { .. });
@@ -85,7 +87,10 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
             let unwrap = |layer: &Layer<'s>| {
                 layer.only_item().filter(|item| item.name() == "File" && !is_positional(layout.ty())).unwrap_or(*layer)
             };
-            return one(self, &layers.iter().map(unwrap).collect::<Layers<'s>>());
+            return match layers {
+                [only] => one(self, &[unwrap(only)]),
+                _ => one(self, &layers.iter().map(unwrap).collect::<Layers<'s>>()),
+            };
         }
         let written = layers.iter().rfind(|layer| !layer.is_bare()).and_then(|layer| {
             let form = if is_buffer { "[element, ..]" } else { "Variant" };
@@ -213,7 +218,7 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
     }
 
     fn fields(&mut self, fields: &[Field], scope: &Scope<'_>, layers: &[Layer<'s>], mut slot: Slot<'_>) {
-        let mut written: SmallVec<[Layers<'s>; 4]> = smallvec![Layers::new(); fields.len()];
+        let mut written = SmallVec::<[(usize, Layer<'s>); 8]>::new();
         let names = fields.iter().map(|field| field.name.as_str()).enumerate();
         let aliases =
             fields.iter().enumerate().flat_map(|(index, field)| field.aliases.iter().map(move |alias| (index, *alias)));
@@ -221,22 +226,24 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
             if fields.first().is_none_or(|first| first.name != "0") {
                 let owner = || format!("`{}`", slot.name);
                 layer.fields(&owner, names.clone().chain(aliases.clone()), self.context.log, |index, value| {
-                    written[index].push(value)
+                    written.push((index, value))
                 });
             } else if layer.shape() == Shape::Tuple && layer.items().count() == fields.len() {
-                written.iter_mut().zip(layer.items()).for_each(|(written, value)| written.push(value));
+                written.extend(layer.items().enumerate());
             } else if fields.len() == 1 && self.depth > 1 {
-                written[0].push(*layer);
+                written.push((0, *layer));
             } else if !layer.is_bare() {
                 self.context.log.push(layer.expected(&format!("{} values in `( )`", fields.len())));
             }
         }
-        for (field, layers) in fields.iter().zip(&written) {
+        for (index, field) in fields.iter().enumerate() {
             let slot = slot.part(field.offset as usize, &field.name);
-            if layers.is_empty() {
-                self.omitted(&field.ty, scope, slot)
-            } else {
-                self.value(&field.ty, scope, layers, slot)
+            let own = written.iter().filter(|(of, _)| *of == index).map(|(_, layer)| *layer);
+            let mut ahead = own.clone();
+            match (ahead.next(), ahead.next()) {
+                (None, _) => self.omitted(&field.ty, scope, slot),
+                (Some(only), None) => self.value(&field.ty, scope, &[only], slot),
+                _ => self.value(&field.ty, scope, &own.collect::<Layers<'s>>(), slot),
             }
         }
     }

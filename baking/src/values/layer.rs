@@ -18,7 +18,7 @@ pub struct Layer<'s> {
 pub type Layers<'s> = SmallVec<[Layer<'s>; 2]>;
 
 impl<'s> Layer<'s> {
-    #[inline]
+    #[inline(always)]
     pub fn shape(self) -> Shape<'s> {
         self.syntax.shape()
     }

@@ -48,8 +48,8 @@ impl<'s> Layer<'s> {
             let both_whole = matches!((a.shape(), b.shape()), (Shape::Integer(_), Shape::Integer(0..)));
             (b.syntax.node().start - a.syntax.node().end == 1, both_whole)
         });
-        let has_point = || self.items().any(|item| matches!(item.shape(), Shape::Float(_)));
-        gaps.clone().any(|(tight, whole)| tight && whole) && gaps.clone().any(|(tight, _)| !tight) && !has_point()
+        let has_point = self.items().any(|item| matches!(item.shape(), Shape::Float(_)));
+        !has_point && gaps.clone().any(|(tight, whole)| tight && whole) && gaps.clone().any(|(tight, _)| !tight)
     }
 
     /// Warns about a list of floats that reads differently if its commas are decimal ones.

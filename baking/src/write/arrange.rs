@@ -115,23 +115,20 @@ impl<'w, 's> Arrangement<'w, 's> {
 
         let mut sections = BTreeMap::from([(0, SectionPlan::new(0))]);
         // Entities that share a chunk of the world go to one group, so each chunk's components are looked at once.
-        let (mut chunk_of, mut places) = (vec![0; indices], HashMap::default());
-        for chunk in world.read_filtered::<Entity, Everything>().iter().flat_map(|all| all.chunks()) {
-            chunk.data.for_each(|entity| chunk_of[entity.index() as usize] = chunk.index);
+        let (mut chunk_of, mut places) = (vec![(0, 0); indices], HashMap::default());
+        let all = world.read_filtered::<(Entity, Option<&Section>), Everything>();
+        for (index, (entities, numbers)) in
+            all.iter().flat_map(|all| all.chunks()).map(|chunk| (chunk.index as u32, chunk.data))
+        {
+            let number = |row: usize| numbers.map_or(0, |numbers| numbers[row].number.min(u32::MAX - 1));
+            entities.enumerate().for_each(|(row, entity)| chunk_of[entity.index() as usize] = (index, number(row)));
         }
         for member in baked.chain(made) {
-            let in_template = member.slot < slots.len() && tree.object(slots.owner(member.slot)).in_template;
-            let number = world
-                .get::<Section>(member.entity)
-                .ok()
-                .filter(|_| !in_template)
-                .map_or(0, |section| section.number.min(u32::MAX - 1));
+            let (chunk, number) = chunk_of[member.entity.index() as usize];
+            let in_template = || member.slot < slots.len() && tree.object(slots.owner(member.slot)).in_template;
+            let number = if number != 0 && in_template() { 0 } else { number };
             // The count tells of sparse components, which are not in the chunk.
-            let key = (
-                chunk_of[member.entity.index() as usize],
-                number,
-                world.components(member.entity).map_or(0, Iterator::count),
-            );
+            let key = (chunk, number, world.components(member.entity).map_or(0, Iterator::count));
             let place = places.get(&key).copied().or_else(|| {
                 let place = arrangement
                     .written_components(member, log)

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use subscene_runtime::reflect::ComponentView;
+use subscene_runtime::query::Include;
+use subscene_runtime::reflect::{ComponentId, ComponentView};
 use subscene_runtime::transform::{LocalToWorld, LocalTransform};
-use subscene_runtime::{Aabb, Component, Disabled, Entity, LinkedEntityGroup, Prefab, WorldBounds};
+use subscene_runtime::{Aabb, Component, Disabled, Entity, LinkedEntityGroup, Prefab, World, WorldBounds};
 use subscene_schema::blob::BlobData;
 use subscene_schema::image::{
     ArchetypeRecord, BlobRecord, CHUNK_BYTES, GroupRecord, LARGE_BLOB_BYTES, LayoutRecord, Metadata, PathNode,
@@ -17,6 +18,7 @@ use subscene_schema::image::{
 use subscene_schema::{Kind, Layout};
 
 use super::arrange::{ArchetypePlan, Arrangement, Member, SectionPlan};
+use crate::Extent;
 use crate::diagnostic::Log;
 
 pub struct Image<'w> {
@@ -37,7 +39,6 @@ struct Encoder<'a, 'w, 's> {
     value: Vec<u8>,
     blobs: HashMap<u64, &'w Arc<BlobData>>,
     referenced_blob_bytes: u64,
-    bounds: Option<Aabb>,
 }
 
 pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'w>, log: &mut Log<'s>) -> Image<'w> {
@@ -51,8 +52,7 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
         section.archetypes.iter().map(chunks_of).sum::<usize>() * CHUNK_BYTES + 64 * section.index_span as usize,
     );
     let (spill, value, blobs) = Default::default();
-    let mut encoder =
-        Encoder { arrangement, log, payload, spill, value, blobs, referenced_blob_bytes: 0, bounds: None };
+    let mut encoder = Encoder { arrangement, log, payload, spill, value, blobs, referenced_blob_bytes: 0 };
 
     let layouts: BTreeMap<_, _> = section
         .archetypes
@@ -63,9 +63,14 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
     let names: Vec<_> = layouts.keys().copied().collect();
     let mut metadata =
         Metadata { layouts: layouts.values().map(|layout| LayoutRecord::of(layout)).collect(), ..Metadata::default() };
-    let paths;
-    (metadata.archetypes, paths) = rayon::join(
-        || section.archetypes.iter().map(|plan| encoder.archetype(plan, &names)).collect(),
+    let (paths, placed);
+    ((metadata.archetypes, placed), paths) = rayon::join(
+        || {
+            (
+                section.archetypes.iter().map(|plan| encoder.archetype(plan, &names)).collect(),
+                bounds(arrangement.world, members().copied()),
+            )
+        },
         || path_table(arrangement, members().copied(), section.index_span),
     );
     let root = |(path, root): &(String, Entity)| {
@@ -73,7 +78,7 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
     };
     metadata.templates = arrangement.templates.iter().filter_map(root).collect();
 
-    let Encoder { mut payload, spill, blobs, referenced_blob_bytes, bounds, .. } = encoder;
+    let Encoder { mut payload, spill, blobs, referenced_blob_bytes, .. } = encoder;
     let mut append = |bytes: &[u8]| {
         payload.resize(payload.len().next_multiple_of(16), 0);
         payload.extend_from_slice(bytes);
@@ -98,7 +103,7 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
     let (bytes, entities, bounds) = (
         (head.len() + payload.len()) as u64,
         members().count() as u32,
-        bounds.map(|Aabb { min, max }| [min.into(), max.into()]),
+        placed.map(|Aabb { min, max }| [min.into(), max.into()]),
     );
     let entry = SectionEntry { number: section.number, image, bytes, entities, index_span: section.index_span, bounds };
     Image { entry, head, payload, blobs, referenced_blob_bytes }
@@ -119,26 +124,25 @@ impl<'w> Encoder<'_, 'w, '_> {
         };
         let words = plan.columns.capacity.div_ceil(64);
         let switches = plan.components.iter().filter(|(_, layout)| layout.is_enableable()).count();
+        let columns = plan.components.iter().zip(&plan.columns.offsets).map(|(&(id, layout), &at)| (id, &**layout, at));
+        let (verbatim, particular): (Vec<_>, Vec<_>) = columns.partition(|(_, layout, _)| is_verbatim(layout));
         for group in &plan.groups {
             record.groups.push(GroupRecord { entities: group.len() as u32, shared_values: Vec::new() });
             for (ordinal, chunk) in group.chunks(plan.columns.capacity).enumerate() {
                 let (start, first_word) = (self.payload.len(), record.disabled.len());
                 self.payload.resize(start + CHUNK_BYTES, 0);
                 record.disabled.resize(first_word + switches * words, 0);
-                for (row, &member) in chunk.iter().enumerate() {
+                verbatim.iter().for_each(|&(id, _, offset)| self.copy_column(id, chunk, start + offset));
+                for (row, &member) in chunk.iter().enumerate().filter(|_| !particular.is_empty()) {
                     let (mut views, mut word) =
                         (self.arrangement.world.components(member.entity).into_iter().flatten(), first_word + row / 64);
-                    for (&(id, layout), offset) in plan.components.iter().zip(&plan.columns.offsets) {
+                    for &(id, layout, offset) in &particular {
                         let view =
                             views.find(|view| view.id() == id).expect("it has its archetype's components, in order");
                         match layout.kind() {
                             Kind::Shared if row == 0 && ordinal == 0 => {
-                                record
-                                    .groups
-                                    .last_mut()
-                                    .expect("just pushed")
-                                    .shared_values
-                                    .extend(self.read(member, view, layout));
+                                let group = record.groups.last_mut().expect("just pushed");
+                                group.shared_values.extend(self.read(member, view, layout));
                             }
                             Kind::Chunk if row == 0 => record.chunk_values.extend(self.read(member, view, layout)),
                             Kind::Shared | Kind::Chunk => {}
@@ -149,25 +153,20 @@ impl<'w> Encoder<'_, 'w, '_> {
                             word += words;
                         }
                     }
-                    if is_placed {
-                        self.extend_bounds(member.entity);
-                    }
                 }
             }
         }
         record
     }
 
-    fn extend_bounds(&mut self, entity: Entity) {
-        let world = self.arrangement.world;
-        let origin = |_| world.get::<LocalToWorld>(entity).map(|placed| Aabb::at(placed.position()));
-        let own = world.get::<WorldBounds>(entity).map(|bounds| bounds.aabb).or_else(origin);
-        self.bounds = self
-            .bounds
-            .into_iter()
-            .chain(own)
-            .chain(world.get::<crate::Extent>(entity).map(|extent| extent.aabb))
-            .reduce(Aabb::union);
+    fn copy_column(&mut self, id: ComponentId, chunk: &[Member], at: usize) {
+        self.value.clear();
+        let entities = chunk.iter().map(|member| member.entity);
+        self.arrangement
+            .world
+            .append_column(id, entities, &mut self.value)
+            .expect("they have their archetype's components");
+        self.payload[at..][..self.value.len()].copy_from_slice(&self.value);
     }
 
     /// The value's bytes, with its references as an image stores them, and its blobs noted.
@@ -232,6 +231,23 @@ impl<'w> Encoder<'_, 'w, '_> {
         }
         self.payload[at..at + size].copy_from_slice(&self.value);
     }
+}
+
+/// Whether an image holds just the bytes that the world does, so that they can be copied a column at a time.
+fn is_verbatim(layout: &Layout) -> bool {
+    let has_references = !layout.entity_offsets().is_empty() || layout.blob_offsets().len() > 0;
+    matches!(layout.kind(), Kind::Plain) && !has_references && !layout.is_enableable()
+}
+
+/// The box around the members that have a place, templates apart.
+fn bounds(world: &World, members: impl Iterator<Item = Member>) -> Option<Aabb> {
+    type Placed<'w> = (&'w LocalToWorld, Option<&'w WorldBounds>, Option<&'w Extent>);
+    let placed = world.read_filtered::<Placed<'_>, Include<Disabled>>().ok()?;
+    let own = |(placed, bounds, extent): Placed<'_>| {
+        let own = bounds.map_or_else(|| Aabb::at(placed.position()), |bounds| bounds.aabb);
+        extent.map_or(own, |extent| own.union(extent.aabb))
+    };
+    members.filter_map(|member| placed.get(member.entity).ok().map(own)).reduce(Aabb::union)
 }
 
 /// The table of the members' paths, with a node too for each ancestor that is not among them.

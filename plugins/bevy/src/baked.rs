@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use subscene_runtime as ours;
 use subscene_runtime::scene::SceneInstance;
 
+use crate::bundles::Spawner;
 use crate::mirror::Mirror;
 use crate::templates::{Copies, TemplateRoot};
 
@@ -14,11 +15,12 @@ use crate::templates::{Copies, TemplateRoot};
 #[derive(Resource, Default)]
 pub struct Baked {
     pub(crate) world: ours::World,
-    /// By the index of a baked entity.
-    twins: Vec<Twin>,
+    pub(crate) twins: Twins,
     /// By the entity that has the `BakedScene`.
     pub(crate) instances: HashMap<Entity, SceneInstance>,
     pub(crate) mirrors: Arc<Vec<Mirror>>,
+    /// The largest bundles first.
+    pub(crate) spawners: Arc<Vec<Spawner>>,
     pub(crate) copies: Copies,
 }
 
@@ -27,6 +29,21 @@ pub(crate) struct Twin {
     /// It exists from when anything first refers to it, and is empty until it is spawned.
     pub entity: Option<Entity>,
     pub is_spawned: bool,
+}
+
+/// By the index of a baked entity.
+#[derive(Default)]
+pub(crate) struct Twins(Vec<Twin>);
+
+impl Twins {
+    #[inline]
+    pub fn slot(&mut self, baked: ours::Entity) -> &mut Twin {
+        let index = baked.index() as usize;
+        if index >= self.0.len() {
+            self.0.resize((index + 1).next_multiple_of(4096), Twin::default());
+        }
+        &mut self.0[index]
+    }
 }
 
 impl Baked {
@@ -41,21 +58,12 @@ impl Baked {
     }
 
     pub(crate) fn twin(&self, baked: ours::Entity) -> Option<Entity> {
-        self.twins.get(baked.index() as usize)?.entity
-    }
-
-    #[inline]
-    pub(crate) fn slot(&mut self, baked: ours::Entity) -> &mut Twin {
-        let index = baked.index() as usize;
-        if index >= self.twins.len() {
-            self.twins.resize((index + 1).next_multiple_of(4096), Twin::default());
-        }
-        &mut self.twins[index]
+        self.twins.0.get(baked.index() as usize)?.entity
     }
 
     /// Parts a baked entity from its twin, and returns that.
     pub(crate) fn forget(&mut self, baked: ours::Entity) -> Option<Entity> {
-        std::mem::take(self.twins.get_mut(baked.index() as usize)?).entity
+        std::mem::take(self.twins.0.get_mut(baked.index() as usize)?).entity
     }
 
     /// A baked component, unless it is switched off.
@@ -78,7 +86,7 @@ pub(crate) fn twin_of(bevy: &mut World, baked: ours::Entity) -> Option<Entity> {
     }
     let twin =
         if scenes.world.has::<ours::Prefab>(baked) { bevy.spawn(TemplateRoot(baked)) } else { bevy.spawn_empty() }.id();
-    bevy.resource_mut::<Baked>().slot(baked).entity = Some(twin);
+    bevy.resource_mut::<Baked>().twins.slot(baked).entity = Some(twin);
     Some(twin)
 }
 

@@ -35,7 +35,7 @@ impl Derived for Disabled {
 
 pub(crate) fn register(app: &mut App) {
     mirror::add_derived::<Disabled>(app);
-    mirror::add::<LinkedEntityGroup>(app, &[], link, relink);
+    mirror::add::<LinkedEntityGroup, MemberOf>(app, &[], link, relink);
 }
 
 fn link(bevy: &mut World, pairs: &[Pair]) {

@@ -4,6 +4,7 @@
 //! Bevy entity is the *twin* of a baked one.
 
 mod baked;
+mod bundles;
 mod groups;
 mod link;
 mod live;
@@ -23,6 +24,7 @@ use bevy_ecs::prelude::*;
 use subscene_runtime::scene::{Library, LoadError};
 
 pub use baked::Baked;
+pub use bundles::BakedBundle;
 pub use link::Link;
 pub use mirror::{BakedBuffer, RegisterBaked};
 pub use scenes::{BakedScene, BakedSceneState};

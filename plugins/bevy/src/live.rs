@@ -14,7 +14,7 @@ pub(crate) fn follow(bevy: &mut World, changes: &Changes, site_of: impl Fn(Scene
     let mirrors = bevy.resource::<Baked>().mirrors.clone();
     for edits in changes.edited.chunk_by(|a, b| a.entity() == b.entity()) {
         let (entity, baked) = (edits[0].entity(), bevy.resource_mut::<Baked>().into_inner());
-        let twin = *baked.slot(entity);
+        let twin = *baked.twins.slot(entity);
         let twin = twin.entity.filter(|own| twin.is_spawned && bevy.get_entity(*own).is_ok());
         let (Some(twin), Some(site @ Site { root: Some(root), .. })) = (twin, site(bevy, entity)) else { continue };
         crate::place::edit(bevy, (entity, twin), root, edits);

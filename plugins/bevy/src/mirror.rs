@@ -1,5 +1,6 @@
 //! How a baked component becomes a Bevy one, at spawning and at each edit.
 
+use std::any::TypeId;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -13,12 +14,15 @@ use subscene_runtime::{Buffer, reflect};
 
 use crate::Link;
 use crate::baked::{Baked, Hidden, twin_of};
+use crate::bundles::{BakedBundle, Spawner};
 
 /// A baked entity, and its twin.
 pub(crate) type Pair = (ours::Entity, Entity);
 
 #[derive(Clone)]
 pub(crate) struct Mirror {
+    /// Its Bevy component, or its [`Derived`].
+    pub makes: TypeId,
     /// The baked components that it reads.
     pub names: Vec<&'static str>,
     pub spawn: fn(&mut World, &[Pair]),
@@ -94,29 +98,46 @@ pub trait RegisterBaked {
 
     /// The same for a buffer's element type, which arrives as a [`BakedBuffer`].
     fn register_baked_buffer<T: BufferElement>(&mut self) -> &mut Self;
+
+    /// Registers each type of a tuple, and spawns the entities that have them all in one step, which is faster than adding
+    /// one component after another. The largest bundle that fits an entity is used. One that holds a [`Link`] gains nothing.
+    fn register_baked_bundle<B: BakedBundle>(&mut self) -> &mut Self;
 }
 
 impl RegisterBaked for App {
     fn register_baked<T: Component + ours::Component + Clone>(&mut self) -> &mut Self {
-        add::<T>(self, &[], spawn_copies::<T>, edit_copy::<T>)
+        add::<T, T>(self, &[], spawn_copies::<T>, edit_copy::<T>)
     }
 
     fn register_baked_buffer<T: BufferElement>(&mut self) -> &mut Self {
-        add::<Buffer<T>>(self, &[], spawn_copies::<BakedBuffer<T>>, edit_copy::<BakedBuffer<T>>)
+        add::<Buffer<T>, BakedBuffer<T>>(self, &[], spawn_copies::<BakedBuffer<T>>, edit_copy::<BakedBuffer<T>>)
+    }
+
+    fn register_baked_bundle<B: BakedBundle>(&mut self) -> &mut Self {
+        if let Some(members) = B::register(self) {
+            let spawners = Arc::make_mut(&mut self.world_mut().resource_mut::<Baked>().into_inner().spawners);
+            spawners.push(Spawner::of::<B>(members));
+            spawners.sort_by_key(|spawner| std::cmp::Reverse(spawner.members.len()));
+        }
+        self
     }
 }
 
-pub(crate) fn add<'a, T: ours::Component>(
+pub(crate) fn add<'a, T: ours::Component, Makes: 'static>(
     app: &'a mut App,
     also: &[&'static str],
     spawn: fn(&mut World, &[Pair]),
     edit: fn(&mut World, Pair, &Edit),
 ) -> &'a mut App {
-    let mut baked = app.world_mut().get_resource_or_init::<Baked>();
+    let (mut baked, makes) = (app.world_mut().get_resource_or_init::<Baked>(), TypeId::of::<Makes>());
     match baked.world.register::<T>() {
-        Ok(()) => {
-            Arc::make_mut(&mut baked.mirrors).push(Mirror { names: [&[T::SPEC.name], also].concat(), spawn, edit })
-        }
+        Ok(()) if baked.mirrors.iter().any(|mirror| mirror.makes == makes) => {}
+        Ok(()) => Arc::make_mut(&mut baked.mirrors).push(Mirror {
+            makes,
+            names: [&[T::SPEC.name], also].concat(),
+            spawn,
+            edit,
+        }),
         Err(error) => log::error!("`{}` will not be loaded: {error}", T::SPEC.name),
     }
     app
@@ -137,7 +158,7 @@ pub(crate) fn add_derived<D: Derived>(app: &mut App) {
             None => {}
         }
     };
-    add::<D::Source>(app, D::ALSO, spawn, edit);
+    add::<D::Source, D>(app, D::ALSO, spawn, edit);
 }
 
 /// The game, or one of its observers, may have despawned any twin at any time.

@@ -67,43 +67,79 @@ fn unshear(matrix: &Mat4) -> (Transform, Transform) {
     )
 }
 
-/// Places twins whose parents' twins exist. Those with no parent go under `root`, if there is one.
-pub(crate) fn place(bevy: &mut World, pairs: &[Pair], root: Option<Entity>) {
-    let (baked, mut usual, mut unusual) = (bevy.resource::<Baked>(), Vec::with_capacity(pairs.len()), Vec::new());
-    let Ok(query) = baked.world.read_filtered::<Parts, Hidden>() else { return };
-    let origin = root
-        .and_then(|root| {
-            bevy.get::<Transform>(root).zip(bevy.get::<GlobalTransform>(root)).map(|(own, global)| {
-                // A root that is new has not been propagated yet.
-                if bevy.get::<ChildOf>(root).is_some() { global.affine() } else { own.compute_affine() }
-            })
-        })
-        .unwrap_or_default();
-    for (parts, twin) in pairs.iter().filter_map(|(entity, twin)| Some((query.get(*entity).ok()?, *twin))) {
-        let (mut place, world) = (Place::of(parts), parts.0.map(|placed| placed.matrix));
-        let parent =
-            place.parent.and_then(|parent| baked.twin(parent)).filter(|parent| bevy.get_entity(*parent).is_ok());
-        if parent.is_none() {
-            place.matrix = world.or(place.matrix);
-        }
-        let global = GlobalTransform::from(origin * Affine3A::from_mat4(world.unwrap_or_default()));
-        match (parent.or(root), place.matrix.and_then(|matrix| transform(&matrix, TOLERANCE))) {
-            (Some(parent), Some(transform)) => usual.push((twin, (transform, global, ChildOf(parent)))),
-            (parent, _) => unusual.push((twin, parent, place.matrix, global)),
-        }
-    }
-    drop(query);
-    mirror::insert(bevy, usual);
-    unusual.into_iter().for_each(|(twin, parent, matrix, global)| place_one(bevy, twin, parent, matrix, global));
+/// Works out where twins go. Those with no parent go under `root`, if there is one.
+pub(crate) struct Placer<'w> {
+    bevy: &'w World,
+    baked: &'w Baked,
+    parts: ours::query::Query<'w, Parts<'static>, Hidden>,
+    root: Option<Entity>,
+    origin: Affine3A,
 }
 
-fn place_one(
-    bevy: &mut World,
-    twin: Entity,
-    mut parent: Option<Entity>,
+/// A twin's place in Bevy's terms.
+struct Target {
+    parent: Option<Entity>,
     matrix: Option<Mat4>,
     global: GlobalTransform,
-) {
+}
+
+impl Target {
+    /// `None` unless it has a parent, and a transform without shear.
+    #[inline]
+    fn bundle(&self) -> Option<(Transform, GlobalTransform, ChildOf)> {
+        Some((transform(self.matrix.as_ref()?, TOLERANCE)?, self.global, ChildOf(self.parent?)))
+    }
+}
+
+impl<'w> Placer<'w> {
+    pub fn new(bevy: &'w World, root: Option<Entity>) -> Option<Self> {
+        let origin = |root| {
+            let (own, global) = (bevy.get::<Transform>(root)?, bevy.get::<GlobalTransform>(root)?);
+            // A root that is new has not been propagated yet.
+            Some(if bevy.get::<ChildOf>(root).is_some() { global.affine() } else { own.compute_affine() })
+        };
+        let (baked, origin) = (bevy.resource::<Baked>(), root.and_then(origin).unwrap_or_default());
+        Some(Self { bevy, baked, parts: baked.world.read_filtered().ok()?, root, origin })
+    }
+
+    /// The target, and whether the entity has a parent with no twin. It is then placed as if it had none.
+    #[inline]
+    fn target(&self, entity: ours::Entity) -> Option<(Target, bool)> {
+        let parts = self.parts.get(entity).ok()?;
+        let (place, world) = (Place::of(parts), parts.0.map(|placed| placed.matrix));
+        let parent =
+            place.parent.and_then(|parent| self.baked.twin(parent)).filter(|twin| self.bevy.get_entity(*twin).is_ok());
+        let target = Target {
+            parent: parent.or(self.root),
+            matrix: if parent.is_some() { place.matrix } else { world.or(place.matrix) },
+            global: GlobalTransform::from(self.origin * Affine3A::from_mat4(world.unwrap_or_default())),
+        };
+        Some((target, place.parent.is_some() && parent.is_none()))
+    }
+
+    /// All that places an entity, if one bundle does and its parent is there already.
+    #[inline]
+    pub fn usual(&self, entity: ours::Entity) -> Option<(Transform, GlobalTransform, ChildOf)> {
+        self.target(entity).filter(|(_, lacks_parent)| !lacks_parent)?.0.bundle()
+    }
+}
+
+/// Places twins whose parents' twins exist.
+pub(crate) fn place(bevy: &mut World, pairs: &[Pair], root: Option<Entity>) {
+    let (mut usual, mut unusual) = (Vec::with_capacity(pairs.len()), Vec::new());
+    if let Some(placer) = Placer::new(bevy, root) {
+        for ((target, _), twin) in pairs.iter().filter_map(|(entity, twin)| Some((placer.target(*entity)?, *twin))) {
+            match target.bundle() {
+                Some(bundle) => usual.push((twin, bundle)),
+                None => unusual.push((twin, target)),
+            }
+        }
+    }
+    mirror::insert(bevy, usual);
+    unusual.into_iter().for_each(|(twin, target)| place_one(bevy, twin, target));
+}
+
+fn place_one(bevy: &mut World, twin: Entity, Target { mut parent, matrix, global }: Target) {
     let mut own = matrix.and_then(|matrix| transform(&matrix, TOLERANCE));
     if let (Some(matrix), None, true) = (matrix, own, bevy.get_entity(twin).is_ok()) {
         let (outer, inner) = unshear(&matrix);

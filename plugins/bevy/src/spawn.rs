@@ -4,8 +4,10 @@ use bevy_ecs::prelude::*;
 use subscene_runtime as ours;
 use subscene_runtime::transform::Parent;
 
-use crate::baked::Baked;
-use crate::mirror::{self, Pair};
+use crate::baked::{Baked, Hidden};
+use crate::bundles::{Spawner, spawn_twins};
+use crate::mirror::{self, Mirror, Pair};
+use crate::place::place;
 
 /// Where a scene's entities go.
 #[derive(Clone, Copy)]
@@ -17,31 +19,52 @@ pub(crate) struct Site {
 
 /// Spawns those of these entities that are not yet, with their ancestors, so that no child is ever seen without its parent.
 pub(crate) fn spawn(bevy: &mut World, entities: impl IntoIterator<Item = ours::Entity>, site: Site) {
-    let (baked, mut pairs, mut fresh) = (bevy.resource_mut::<Baked>().into_inner(), Vec::new(), Vec::new());
+    let (mut pairs, mut waiting) = claim(&mut bevy.resource_mut::<Baked>(), entities);
+    let Baked { spawners, mirrors, .. } = bevy.resource::<Baked>();
+    let (spawners, mirrors, place_alone) = (spawners.clone(), mirrors.clone(), Spawner::of::<()>(Vec::new()));
+    let mut groups = Vec::new();
+    // A child waits for a round in which its parent has a twin.
+    while let before @ 1.. = waiting.len() {
+        // An observer of a component can rely on the `Name`, which no bundle has.
+        for spawner in spawners.iter().filter(|_| !site.has_names).chain([&place_alone]) {
+            groups.push(((spawner.spawn)(bevy, &mut waiting, site.root), &spawner.members[..]));
+        }
+        if waiting.len() == before {
+            break;
+        }
+    }
+    let empty = vec![(); waiting.len()];
+    pairs.extend(spawn_twins(bevy, waiting, empty));
+    place(bevy, &pairs, site.root);
+    groups.push((pairs, &[]));
+
+    for (pairs, members) in groups.iter().filter(|(pairs, _)| !pairs.is_empty()) {
+        name(bevy, pairs, site);
+        let is_missing = |mirror: &&Mirror| !members.contains(&mirror.makes);
+        mirrors.iter().filter(is_missing).for_each(|mirror| (mirror.spawn)(bevy, pairs));
+    }
+}
+
+/// Marks those that are yet to be spawned, and returns them: those that have an empty twin already, and the rest.
+fn claim(baked: &mut Baked, entities: impl IntoIterator<Item = ours::Entity>) -> (Vec<Pair>, Vec<ours::Entity>) {
+    let (mut referred_to, mut fresh) = (Vec::new(), Vec::new());
+    // It passes over templates.
+    let Ok(parents) = baked.world.read_filtered::<Option<&Parent>, Hidden>() else { return (referred_to, fresh) };
     for entity in entities {
         let mut next = Some(entity);
-        while let Some(entity) =
-            next.filter(|entity| baked.world.is_alive(*entity) && !baked.world.has::<ours::Prefab>(*entity))
-        {
-            let slot = baked.slot(entity);
+        while let Some((entity, Ok(parent))) = next.map(|entity| (entity, parents.get(entity))) {
+            let slot = baked.twins.slot(entity);
             if std::mem::replace(&mut slot.is_spawned, true) {
                 break;
             }
             match slot.entity {
-                Some(twin) => pairs.push((entity, twin)),
+                Some(twin) => referred_to.push((entity, twin)),
                 None => fresh.push(entity),
             }
-            next = baked.world.get::<Parent>(entity).ok().map(|parent| parent.entity);
+            next = parent.map(|parent| parent.entity);
         }
     }
-    let twins: Vec<_> = bevy.spawn_batch(std::iter::repeat_n((), fresh.len())).collect();
-    let baked = bevy.resource_mut::<Baked>().into_inner();
-    pairs.extend(fresh.into_iter().zip(twins).inspect(|(entity, twin)| baked.slot(*entity).entity = Some(*twin)));
-    let mirrors = baked.mirrors.clone();
-
-    crate::place::place(bevy, &pairs, site.root);
-    name(bevy, &pairs, site);
-    mirrors.iter().for_each(|mirror| (mirror.spawn)(bevy, &pairs));
+    (referred_to, fresh)
 }
 
 pub(crate) fn name(bevy: &mut World, pairs: &[Pair], site: Site) {

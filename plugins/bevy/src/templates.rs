@@ -84,7 +84,7 @@ fn copy(bevy: &mut World, BakedTemplate(known): BakedTemplate, twin: Entity) -> 
     };
     let mut baked = bevy.resource_mut::<Baked>();
     let root = baked.world.instantiate(template.ok_or("no loaded scene has this template")?)?;
-    baked.slot(root).entity = Some(twin);
+    baked.twins.slot(root).entity = Some(twin);
     let (all, end) = (members(&baked.world, root), CopyOf(root, baked.copies.clone()));
     bevy.get_entity_mut(twin)?.insert(end);
     spawn(bevy, all, Site { root: None, has_names: false });

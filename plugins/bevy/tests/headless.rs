@@ -350,3 +350,33 @@ fn an_unregistered_component_is_listed_once() {
         matches!(&lines.iter().filter(|line| line.contains("left out")).collect::<Vec<_>>()[..], [line] if line.ends_with("them: Unwanted"))
     );
 }
+
+#[test]
+fn a_bundle_arrives_in_one_step_and_changes_nothing_else() {
+    let mut game = Game::new(
+        r#"(name: "A", position: (1, 2, 3), components: [Health(max: 1), Sign(text: "a"), Follow(target: Object("A/B/C"))], children: [
+            (name: "B", position: (0, 1, 0), components: [Health(max: 2), Sign(text: "b")], children: [
+                (name: "C", position: (0, 1, 0), components: [Health(max: 3), Sign(text: "c")]),
+            ]),
+        ]),
+        (name: "Off", components: [Health(max: 4), Sign(text: "off")], disabled: [Health]),
+        (name: "Plain", components: [Health(max: 5)])"#,
+    );
+    game.app.register_baked_bundle::<(Health, Sign)>().register_baked_bundle::<(Health, Sign, Follow)>();
+    #[derive(Resource, Default)]
+    struct Insertions(Vec<bool>);
+    let note = |insert: On<Insert<Health>>, signs: Query<&Sign>, mut seen: ResMut<Insertions>| {
+        seen.0.push(signs.contains(insert.entity));
+    };
+    game.app.init_resource::<Insertions>().add_observer(note);
+    let root = game.world().spawn(BakedScene::new("main")).id();
+    game.settle(root);
+
+    assert_eq!(game.world().resource::<Insertions>().0, [true, true, true, false]);
+    let [a, b, c, off, plain] = ["A", "A/B", "A/B/C", "Off", "Plain"].map(|path| game.at(root, path));
+    assert_eq!([a, b, c, plain].map(|entity| game.get::<Health>(entity).max), [1.0, 2.0, 3.0, 5.0]);
+    assert_eq!([a, b, c].map(|entity| game.get::<ChildOf>(entity).parent()), [root, a, b]);
+    assert_eq!(game.get::<Follow>(a).target.get(), Some(c));
+    assert!(game.world().get::<Health>(off).is_none() && game.world().get::<Sign>(off).is_some());
+    game.assert_placed(root);
+}

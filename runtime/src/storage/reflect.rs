@@ -217,6 +217,27 @@ impl Storage {
         Ok(in_chunk.chain(sparse))
     }
 
+    /// Appends the value that each of `entities` has of one component. `None` at the first that has none in its chunk.
+    pub fn append_column(
+        &self,
+        id: ComponentId,
+        entities: impl Iterator<Item = Entity>,
+        out: &mut Vec<u8>,
+    ) -> Option<()> {
+        let mut last = None::<(usize, &Column)>;
+        for entity in entities {
+            let at = self.rows.entities.locate(entity)?;
+            let archetype = &self.rows.archetypes[at.archetype()];
+            let column = match last {
+                Some((known, column)) if known == at.archetype() => column,
+                _ => last.insert((at.archetype(), archetype.column(id)?)).1,
+            };
+            // SAFETY: the column is of the entity's archetype, so its value is valid.
+            unsafe { append_stored(column.info.layout.as_deref(), archetype.value(at.chunk(), at.row(), column), out) }
+        }
+        Some(())
+    }
+
     /// Checks that an entity, or a new one, could be given these components and lose those.
     pub fn check_edit(&mut self, entity: Entity, added: &[ComponentId], removed: &[ComponentId]) -> Result<(), Error> {
         self.plan(self.rows.entities.locate(entity).map(|from| from.archetype()), added, removed).map(drop)

@@ -30,6 +30,17 @@ impl World {
         self.storage.registry.infos().get(id.index()).map(|info| info.default_bytes()).unwrap_or_default()
     }
 
+    /// Appends the bytes that each of `entities` has of one component. `None` at the first that has none in its chunk.
+    #[doc(hidden)]
+    pub fn append_column(
+        &self,
+        id: ComponentId,
+        entities: impl Iterator<Item = Entity>,
+        out: &mut Vec<u8>,
+    ) -> Option<()> {
+        self.storage.append_column(id, entities, out)
+    }
+
     /// A handle that other values can refer to at once, and that [`edit_raw`](Self::edit_raw) brings to life.
     pub fn reserve_entity(&mut self) -> Entity {
         self.storage.rows.entities.reserve()

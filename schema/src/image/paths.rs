@@ -34,9 +34,12 @@ impl<'a> PathTable<'a> {
         let mut starts = vec![0; objects.len() + 3];
         objects.iter().for_each(|object| starts[slot(object) + 2] += 1);
         (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut children = vec![0u32; objects.len()];
+        // Most names differ in their first eight bytes, so sorting seldom has to follow a pointer.
+        let prefix =
+            |name: &str| (0..8).fold(0, |word, at| word << 8 | u64::from(*name.as_bytes().get(at).unwrap_or(&0)));
+        let mut children = vec![(0, 0u32); objects.len()];
         for (index, object) in objects.iter().enumerate() {
-            children[starts[slot(object) + 1]] = index as u32;
+            children[starts[slot(object) + 1]] = (prefix(object.name), index as u32);
             starts[slot(object) + 1] += 1;
         }
 
@@ -46,8 +49,9 @@ impl<'a> PathTable<'a> {
         for parent in 0..=objects.len() {
             let slot = if parent == 0 { 0 } else { order[parent - 1] as usize + 1 };
             let siblings = &mut children[starts[slot]..starts[slot + 1]];
-            siblings.sort_unstable_by_key(|index| objects[*index as usize].name);
-            for &index in &*siblings {
+            let name = |index: u32| objects[index as usize].name;
+            siblings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| name(a.1).cmp(name(b.1))));
+            for &(_, index) in &*siblings {
                 let object = &objects[index as usize];
                 names.extend_from_slice(object.name.as_bytes());
                 words.extend([parent as u32, names.len() as u32, object.entity.unwrap_or(NONE)]);

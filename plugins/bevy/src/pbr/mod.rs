@@ -29,7 +29,7 @@ use crate::place::Shear;
 pub(crate) fn register(app: &mut App) {
     app.init_resource::<assets::Converted>();
     app.register_required_components::<BakedScene, Visibility>().register_required_components::<Shear, Visibility>();
-    mirror::add::<LocalToWorld>(app, &[DisableRendering::SPEC.name], show, show_again);
+    mirror::add::<LocalToWorld, Visibility>(app, &[DisableRendering::SPEC.name], show, show_again);
     let all = [
         add_derived::<Look>,
         add_derived::<RenderLayers>,
