@@ -206,7 +206,7 @@ mod tests {
         let lists: Vec<Vec<_>> =
             (0..4).flat_map(|length| (0..3usize.pow(length)).map(move |number| list(length, number))).collect();
         let path = SourcePath::new("main.subscene.ron");
-        for tail in ["", ", grid: (size: 8)"] {
+        for tail in ["", ", grid: 8"] {
             let text = |list: &[&str]| format!("Subscene(objects: [{}]{tail})", list.join(", ")).into_bytes();
             for (before, after) in lists.iter().flat_map(|before| lists.iter().map(move |after| (before, after))) {
                 let mut old = Document::read(&path, text(before)).unwrap();

@@ -23,14 +23,15 @@ pub(crate) fn spawn(bevy: &mut World, entities: impl IntoIterator<Item = ours::E
     let Baked { spawners, mirrors, .. } = bevy.resource::<Baked>();
     let (spawners, mirrors, place_alone) = (spawners.clone(), mirrors.clone(), Spawner::of::<()>(Vec::new()));
     let mut groups = Vec::new();
-    // A child waits for a round in which its parent has a twin.
-    while let before @ 1.. = waiting.len() {
-        // An observer of a component can rely on the `Name`, which no bundle has.
-        for spawner in spawners.iter().filter(|_| !site.has_names).chain([&place_alone]) {
-            groups.push(((spawner.spawn)(bevy, &mut waiting, site.root), &spawner.members[..]));
-        }
-        if waiting.len() == before {
-            break;
+    // An observer of a component can rely on the `Name`, which no bundle has.
+    let usable = spawners.iter().filter(|_| !site.has_names).chain([&place_alone]);
+    let mut rest = usable.clone();
+    while let Some(spawner) = rest.next().filter(|_| !waiting.is_empty()) {
+        let spawned = (spawner.spawn)(bevy, &mut waiting, site.root);
+        if !spawned.is_empty() {
+            groups.push((spawned, &spawner.members[..]));
+            // Their children were waiting for them, and may fit a larger bundle.
+            rest = usable.clone();
         }
     }
     let empty = vec![(); waiting.len()];
