@@ -122,6 +122,9 @@ impl Object<'_> {
 impl<'s> Tree<'s> {
     pub(super) fn reserve(&mut self, objects: usize) {
         self.objects.reserve(objects);
+        // A guess. Room that is never touched costs nothing, and growing would copy.
+        self.components.reserve(3 * objects);
+        self.layers.reserve(4 * objects);
         self.by_name.reserve(objects, |(hash, _)| widen(*hash));
     }
 

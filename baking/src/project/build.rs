@@ -94,6 +94,7 @@ impl Project {
         // A mistyped scenes folder should leave no output folder behind.
         self.folder()?;
         let folder = OutputFolder::lock(out, || (self.observer)(Progress::Waiting))?;
+        let folder = if memory.is_session() { folder.flushing_late() } else { folder };
         let cache_folder = self.only_scene.is_none().then(|| self.cache.clone().unwrap_or_else(|| out.join(".cache")));
         let cache = cache_folder.as_deref().filter(|_| !self.force).map(Cache::load).unwrap_or_default();
         let fingerprints = Fingerprints::new(cache.fingerprints.clone());

@@ -28,6 +28,10 @@ pub(super) struct Memory {
 }
 
 impl Memory {
+    pub fn is_session(&self) -> bool {
+        self.scenes.is_some()
+    }
+
     /// Forgets all that depends on any file but a scene's own.
     pub fn forget_shared(&mut self) {
         self.store = Store::default();
@@ -61,7 +65,8 @@ impl Project {
 }
 
 impl Session {
-    /// Does what [`Project::build`] does. The output folder is locked only meanwhile.
+    /// Does what [`Project::build`] does. The output folder is locked only meanwhile, and files are flushed to
+    /// the disk after they are published, not before.
     pub fn build(&mut self) -> Result<Report, Error> {
         self.project.build_with(&self.out, &mut self.memory).inspect(|_| self.project.force = false)
     }

@@ -2,6 +2,7 @@
 //!
 //! Files are named by their content and never rewritten, because a game may have them mapped. Each is written under a
 //! temporary name, flushed and renamed; the manifest is replaced last, and only then are superseded files moved aside.
+//! [`OutputFolder::flushing_late`] gives up the part of that which guards against a loss of power.
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
@@ -19,10 +20,15 @@ const CONTENT_FOLDERS: [(&str, &str); 2] = [("images", ".image"), ("blobs", ".bl
 /// How long a game that holds an old manifest can still load its files.
 const KEEP_OLD_FOR: Duration = Duration::from_secs(10 * 60);
 
+/// How many files may wait, open, to be flushed.
+const MOST_UNFLUSHED: usize = 32;
+
 pub struct OutputFolder {
     root: PathBuf,
     /// The files that this bake has put, or is putting.
     claimed: Mutex<HashSet<String>>,
+    /// `None` if each file is flushed as it is written.
+    unflushed: Option<Mutex<Vec<(PathBuf, File)>>>,
     _lock: File,
 }
 
@@ -50,7 +56,30 @@ impl OutputFolder {
         leftovers
             .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"bake-"))
             .for_each(|entry| drop(fs::remove_file(entry.path())));
-        Ok(Self { root: root.into(), claimed: Mutex::default(), _lock: lock })
+        Ok(Self { root: root.into(), claimed: Mutex::default(), unflushed: None, _lock: lock })
+    }
+
+    /// Flushes just after the manifest is replaced, so that a running game does not wait for the disk. If the power fails
+    /// in between, the cache has not been saved, so the next bake compares those files and mends them.
+    pub fn flushing_late(self) -> Self {
+        Self { unflushed: Some(Mutex::default()), ..self }
+    }
+
+    fn flush(&self, path: &Path, file: &File) -> io::Result<()> {
+        let unflushed = self.unflushed.as_ref().map(|all| all.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(mut all) = unflushed.filter(|all| all.len() < MOST_UNFLUSHED) {
+            return file.try_clone().map(|file| all.push((path.into(), file)));
+        }
+        file.sync_all()
+    }
+
+    /// Makes the renames reach the disk. Not every system can say so.
+    fn flush_names(&self) {
+        if !self.claimed.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
+            CONTENT_FOLDERS
+                .iter()
+                .for_each(|(folder, _)| drop(File::open(self.root.join(folder)).and_then(|folder| folder.sync_all())));
+        }
     }
 
     /// The current manifest; an empty one if there is none that can be read.
@@ -89,7 +118,7 @@ impl OutputFolder {
                 permissions.set_readonly(true);
                 file.as_file().set_permissions(permissions)?;
             }
-            file.as_file().sync_all()?;
+            self.flush(path, file.as_file())?;
             file.persist(path).map(drop).map_err(|error| error.error)
         };
         write().map_err(failed(path))
@@ -97,13 +126,15 @@ impl OutputFolder {
 
     /// Makes `manifest` the current one, and retires the files that it does not name.
     pub fn publish(&self, manifest: &Manifest) -> Result<(), Error> {
-        if !self.claimed.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
-            // The renames must reach the disk before a manifest that relies on them. Not every system can say so.
-            CONTENT_FOLDERS
-                .iter()
-                .for_each(|(folder, _)| drop(File::open(self.root.join(folder)).and_then(|folder| folder.sync_all())));
+        if self.unflushed.is_none() {
+            self.flush_names();
         }
         self.replace(&self.root.join(MANIFEST_FILE), &[&manifest.to_bytes()], false)?;
+        if let Some(unflushed) = &self.unflushed {
+            let mut all = unflushed.lock().unwrap_or_else(PoisonError::into_inner);
+            all.drain(..).try_for_each(|(path, file)| file.sync_all().map_err(failed(&path)))?;
+            self.flush_names();
+        }
         let current: HashSet<_> =
             manifest.scenes.iter().flat_map(|scene| scene.files()).map(|(name, _)| name).collect();
         let old = self.root.join(OLD_FOLDER);
