@@ -8,7 +8,7 @@ use crate::declare::Catalog;
 use crate::diagnostic::{Log, Spot};
 use crate::expand::{Expander, Generated, ScopeId, Tree};
 use crate::publish::Destination;
-use crate::read::{Document, Inputs, Reused, SourcePath, Sources};
+use crate::read::{Document, Inputs, Reused, SceneFile, Sources};
 use crate::values::Layer;
 use crate::write::write;
 use crate::{Diagnostic, Error, Level, Place};
@@ -45,25 +45,26 @@ pub struct Pipeline<'p> {
 impl Pipeline<'_> {
     pub fn bake(
         self,
-        path: &SourcePath,
+        file: SceneFile<'_>,
         kept: &mut Option<Kept>,
         destination: &Destination<'_>,
     ) -> Result<Baked<SceneEntry>, Error> {
-        self.run(path, kept, |scene, log| write(path.scene_name().unwrap_or_default(), scene, destination, log))
+        let name = file.path.scene_name().unwrap_or_default();
+        self.run(file, kept, |scene, log| write(name, scene, destination, log))
     }
 
     /// Takes a scene as far as its world, and if all is well, lets `finish` make something of that.
     pub fn run<T>(
         self,
-        path: &SourcePath,
+        file: SceneFile<'_>,
         kept: &mut Option<Kept>,
         finish: impl for<'s> FnOnce(Assembled<'_, 's>, &mut Log<'s>) -> Result<Option<T>, Error>,
     ) -> Result<Baked<T>, Error> {
-        let mut inputs = Inputs::default();
+        let (path, mut inputs) = (file.path, Inputs::default());
         let unreadable = |cause: crate::read::Unreadable| {
             Diagnostic::new(Level::Error, cause.message, Place::whole_file(path.as_str())).help(cause.help)
         };
-        let bytes = self.sources.bytes_once(path, &mut inputs).map_err(|cause| Box::new(unreadable(cause)));
+        let bytes = file.into_bytes(self.sources, &mut inputs).map_err(|cause| Box::new(unreadable(cause)));
         let (document, reused) =
             match bytes.and_then(|bytes| Document::reread(path, bytes, kept.as_mut().map(|kept| &mut kept.document))) {
                 Ok(read) => read,

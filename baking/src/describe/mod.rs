@@ -30,7 +30,7 @@ impl Project {
     /// For one object, as text: where each value came from, each baker that ran and what it asked for, and the result.
     pub fn explain(&self, scene: &str, path: &str) -> Result<String, Error> {
         self.open(|pipeline, mut survey| {
-            let baked = pipeline.run(survey.scene(scene)?, &mut None, |scene, log| {
+            let baked = pipeline.run(crate::read::SceneFile::new(survey.scene(scene)?), &mut None, |scene, log| {
                 explain::explain(self, &scene, path, log).map(Some)
             })?;
             survey.diagnostics.extend(baked.diagnostics);

@@ -15,7 +15,7 @@ use crate::declare::Catalog;
 use crate::diagnostic::Log;
 use crate::expand::Scopes;
 use crate::publish::{Destination, OutputFolder};
-use crate::read::{Fingerprints, Input, Inputs, SourcePath, Sources};
+use crate::read::{Fingerprints, Input, Inputs, SceneFile, SourcePath, Sources};
 use crate::scene::Pipeline;
 use crate::{Diagnostic, Error, Level, Place, Progress, Report, SceneReport, SceneStatus, limits};
 
@@ -46,7 +46,7 @@ impl Project {
             let sources =
                 Sources { folder: self.folder()?, fingerprints, store: &memory.store, plugins: &self.plugins };
             let mut survey = Survey::of(&sources.folder);
-            let has_changed = sources.first_change(&memory.store.inputs()).is_some();
+            let has_changed = sources.first_change(&memory.store.inputs(), None).is_some();
             drop(sources);
             if has_changed || memory.declarations != survey.declarations {
                 memory.forget_shared();
@@ -84,7 +84,10 @@ impl Project {
     pub(super) fn bake_into(&self, destination: &Destination<'_>) -> Result<(Report, Manifest), Error> {
         self.open(|pipeline, survey| {
             let bake = |_: &str, path: &SourcePath| {
-                Ok((Record::new(pipeline.bake(path, &mut None, destination)?), Some("there is no cache".into())))
+                Ok((
+                    Record::new(pipeline.bake(SceneFile::new(path), &mut None, destination)?),
+                    Some("there is no cache".into()),
+                ))
             };
             Ok(self.conclude(&survey, &self.each_scene(&survey, bake)?, Manifest::default()))
         })
@@ -109,15 +112,18 @@ impl Project {
             let all_stale = all_stale.into_iter().find_map(|(holds, reason)| holds.then_some(reason));
             let published = folder.manifest();
             let mut outcomes = self.each_scene(&survey, |name, path| {
+                let file = SceneFile::new(path);
                 let reason = match (all_stale, cache.scenes.get(name)) {
-                    (None, Some(record)) => match record.staleness(pipeline.sources, &folder, published.scene(name)) {
-                        None => return Ok((record.clone(), None)),
-                        Some(reason) => reason,
-                    },
+                    (None, Some(record)) => {
+                        match record.staleness((pipeline.sources, &file), &folder, published.scene(name)) {
+                            None => return Ok((record.clone(), None)),
+                            Some(reason) => reason,
+                        }
+                    }
                     (reason, _) => reason.unwrap_or("it is new").into(),
                 };
                 let baked = memory
-                    .with_scene(path, |kept| pipeline.bake(path, kept, &Destination::Folder(&folder, &fingerprints)))?;
+                    .with_scene(path, |kept| pipeline.bake(file, kept, &Destination::Folder(&folder, &fingerprints)))?;
                 Ok((Record::new(baked), Some(reason)))
             })?;
             let (mut report, manifest) = self.conclude(&survey, &outcomes, published);

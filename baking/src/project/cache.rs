@@ -9,7 +9,7 @@ use bincode::{Decode, Encode};
 use subscene_schema::image::{Hash, SceneEntry, Sealed, encode};
 
 use crate::publish::OutputFolder;
-use crate::read::{Fingerprints, Input, Inputs, Sources, Table};
+use crate::read::{Fingerprints, Input, Inputs, SceneFile, Sources, Table};
 use crate::scene::Baked;
 use crate::{Diagnostic, Plugin};
 
@@ -54,7 +54,7 @@ impl Record {
     /// Why baking again could give something else, if it could. `published` is what the manifest says of the scene.
     pub fn staleness(
         &self,
-        sources: &Sources<'_>,
+        (sources, scene): (&Sources<'_>, &SceneFile<'_>),
         folder: &OutputFolder,
         published: Option<&SceneEntry>,
     ) -> Option<String> {
@@ -65,8 +65,9 @@ impl Record {
                 || self.files.contains(&None)
                 || self.files != file_hashes(self.entry.as_ref(), folder, sources.fingerprints)
         };
-        let changed =
-            sources.first_change(&self.inputs).or_else(|| lacked_a_file.then(|| "it failed for want of a file".into()));
+        let changed = sources
+            .first_change(&self.inputs, Some(scene))
+            .or_else(|| lacked_a_file.then(|| "it failed for want of a file".into()));
         changed.or_else(|| output_differs().then(|| "its output is missing or has been changed".into()))
     }
 }

@@ -71,17 +71,21 @@ impl Fingerprints {
         self.current().insert(path.as_os_str().as_encoded_bytes().into(), (Stamp::of(metadata), hash));
     }
 
-    /// A regular file's hash; `None` if it cannot be read.
-    pub fn hash(&self, path: &Path, metadata: &Metadata) -> Option<Hash> {
+    /// A file's hash, if its stamp vouches for one.
+    pub fn known(&self, path: &Path, metadata: &Metadata) -> Option<Hash> {
         let (key, stamp) = (path.as_os_str().as_encoded_bytes(), Stamp::of(metadata));
         let known = [self.current().get(key), self.earlier.get(key)]
             .into_iter()
             .flatten()
             .find(|known| known.0 == stamp)
-            .copied();
-        if let Some((_, hash)) = known {
-            self.vouch(path, metadata, hash);
-            return Some(hash);
+            .map(|(_, hash)| *hash);
+        known.inspect(|hash| self.vouch(path, metadata, *hash))
+    }
+
+    /// A regular file's hash; `None` if it cannot be read.
+    pub fn hash(&self, path: &Path, metadata: &Metadata) -> Option<Hash> {
+        if let known @ Some(_) = self.known(path, metadata) {
+            return known;
         }
         let file = metadata.is_file().then(|| File::open(path))?.ok()?;
         let hash = blake3::Hasher::new().update_reader(file).ok()?.finalize().into();

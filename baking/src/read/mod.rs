@@ -17,5 +17,5 @@ pub use folder::{Folder, Unreadable};
 pub use inputs::{Input, Inputs};
 pub use path::{FileKind, SourcePath};
 pub use reparse::Reused;
-pub use sources::{Parsed, Sources, Store};
+pub use sources::{Parsed, SceneFile, Sources, Store};
 pub use syntax::{Document, Origin, Shape, Syntax};

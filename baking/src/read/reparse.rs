@@ -2,6 +2,7 @@
 //!
 //! Anything unusual, errors included, gives up and leaves the file to the ordinary parser.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -29,7 +30,8 @@ impl Document {
         };
         let mut document = Self::unparsed(path, text, Origin::Designer);
         std::mem::swap(&mut document.tree, &mut old.tree);
-        let reused = edit.apply(&mut document.tree);
+        let reused;
+        (reused, document.objects) = edit.apply(&mut document.tree);
         Ok((document, reused))
     }
 
@@ -53,6 +55,13 @@ fn bracket_end(text: &str, mut at: usize) -> Option<usize> {
     }
 }
 
+/// Where a top-level object is. Finding that from the tree would miss the cache at every object.
+#[derive(Clone)]
+pub(super) struct Extent {
+    text: Range<usize>,
+    nodes: Range<usize>,
+}
+
 /// Consecutive nodes of the new tree, and how far their text has moved, which may wrap.
 enum Piece {
     Old(Range<usize>, u32),
@@ -64,6 +73,7 @@ struct Edit {
     /// The first is the old tree's start, and the last its end.
     pieces: Vec<Piece>,
     reused: Reused,
+    objects: Vec<Extent>,
     /// The node of the `objects` list.
     list: usize,
     /// How many nodes follow that list.
@@ -88,14 +98,17 @@ impl Edit {
         if !text.starts_with(head) {
             return None;
         }
-        let objects: Vec<_> =
-            list.items().map(|object| (object.node().start, object.node().end, nodes_of(object))).collect();
-        let source = |position: usize| {
-            objects.get(position).and_then(|(start, end, _)| old.text.get(*start as usize..*end as usize))
+        let extent = |object: Syntax<'_>| Extent {
+            text: object.node().start as usize..object.node().end as usize,
+            nodes: nodes_of(object),
         };
+        let objects: Cow<'_, [Extent]> =
+            if old.objects.is_empty() { list.items().map(extent).collect() } else { Cow::Borrowed(&old.objects) };
+        let source = |position: usize| old.text.get(objects.get(position)?.text.clone());
         let mut edit = Self {
             pieces: vec![Piece::Old(0..list.index as usize + 1, 0)],
             reused: Reused::with_capacity(objects.len() + 1),
+            objects: Vec::with_capacity(objects.len() + 1),
             list: list.index as usize,
             after_list: old.tree.nodes.len() - nodes_of(list).end,
         };
@@ -111,8 +124,7 @@ impl Edit {
                 searches += 1;
                 // For the usual edit of an object or two, comparing lengths is far quicker than hashing every object.
                 if searches <= 8 {
-                    let is_as_long =
-                        |position: &usize| (objects[*position].1 - objects[*position].0) as usize == wanted.len();
+                    let is_as_long = |position: &usize| objects[*position].text.len() == wanted.len();
                     return (0..objects.len()).filter(is_as_long).find(|position| source(*position) == Some(wanted));
                 }
                 let index = || {
@@ -122,15 +134,19 @@ impl Edit {
                 };
                 by_text.get_or_insert_with(index).get(wanted).copied()
             });
+            let count;
             if let Some(position) = same {
-                let (start, _, nodes) = objects[position].clone();
-                edit.keep(nodes, (at as u32).wrapping_sub(start));
-                expected = position + 1;
+                let Extent { text, nodes } = objects[position].clone();
+                (count, expected) = (nodes.len(), position + 1);
+                edit.keep(nodes, at.wrapping_sub(text.start) as u32);
             } else {
                 // An attribute is only allowed at the top of a file, which a fragment would seem to be.
                 let parsed = parse_within(text.get(at..end).filter(|source| !source.starts_with('#'))?, 2).ok()?;
+                count = parsed.nodes.len();
                 edit.pieces.push(Piece::New(parsed, at as u32));
             }
+            let first = edit.objects.last().map_or(edit.list + 1, |last| last.nodes.end);
+            edit.objects.push(Extent { text: at..end, nodes: first..first + count });
             edit.reused.push(same);
             at = skip_blank(text, end);
             match text.as_bytes().get(at)? {
@@ -151,11 +167,11 @@ impl Edit {
     }
 
     /// The first and last pieces, which are nearly all of a usual edit, stay where they are in memory.
-    fn apply(self, Tree { nodes, strings }: &mut Tree) -> Reused {
+    fn apply(self, Tree { nodes, strings }: &mut Tree) -> (Reused, Vec<Extent>) {
         let mut pieces = self.pieces.into_iter();
         let (Some(Piece::Old(first, _)), Some(Piece::Old(mut last, shift))) = (pieces.next(), pieces.next_back())
         else {
-            return self.reused;
+            return (self.reused, self.objects);
         };
         let mut middle = Vec::new();
         for piece in pieces {
@@ -185,7 +201,7 @@ impl Edit {
         for (index, payload) in [(self.list, Payload::List(within as u32)), (0, Payload::Struct(all as u32))] {
             nodes[index] = Node { end: nodes[index].end.wrapping_add(shift), payload, ..nodes[index] };
         }
-        self.reused
+        (self.reused, self.objects)
     }
 }
 
@@ -209,7 +225,12 @@ mod tests {
         for tail in ["", ", grid: 8"] {
             let text = |list: &[&str]| format!("Subscene(objects: [{}]{tail})", list.join(", ")).into_bytes();
             for (before, after) in lists.iter().flat_map(|before| lists.iter().map(move |after| (before, after))) {
-                let mut old = Document::read(&path, text(before)).unwrap();
+                let mut first = Document::read(&path, text(after)).unwrap();
+                let mut old = Document::reread(&path, text(before), Some(&mut first)).unwrap().0;
+                assert!(
+                    outline(&old) == outline(&Document::read(&path, text(before)).unwrap()),
+                    "{after:?} {before:?}"
+                );
                 let (new, reused) = Document::reread(&path, text(after), Some(&mut old)).unwrap();
                 assert!(outline(&new) == outline(&Document::read(&path, text(after)).unwrap()), "{before:?} {after:?}");
                 let kept: Vec<_> = reused.iter().map(|position| position.map(|position| before[position])).collect();

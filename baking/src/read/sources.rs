@@ -1,5 +1,7 @@
 //! One bake's view of the scenes folder, in which a file that several scenes use is read and parsed once.
 
+use std::fs::Metadata;
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use elsa::sync::FrozenMap;
@@ -43,6 +45,28 @@ struct File {
     parsed: OnceLock<Parsed>,
 }
 
+/// A scene's own file, which is not kept. If it is read to see whether it has changed, it is not read again to be baked.
+pub struct SceneFile<'a> {
+    pub path: &'a SourcePath,
+    content: OnceLock<Content>,
+}
+
+impl<'a> SceneFile<'a> {
+    pub fn new(path: &'a SourcePath) -> Self {
+        Self { path, content: OnceLock::new() }
+    }
+
+    fn content(&self, sources: &Sources<'_>) -> &Content {
+        self.content.get_or_init(|| sources.read(self.path))
+    }
+
+    pub fn into_bytes(self, sources: &Sources<'_>, inputs: &mut Inputs) -> Result<Vec<u8>, Unreadable> {
+        let content = self.content.into_inner().unwrap_or_else(|| sources.read(self.path));
+        inputs.record(self.path, input_of(&content));
+        content.map(|(bytes, _)| bytes)
+    }
+}
+
 /// A file as a syntax tree, unless it has errors.
 #[derive(Default)]
 pub struct Parsed {
@@ -57,21 +81,23 @@ impl Sources<'_> {
         self.store.files.get(path).unwrap_or_else(|| self.store.files.insert(path.clone(), Box::default()))
     }
 
-    fn read(&self, path: &SourcePath, inputs: &mut Inputs) -> Content {
+    fn read(&self, path: &SourcePath) -> Content {
         let limit = if path.strip_suffix(".ron").is_some() { limits::TEXT_BYTES } else { limits::FILE_BYTES };
-        let content = self.folder.read(path, limit, self.fingerprints);
-        inputs.record(path, input_of(&content));
-        content
+        self.folder.read(path, limit, self.fingerprints)
     }
 
     /// The first of these inputs that no longer holds, in words.
-    pub fn first_change(&self, inputs: &Inputs) -> Option<String> {
+    pub fn first_change(&self, inputs: &Inputs, scene: Option<&SceneFile<'_>>) -> Option<String> {
         inputs.iter().find_map(|(path, input)| {
+            let hash_of = |real: &Path, metadata: &Metadata| match scene.filter(|scene| scene.path == path) {
+                Some(scene) => {
+                    self.fingerprints.known(real, metadata).or_else(|| Some(scene.content(self).as_ref().ok()?.1))
+                }
+                None => self.fingerprints.hash(real, metadata),
+            };
             let change = match (input, self.folder.locate(path)) {
                 (Input::Missing, Err(_)) | (Input::Present, Ok(_)) => return None,
-                (Input::Content(hash), Ok(Some((real, metadata))))
-                    if self.fingerprints.hash(&real, &metadata) == Some(hash) =>
-                {
+                (Input::Content(hash), Ok(Some((real, metadata)))) if hash_of(&real, &metadata) == Some(hash) => {
                     return None;
                 }
                 (Input::Missing, _) => "appeared",
@@ -84,17 +110,12 @@ impl Sources<'_> {
 
     pub fn bytes(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&[u8], Unreadable> {
         let content = self.file(path).content.get_or_init(|| {
-            let content = self.read(path, inputs);
+            let content = self.read(path);
             self.store.inputs().record(path, input_of(&content));
             content
         });
         inputs.record(path, input_of(content));
         content.as_ref().map(|(bytes, _)| &bytes[..]).map_err(Clone::clone)
-    }
-
-    /// Reads a file that only one scene needs, without keeping it.
-    pub fn bytes_once(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<Vec<u8>, Unreadable> {
-        self.read(path, inputs).map(|(bytes, _)| bytes)
     }
 
     pub fn check_exists(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<(), Unreadable> {

@@ -63,6 +63,8 @@ pub struct Document {
     origin: Origin,
     /// Whether its backslashes were turned round, so that `text` is not what the file holds.
     pub(super) is_repaired: bool,
+    /// Empty until it has been read again after an edit.
+    pub(super) objects: Vec<super::reparse::Extent>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -86,6 +88,7 @@ impl Document {
             tree: Tree { nodes: vec![], strings: vec![] },
             origin,
             is_repaired: false,
+            objects: Vec::new(),
 
             line_starts: OnceLock::new(),
         }

@@ -1,6 +1,5 @@
 //! Encoding one section as an image.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -12,12 +11,13 @@ use subscene_runtime::transform::{LocalToWorld, LocalTransform};
 use subscene_runtime::{Aabb, Component, Disabled, Entity, LinkedEntityGroup, Prefab, World, WorldBounds};
 use subscene_schema::blob::BlobData;
 use subscene_schema::image::{
-    ArchetypeRecord, BlobRecord, CHUNK_BYTES, GroupRecord, LARGE_BLOB_BYTES, LayoutRecord, Metadata, PathNode,
-    PathTable, Region, Sealed, SectionEntry,
+    ArchetypeRecord, BlobRecord, CHUNK_BYTES, GroupRecord, LARGE_BLOB_BYTES, LayoutRecord, Metadata, Region, Sealed,
+    SectionEntry,
 };
 use subscene_schema::{Kind, Layout};
 
 use super::arrange::{ArchetypePlan, Arrangement, Member, SectionPlan};
+use super::paths::path_table;
 use crate::Extent;
 use crate::diagnostic::Log;
 
@@ -63,16 +63,13 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
     let names: Vec<_> = layouts.keys().copied().collect();
     let mut metadata =
         Metadata { layouts: layouts.values().map(|layout| LayoutRecord::of(layout)).collect(), ..Metadata::default() };
-    let (paths, placed);
-    ((metadata.archetypes, placed), paths) = rayon::join(
-        || {
-            (
-                section.archetypes.iter().map(|plan| encoder.archetype(plan, &names)).collect(),
-                bounds(arrangement.world, members().copied()),
-            )
-        },
-        || path_table(arrangement, members().copied(), section.index_span),
-    );
+    let mut hasher = blake3::Hasher::new();
+    let chunks = || {
+        metadata.archetypes = section.archetypes.iter().map(|plan| encoder.archetype(plan, &names)).collect();
+        hasher.update(&encoder.payload);
+        bounds(arrangement.world, members().copied())
+    };
+    let (placed, paths) = rayon::join(chunks, || path_table(arrangement, members().copied(), section.index_span));
     let root = |(path, root): &(String, Entity)| {
         Some((path.clone(), arrangement.stored(*root).filter(|_| section.number == 0)?.index()))
     };
@@ -96,7 +93,7 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
         metadata.blobs.push(BlobRecord { hash: *blob.hash(), ty, len: blob.bytes().len() as u64, start });
     }
     (metadata.paths, metadata.paths_hash) = (append(&paths), blake3::hash(&paths).into());
-    metadata.payload_hash = blake3::hash(&payload).into();
+    metadata.payload_hash = hasher.update(&payload[hasher.count() as usize..]).finalize().into();
 
     let (mut head, image) = Sealed::seal(Metadata::MAGIC, &metadata);
     head.resize(head.len().next_multiple_of(CHUNK_BYTES), 0);
@@ -248,38 +245,4 @@ fn bounds(world: &World, members: impl Iterator<Item = Member>) -> Option<Aabb> 
         extent.map_or(own, |extent| own.union(extent.aabb))
     };
     members.filter_map(|member| placed.get(member.entity).ok().map(own)).reduce(Aabb::union)
-}
-
-/// The table of the members' paths, with a node too for each ancestor that is not among them.
-fn path_table(arrangement: &Arrangement<'_, '_>, members: impl Iterator<Item = Member>, index_span: u32) -> Vec<u8> {
-    let Arrangement { tree, slots, .. } = *arrangement;
-    let parent_of =
-        |slot: usize| (slot < slots.len()).then(|| tree.object(slots.owner(slot)).parent)?.map(|parent| parent.index());
-    let mut nodes: Vec<(usize, Option<u32>)> =
-        members.map(|member| (member.slot, arrangement.stored(member.entity).map(Entity::index))).collect();
-    // Only parents are ever looked up, and most objects are not one.
-    let is_parent = |slot: usize| tree.objects.get(slot).is_some_and(|object| object.end as usize > slot + 1);
-    let mut positions: HashMap<usize, u32> =
-        nodes.iter().zip(0..).filter(|((slot, _), _)| is_parent(*slot)).map(|((slot, _), at)| (*slot, at)).collect();
-    let mut parents = Vec::with_capacity(nodes.len());
-    while let Some(&(slot, _)) = nodes.get(parents.len()) {
-        parents.push(parent_of(slot).map(|parent| {
-            *positions.entry(parent).or_insert_with(|| {
-                nodes.push((parent, None));
-                nodes.len() as u32 - 1
-            })
-        }));
-    }
-    let name = |slot: usize| {
-        slot.checked_sub(slots.len())
-            .map_or_else(|| slots.name(tree, slot), |made| Cow::Owned(format!("+{}", made + 1)))
-    };
-    let names: Vec<_> = nodes.iter().map(|(slot, _)| name(*slot)).collect();
-    let nodes: Vec<_> = nodes
-        .iter()
-        .zip(parents)
-        .zip(&names)
-        .map(|((&(_, entity), parent), name)| PathNode { parent, name, entity })
-        .collect();
-    PathTable::encode(&nodes, index_span)
 }

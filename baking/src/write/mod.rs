@@ -5,6 +5,7 @@
 mod arrange;
 mod image;
 mod partition;
+mod paths;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -3,15 +3,17 @@
 //! Nodes are in breadth-first order with siblings sorted by name, so the whole table is sorted by parent and then
 //! name, and one binary search finds a child. Nothing is built at load time.
 
+use std::borrow::Cow;
+
 const NONE: u32 = u32::MAX;
 const NODE_WORDS: usize = 3;
 
 /// One object, as the writer gives it.
 pub struct PathNode<'a> {
-    /// A position in the same list, before this one.
+    /// A position in the same list.
     pub parent: Option<u32>,
     /// At the top, a template's name is its file's path, slashes and all.
-    pub name: &'a str,
+    pub name: Cow<'a, str>,
     /// Its entity's index in this section, if it has one here.
     pub entity: Option<u32>,
 }
@@ -39,17 +41,18 @@ impl<'a> PathTable<'a> {
             |name: &str| (0..8).fold(0, |word, at| word << 8 | u64::from(*name.as_bytes().get(at).unwrap_or(&0)));
         let mut children = vec![(0, 0u32); objects.len()];
         for (index, object) in objects.iter().enumerate() {
-            children[starts[slot(object) + 1]] = (prefix(object.name), index as u32);
+            children[starts[slot(object) + 1]] = (prefix(&object.name), index as u32);
             starts[slot(object) + 1] += 1;
         }
 
         let mut order: Vec<u32> = Vec::with_capacity(objects.len());
-        let mut words = vec![objects.len() as u32, index_span];
+        let mut words = Vec::with_capacity(2 + NODE_WORDS * objects.len());
+        words.extend([objects.len() as u32, index_span]);
         let (mut node_of, mut names) = (vec![NONE; index_span as usize], Vec::new());
         for parent in 0..=objects.len() {
             let slot = if parent == 0 { 0 } else { order[parent - 1] as usize + 1 };
             let siblings = &mut children[starts[slot]..starts[slot + 1]];
-            let name = |index: u32| objects[index as usize].name;
+            let name = |index: u32| &objects[index as usize].name;
             siblings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| name(a.1).cmp(name(b.1))));
             for &(_, index) in &*siblings {
                 let object = &objects[index as usize];
