@@ -113,7 +113,8 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
             raw.enabled = (!enabled).then_some(false);
             raw
         };
-        let components: smallvec::SmallVec<[_; 12]> = self.parts.iter().map(raw).collect();
+        let mut components = smallvec::SmallVec::<[_; 12]>::new();
+        self.parts.iter().for_each(|part| components.push(raw(part)));
         self.world.edit_raw(self.entities[slot], &components, &[]).map_err(refused)?;
         for addition in additions {
             if let Action::AddManaged { add, entities, .. } = addition.action {
@@ -205,6 +206,7 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
     }
 
     /// Adds a component of Subscene's own, unless a baker has.
+    #[inline]
     fn push<T: Component>(&mut self, value: Option<T>) -> Result<(), Error> {
         let Some(value) = value else { return Ok(()) };
         let (id, start) = (self.world.component_id::<T>()?, self.bytes.len());

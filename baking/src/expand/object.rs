@@ -62,8 +62,8 @@ enum Step<'s> {
 
 /// An object while its layers are applied.
 struct Draft<'s> {
+    /// It is in the tree already, as it is too large to move about.
     id: ObjectRef,
-    object: Object<'s>,
     section: Option<u32>,
     /// Each layer of each component, in the order written.
     components: Vec<(EntryId, Layer<'s>)>,
@@ -112,8 +112,9 @@ impl<'s> Expander<'_, 's> {
             layers: self.tree.push_layers([]),
             disabled: 0..0,
         };
+        self.tree.push(object);
         let (components, (disabled, steps)) = (std::mem::take(&mut self.spare_components), Default::default());
-        let mut draft = Draft { id, object, section: None, components, disabled, steps, incomplete: false };
+        let mut draft = Draft { id, section: None, components, disabled, steps, incomplete: false };
         self.apply(&mut draft, child.written, false);
         for arriving in child.overrides {
             match arriving.rest {
@@ -122,37 +123,37 @@ impl<'s> Expander<'_, 's> {
             }
         }
 
-        let Draft { mut object, section, mut components, disabled, steps, incomplete, .. } = draft;
-        object.world = object.local();
-        if let Some(parent) = parent.map(|parent| self.tree.object(parent)) {
-            object.world = parent.world * object.world;
-            object.is_static |= parent.is_static;
-            object.is_inactive |= parent.is_inactive;
-            (object.in_template, object.section, object.holds_section) =
-                (parent.in_template, parent.section, parent.holds_section);
-        }
-        let by_place = self
-            .grid
-            .filter(|_| object.is_static && !object.holds_section)
-            .map(|grid| grid.section(object.world.translation));
-        object.section = section.or(by_place).filter(|_| !object.in_template).unwrap_or(object.section);
-        object.holds_section |= section.is_some() || object.is_linked;
-        object.is_linked |= child.is_template;
-        object.layers.end = self.tree.layers.len() as u32;
-        object.disabled = self.tree.push_layers(disabled);
-        object.components.start = self.tree.components.len() as u32;
+        let Draft { section, mut components, disabled, steps, incomplete, .. } = draft;
+        let (layers_end, disabled, first) =
+            (self.tree.layers.len() as u32, self.tree.push_layers(disabled), self.tree.components.len() as u32);
         while let Some(&(entry, _)) = components.first() {
             let layers = self.tree.push_layers(components.extract_if(.., |own| own.0 == entry).map(|(_, layer)| layer));
             self.tree.components.push(Authored { entry, layers });
         }
         self.spare_components = components;
-        object.components.end = self.tree.components.len() as u32;
-        if !object.world.as_affine3a().is_finite() {
+
+        let (object, earlier) = self.tree.objects.split_last_mut().expect("it has been pushed");
+        (object.layers.end, object.disabled) = (layers_end, disabled);
+        object.components = first..self.tree.components.len() as u32;
+        let mut world = object.local();
+        if let Some(parent) = parent.map(|parent| &earlier[parent.index()]) {
+            world = parent.world * world;
+            object.is_static |= parent.is_static;
+            object.is_inactive |= parent.is_inactive;
+            (object.in_template, object.section, object.holds_section) =
+                (parent.in_template, parent.section, parent.holds_section);
+        }
+        let by_place =
+            self.grid.filter(|_| object.is_static && !object.holds_section).map(|grid| grid.section(world.translation));
+        object.section = section.or(by_place).filter(|_| !object.in_template).unwrap_or(object.section);
+        object.holds_section |= section.is_some() || object.is_linked;
+        object.is_linked |= child.is_template;
+        if world.as_affine3a().is_finite() {
+            object.world = world;
+        } else {
             self.log
                 .push(child.written.head().error("this object's place in the world is too large for 32-bit numbers"));
-            object.world = DAffine3::IDENTITY;
         }
-        self.tree.push(object);
         (id, self.children(id, steps, incomplete))
     }
 
@@ -187,7 +188,7 @@ impl<'s> Expander<'_, 's> {
             None => {}
         }
         for &(key, value) in &fields {
-            let object = &mut draft.object;
+            let object = &mut self.tree.objects[draft.id.index()];
             let applied = match key {
                 Key::Name | Key::Prefab if is_override => {
                     Err(value.key_spot().error(format!("an override cannot change `{}`", value.key())))

@@ -106,6 +106,7 @@ fn widen(hash: u32) -> u64 {
 }
 
 impl Object<'_> {
+    #[inline]
     pub fn local(&self) -> DAffine3 {
         let mut local = DAffine3::from_scale_rotation_translation(DVec3::ONE, self.rotation, self.position);
         // A quarter turn leaves 1e-16 where there should be a zero.
@@ -128,6 +129,7 @@ impl<'s> Tree<'s> {
         self.by_name.reserve(objects, |(hash, _)| widen(*hash));
     }
 
+    #[inline(always)]
     pub(super) fn push(&mut self, object: Object<'s>) {
         let hash = short_hash(object.parent, &object.name);
         self.by_name.insert_unique(widen(hash), (hash, ObjectRef(self.objects.len() as u32)), |(hash, _)| widen(*hash));

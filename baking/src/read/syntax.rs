@@ -201,6 +201,9 @@ impl<'s> Syntax<'s> {
     /// The name that the value starts with, or nothing.
     #[inline]
     pub fn name(self) -> &'s str {
+        if self.node().name_len == 0 {
+            return "";
+        }
         let name = self.text(self.node().start, self.node().name_len.into());
         name.strip_prefix("r#").unwrap_or(name)
     }

@@ -70,6 +70,7 @@ impl<'s> Layer<'s> {
         self.spot().error(message)
     }
 
+    #[cold]
     pub fn expected(self, what: &str) -> Problem<'s> {
         let found = match (self.shape(), self.name()) {
             (Shape::Text(_), _) => "text in quotes".into(),
@@ -98,10 +99,10 @@ impl<'s> Layer<'s> {
     }
 
     /// The elements of a list, in either kind of bracket.
-    #[inline]
+    #[inline(always)]
     pub fn list(self) -> Result<impl Iterator<Item = Layer<'s>> + Clone + use<'s>, Problem<'s>> {
-        match (self.shape(), self.name()) {
-            (Shape::List, _) | (Shape::Tuple, "") => Ok(self.items()),
+        match (self.shape(), self.syntax.node().name_len) {
+            (Shape::List, _) | (Shape::Tuple, 0) => Ok(self.items()),
             _ => Err(self.expected("a list in `[ ]`")),
         }
     }

@@ -9,26 +9,27 @@ use crate::read::Shape;
 const DECIMAL_COMMA: &str = "if a comma here is a decimal comma, write a point instead, as in `1.5`";
 
 impl<'s> Layer<'s> {
-    #[inline]
+    #[inline(always)]
     pub fn f64(self) -> Result<f64, Problem<'s>> {
         match self.shape() {
             // Through 64 bits, because converting an `i128` is a slow library call.
             Shape::Integer(value) => Ok(i64::try_from(value).map_or(value as u64 as f64, |value| value as f64)),
             Shape::Float(value) if value.is_finite() => Ok(value),
-            Shape::Float(_) => Err(self.error(format!("`{}` is not a finite number", self.syntax.source()))),
+            Shape::Float(_) => Err(self.that("is not a finite number")),
             _ => Err(self.expected("a number")),
         }
     }
 
+    #[cold]
+    fn that(self, fault: &str) -> Problem<'s> {
+        self.error(format!("`{}` {fault}", self.syntax.source()))
+    }
+
     /// A number that will be stored in 32 bits.
-    #[inline]
+    #[inline(always)]
     pub fn float(self) -> Result<f64, Problem<'s>> {
         let value = self.f64()?;
-        if (value as f32).is_finite() {
-            Ok(value)
-        } else {
-            Err(self.error(format!("`{}` is too large for an F32", self.syntax.source())))
-        }
+        if (value as f32).is_finite() { Ok(value) } else { Err(self.that("is too large for an F32")) }
     }
 
     #[inline]

@@ -97,6 +97,7 @@ impl<'w> ComponentView<'w> {
 }
 
 /// Appends a value, or a buffer's elements, with padding zeroed. A managed component has no bytes.
+#[inline]
 pub fn append_bytes<T: Component>(value: &T, out: &mut Vec<u8>) {
     // SAFETY: `Component` promises that the layout describes the value.
     unsafe { append_stored(T::layout(), std::ptr::from_ref(value).cast_mut().cast(), out) }
