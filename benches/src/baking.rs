@@ -72,6 +72,6 @@ pub fn hundred_files(bench: &Bench) -> std::path::PathBuf {
 
 pub fn bake_cold(bench: &Bench) -> Row {
     let folder = hundred_files(bench);
-    let [us, ron] = compared(3, [&mut || cold(&folder), &mut || in_child("parse", &folder, &[])]);
+    let [us, ron] = compared(9, [&mut || cold(&folder), &mut || in_child("parse", &folder, &[])]);
     Row::new(us.ms / ron.ms, Bar::AtMost(2.0), &[("us_ms", us.ms), ("ron_ms", ron.ms), ("us_peak_mib", us.memory_mib)])
 }
