@@ -7,7 +7,6 @@ use subscene_schema::{Component, Entity, Kind};
 
 use super::access::Use;
 use super::filter::is_sparse;
-use super::iter::PREFETCH_ROWS;
 use super::{ChunkRef, QueryData, ReadOnly, Rows, Term, Terms, With};
 use crate::Error;
 use crate::storage::{self, Archetype, ComponentId};
@@ -48,6 +47,7 @@ fn every_row<S>(_: &S, _: ChunkRef<'_>, _: usize, candidates: u64) -> u64 {
 pub struct Values<'w, T> {
     first: *mut T,
     /// In bytes.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     to_next_chunk: isize,
     /// For a sparse component. Otherwise unused, and optimised away.
     chunk: ChunkRef<'w>,
@@ -100,6 +100,7 @@ impl<'w, T: Component> Values<'w, T> {
     fn prefetch(self, row: usize) {
         #[cfg(target_arch = "x86_64")]
         if const { !Self::UNIFORM && !is_sparse::<T>() && size_of::<T>() <= 64 } {
+            use super::iter::PREFETCH_ROWS;
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
             let ahead = self.first.wrapping_add(row).cast::<i8>().wrapping_offset(self.to_next_chunk);
             // SAFETY: a prefetch reads nothing, and may be given any address.
