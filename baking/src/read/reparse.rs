@@ -24,7 +24,8 @@ impl Document {
         old: Option<&mut Self>,
     ) -> Result<(Self, Reused), Box<Diagnostic>> {
         let text = Self::decode(path, bytes)?;
-        let Some((edit, old)) = old.filter(|old| !old.is_repaired).and_then(|old| Some((Edit::find(old, &text)?, old)))
+        let Some((edit, old)) =
+            old.filter(|old| old.can_be_edited()).and_then(|old| Some((Edit::find(old, &text)?, old)))
         else {
             return Ok((Self::parse(path, text, Origin::Designer)?, Reused::new()));
         };
@@ -33,6 +34,11 @@ impl Document {
         let reused;
         (reused, document.objects) = edit.apply(&mut document.tree);
         Ok((document, reused))
+    }
+
+    /// An edit leaves the strings of the objects that it replaces, so now and then a whole parse clears them out.
+    fn can_be_edited(&self) -> bool {
+        !self.is_repaired && self.tree.strings.iter().map(String::len).sum::<usize>() <= 2 * self.text.len()
     }
 
     pub fn text_len(&self) -> usize {
@@ -213,6 +219,17 @@ mod tests {
     fn outline(document: &Document) -> Vec<(&str, &str, &str, u32, u32, Shape<'_>)> {
         let all = (0..document.tree.nodes.len() as u32).map(|index| document.syntax(index));
         all.map(|at| (at.key(), at.name(), at.source(), at.node().start, at.node().descendants(), at.shape())).collect()
+    }
+
+    #[test]
+    fn replaced_strings_do_not_pile_up() {
+        let text = |save: u32| format!(r#"Subscene(objects: [(name: "a long name\t{save}")])"#).into_bytes();
+        let path = SourcePath::new("main.subscene.ron");
+        let mut document = Document::read(&path, text(0)).unwrap();
+        for save in 1..100 {
+            document = Document::reread(&path, text(save), Some(&mut document)).unwrap().0;
+            assert!(document.tree.strings.len() < 10);
+        }
     }
 
     #[test]

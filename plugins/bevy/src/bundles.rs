@@ -8,7 +8,7 @@ use bevy_ecs::bundle::NoBundleEffect;
 use bevy_ecs::prelude::*;
 use subscene_runtime as ours;
 
-use crate::baked::{Baked, Hidden};
+use crate::baked::Baked;
 use crate::mirror::{Pair, RegisterBaked};
 use crate::place::Placer;
 
@@ -52,7 +52,8 @@ macro_rules! members {
 
             #[allow(non_snake_case)]
             fn reader(world: &ours::World) -> Option<impl Fn(ours::Entity) -> Option<Self>> {
-                let query = world.read_filtered::<($(&$T,)*), Hidden>().ok().filter(|query| !query.is_empty())?;
+                // It passes over inactive entities, which must be `Disabled` before their components arrive.
+                let query = world.read::<($(&$T,)*)>().ok().filter(|query| !query.is_empty())?;
                 Some(move |entity| query.get(entity).ok().map(|($($T,)*)| ($($T.clone(),)*)))
             }
         }

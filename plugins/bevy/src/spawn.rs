@@ -6,7 +6,7 @@ use subscene_runtime::transform::Parent;
 
 use crate::baked::{Baked, Hidden};
 use crate::bundles::{Spawner, spawn_twins};
-use crate::mirror::{self, Mirror, Pair};
+use crate::mirror::{self, Pair};
 use crate::place::place;
 
 /// Where a scene's entities go.
@@ -39,10 +39,12 @@ pub(crate) fn spawn(bevy: &mut World, entities: impl IntoIterator<Item = ours::E
     place(bevy, &pairs, site.root);
     groups.push((pairs, &[]));
 
-    for (pairs, members) in groups.iter().filter(|(pairs, _)| !pairs.is_empty()) {
-        name(bevy, pairs, site);
-        let is_missing = |mirror: &&Mirror| !members.contains(&mirror.makes);
-        mirrors.iter().filter(is_missing).for_each(|mirror| (mirror.spawn)(bevy, pairs));
+    // Each step goes over the whole block, so that an observer finds an entity's relatives as far along as itself.
+    groups.retain(|(pairs, _)| !pairs.is_empty());
+    groups.iter().for_each(|(pairs, _)| name(bevy, pairs, site));
+    for mirror in mirrors.iter() {
+        let lacking = groups.iter().filter(|(_, members)| !members.contains(&mirror.makes));
+        lacking.for_each(|(pairs, _)| (mirror.spawn)(bevy, pairs));
     }
 }
 

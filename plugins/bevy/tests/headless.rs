@@ -360,6 +360,7 @@ fn a_bundle_arrives_in_one_step_and_changes_nothing_else() {
             ]),
         ]),
         (name: "Off", components: [Health(max: 4), Sign(text: "off")], disabled: [Health]),
+        (name: "Asleep", active: false, components: [Health(max: 6), Sign(text: "zzz")]),
         (name: "Plain", components: [Health(max: 5)])"#,
     );
     game.app.register_baked_bundle::<(Health, Sign)>().register_baked_bundle::<(Health, Sign, Follow)>();
@@ -372,11 +373,27 @@ fn a_bundle_arrives_in_one_step_and_changes_nothing_else() {
     let root = game.world().spawn(BakedScene::new("main")).id();
     game.settle(root);
 
-    assert_eq!(game.world().resource::<Insertions>().0, [true, true, true, false]);
+    // `Plain` has no sign, and `Asleep` is hidden from the query.
+    assert_eq!(game.world().resource::<Insertions>().0, [true, true, true, false, false]);
     let [a, b, c, off, plain] = ["A", "A/B", "A/B/C", "Off", "Plain"].map(|path| game.at(root, path));
     assert_eq!([a, b, c, plain].map(|entity| game.get::<Health>(entity).max), [1.0, 2.0, 3.0, 5.0]);
     assert_eq!([a, b, c].map(|entity| game.get::<ChildOf>(entity).parent()), [root, a, b]);
     assert_eq!(game.get::<Follow>(a).target.get(), Some(c));
     assert!(game.world().get::<Health>(off).is_none() && game.world().get::<Sign>(off).is_some());
     game.assert_placed(root);
+}
+
+#[test]
+fn an_observer_finds_relatives_with_their_names_and_earlier_components() {
+    let mut game = Game::new(
+        r#"(name: "Turret", usage: [Dynamic], components: [Sign(text: "t")], children: [(name: "Barrel", components: [Health])])"#,
+    );
+    #[derive(Resource, Default)]
+    struct Found(Vec<String>);
+    let look = |_: On<Insert<Sign>>, barrels: Query<&Name, With<Health>>, mut found: ResMut<Found>| {
+        found.0.extend(barrels.iter().map(Name::to_string));
+    };
+    game.app.init_resource::<Found>().add_observer(look);
+    game.load(());
+    assert_eq!(game.world().resource::<Found>().0, ["Turret/Barrel"]);
 }
