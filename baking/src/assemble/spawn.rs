@@ -113,8 +113,7 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
             raw.enabled = (!enabled).then_some(false);
             raw
         };
-        let mut components = smallvec::SmallVec::<[_; 12]>::new();
-        self.parts.iter().for_each(|part| components.push(raw(part)));
+        let components: smallvec::SmallVec<[_; 12]> = self.parts.iter().map(raw).collect();
         self.world.edit_raw(self.entities[slot], &components, &[]).map_err(refused)?;
         for addition in additions {
             if let Action::AddManaged { add, entities, .. } = addition.action {

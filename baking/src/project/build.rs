@@ -115,7 +115,7 @@ impl Project {
                 let file = SceneFile::new(path);
                 let reason = match (all_stale, cache.scenes.get(name)) {
                     (None, Some(record)) => {
-                        match record.staleness((pipeline.sources, &file), &folder, published.scene(name)) {
+                        match record.staleness(pipeline.sources, &file, &folder, published.scene(name)) {
                             None => return Ok((record.clone(), None)),
                             Some(reason) => reason,
                         }

@@ -54,7 +54,8 @@ impl Record {
     /// Why baking again could give something else, if it could. `published` is what the manifest says of the scene.
     pub fn staleness(
         &self,
-        (sources, scene): (&Sources<'_>, &SceneFile<'_>),
+        sources: &Sources<'_>,
+        scene: &SceneFile<'_>,
         folder: &OutputFolder,
         published: Option<&SceneEntry>,
     ) -> Option<String> {

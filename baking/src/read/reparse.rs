@@ -63,7 +63,7 @@ fn bracket_end(text: &str, mut at: usize) -> Option<usize> {
 
 /// Where a top-level object is. Finding that from the tree would miss the cache at every object.
 #[derive(Clone)]
-pub(super) struct Extent {
+pub(super) struct ObjectSpan {
     text: Range<usize>,
     nodes: Range<usize>,
 }
@@ -79,11 +79,9 @@ struct Edit {
     /// The first is the old tree's start, and the last its end.
     pieces: Vec<Piece>,
     reused: Reused,
-    objects: Vec<Extent>,
+    objects: Vec<ObjectSpan>,
     /// The node of the `objects` list.
     list: usize,
-    /// How many nodes follow that list.
-    after_list: usize,
 }
 
 fn shifted(node: &Node, shift: u32) -> Node {
@@ -104,19 +102,18 @@ impl Edit {
         if !text.starts_with(head) {
             return None;
         }
-        let extent = |object: Syntax<'_>| Extent {
+        let span = |object: Syntax<'_>| ObjectSpan {
             text: object.node().start as usize..object.node().end as usize,
             nodes: nodes_of(object),
         };
-        let objects: Cow<'_, [Extent]> =
-            if old.objects.is_empty() { list.items().map(extent).collect() } else { Cow::Borrowed(&old.objects) };
+        let objects: Cow<'_, [ObjectSpan]> =
+            if old.objects.is_empty() { list.items().map(span).collect() } else { Cow::Borrowed(&old.objects) };
         let source = |position: usize| old.text.get(objects.get(position)?.text.clone());
         let mut edit = Self {
             pieces: vec![Piece::Old(0..list.index as usize + 1, 0)],
             reused: Reused::with_capacity(objects.len() + 1),
             objects: Vec::with_capacity(objects.len() + 1),
             list: list.index as usize,
-            after_list: old.tree.nodes.len() - nodes_of(list).end,
         };
         let (mut at, mut expected, mut searches, mut by_text) = (skip_blank(text, inside), 0, 0, None);
         while *text.as_bytes().get(at)? != b']' {
@@ -142,7 +139,7 @@ impl Edit {
             });
             let count;
             if let Some(position) = same {
-                let Extent { text, nodes } = objects[position].clone();
+                let ObjectSpan { text, nodes } = objects[position].clone();
                 (count, expected) = (nodes.len(), position + 1);
                 edit.keep(nodes, at.wrapping_sub(text.start) as u32);
             } else {
@@ -151,8 +148,8 @@ impl Edit {
                 count = parsed.nodes.len();
                 edit.pieces.push(Piece::New(parsed, at as u32));
             }
-            let first = edit.objects.last().map_or(edit.list + 1, |last| last.nodes.end);
-            edit.objects.push(Extent { text: at..end, nodes: first..first + count });
+            let first = edit.list_end();
+            edit.objects.push(ObjectSpan { text: at..end, nodes: first..first + count });
             edit.reused.push(same);
             at = skip_blank(text, end);
             match text.as_bytes().get(at)? {
@@ -165,6 +162,11 @@ impl Edit {
         (text[at..] == *tail).then_some(edit)
     }
 
+    /// Just past the new list's nodes so far.
+    fn list_end(&self) -> usize {
+        self.objects.last().map_or(self.list + 1, |last| last.nodes.end)
+    }
+
     fn keep(&mut self, nodes: Range<usize>, shift: u32) {
         match self.pieces.last_mut() {
             Some(Piece::Old(last, its_shift)) if last.end == nodes.start && *its_shift == shift => last.end = nodes.end,
@@ -173,7 +175,8 @@ impl Edit {
     }
 
     /// The first and last pieces, which are nearly all of a usual edit, stay where they are in memory.
-    fn apply(self, Tree { nodes, strings }: &mut Tree) -> (Reused, Vec<Extent>) {
+    fn apply(self, Tree { nodes, strings }: &mut Tree) -> (Reused, Vec<ObjectSpan>) {
+        let within = self.list_end() - self.list - 1;
         let mut pieces = self.pieces.into_iter();
         let (Some(Piece::Old(first, _)), Some(Piece::Old(mut last, shift))) = (pieces.next(), pieces.next_back())
         else {
@@ -203,7 +206,7 @@ impl Edit {
             nodes[last.clone()].iter_mut().for_each(|node| *node = shifted(node, shift));
         }
         nodes.splice(first.end..last.start, middle);
-        let (all, within) = (nodes.len() - 1, nodes.len() - self.after_list - self.list - 1);
+        let all = nodes.len() - 1;
         for (index, payload) in [(self.list, Payload::List(within as u32)), (0, Payload::Struct(all as u32))] {
             nodes[index] = Node { end: nodes[index].end.wrapping_add(shift), payload, ..nodes[index] };
         }

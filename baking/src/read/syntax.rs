@@ -64,7 +64,7 @@ pub struct Document {
     /// Whether its backslashes were turned round, so that `text` is not what the file holds.
     pub(super) is_repaired: bool,
     /// Empty until it has been read again after an edit.
-    pub(super) objects: Vec<super::reparse::Extent>,
+    pub(super) objects: Vec<super::reparse::ObjectSpan>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -89,7 +89,6 @@ impl Document {
             origin,
             is_repaired: false,
             objects: Vec::new(),
-
             line_starts: OnceLock::new(),
         }
     }

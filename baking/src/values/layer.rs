@@ -101,8 +101,8 @@ impl<'s> Layer<'s> {
     /// The elements of a list, in either kind of bracket.
     #[inline(always)]
     pub fn list(self) -> Result<impl Iterator<Item = Layer<'s>> + Clone + use<'s>, Problem<'s>> {
-        match (self.shape(), self.syntax.node().name_len) {
-            (Shape::List, _) | (Shape::Tuple, 0) => Ok(self.items()),
+        match (self.shape(), self.name()) {
+            (Shape::List, _) | (Shape::Tuple, "") => Ok(self.items()),
             _ => Err(self.expected("a list in `[ ]`")),
         }
     }

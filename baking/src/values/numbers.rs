@@ -15,13 +15,14 @@ impl<'s> Layer<'s> {
             // Through 64 bits, because converting an `i128` is a slow library call.
             Shape::Integer(value) => Ok(i64::try_from(value).map_or(value as u64 as f64, |value| value as f64)),
             Shape::Float(value) if value.is_finite() => Ok(value),
-            Shape::Float(_) => Err(self.that("is not a finite number")),
+            Shape::Float(_) => Err(self.quoting("is not a finite number")),
             _ => Err(self.expected("a number")),
         }
     }
 
+    /// An error that starts with the value as it is written.
     #[cold]
-    fn that(self, fault: &str) -> Problem<'s> {
+    fn quoting(self, fault: &str) -> Problem<'s> {
         self.error(format!("`{}` {fault}", self.syntax.source()))
     }
 
@@ -29,7 +30,7 @@ impl<'s> Layer<'s> {
     #[inline(always)]
     pub fn float(self) -> Result<f64, Problem<'s>> {
         let value = self.f64()?;
-        if (value as f32).is_finite() { Ok(value) } else { Err(self.that("is too large for an F32")) }
+        if (value as f32).is_finite() { Ok(value) } else { Err(self.quoting("is too large for an F32")) }
     }
 
     #[inline]
@@ -37,8 +38,9 @@ impl<'s> Layer<'s> {
         match self.shape() {
             Shape::Integer(value) if (least..=greatest).contains(&value) => Ok(value),
             Shape::Float(value) if value.abs() < 1e18 || value.is_nan() => Err(self.expected("a whole number")),
-            Shape::Integer(_) | Shape::Float(_) => Err(self
-                .error(format!("`{}` is out of range: it must be from {least} to {greatest}", self.syntax.source()))),
+            Shape::Integer(_) | Shape::Float(_) => {
+                Err(self.quoting(&format!("is out of range: it must be from {least} to {greatest}")))
+            }
             _ => Err(self.expected("a whole number")),
         }
     }

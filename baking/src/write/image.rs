@@ -109,14 +109,14 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
 impl<'w> Encoder<'_, 'w, '_> {
     fn archetype(&mut self, plan: &ArchetypePlan<'w>, names: &[&str]) -> ArchetypeRecord {
         let has = |name| plan.components.iter().any(|(_, layout)| layout.name() == name);
-        let is_placed = has(LocalToWorld::SPEC.name) && !has(Prefab::SPEC.name);
+        let is_active = !has(Prefab::SPEC.name) && !has(Disabled::SPEC.name);
         let mut record = ArchetypeRecord {
             components: plan
                 .components
                 .iter()
                 .map(|(_, layout)| names.partition_point(|name| *name < layout.name()) as u32)
                 .collect(),
-            moves: is_placed && has(LocalTransform::SPEC.name) && !has(Disabled::SPEC.name),
+            moves: is_active && has(LocalToWorld::SPEC.name) && has(LocalTransform::SPEC.name),
             ..ArchetypeRecord::default()
         };
         let words = plan.columns.capacity.div_ceil(64);
@@ -232,7 +232,7 @@ impl<'w> Encoder<'_, 'w, '_> {
 
 /// Whether an image holds just the bytes that the world does, so that they can be copied a column at a time.
 fn is_verbatim(layout: &Layout) -> bool {
-    let has_references = !layout.entity_offsets().is_empty() || layout.blob_offsets().len() > 0;
+    let has_references = layout.has_entities() || layout.blob_offsets().len() > 0;
     matches!(layout.kind(), Kind::Plain) && !has_references && !layout.is_enableable()
 }
 
