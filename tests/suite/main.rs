@@ -27,6 +27,7 @@ mod physics;
 mod physics_baking;
 mod plugins;
 mod queries;
+mod releases;
 mod rendering;
 mod rust_types;
 mod sources;
