@@ -122,6 +122,9 @@ pub enum Command {
         /// Print JSON; for a scene, every entity and value
         #[arg(long)]
         json: bool,
+        /// With `--json`, give each blob by its hash alone
+        #[arg(long, requires = "json")]
+        shallow: bool,
     },
 }
 
@@ -157,7 +160,7 @@ pub struct Output {
     /// Where to keep the cache [default: .cache in the output folder]
     #[arg(long, value_name = "DIR")]
     pub cache_dir: Option<PathBuf>,
-    /// Ignore the cache
+    /// Ignore the cache, and publish the result even if it has no scenes
     #[arg(long)]
     pub force: bool,
 }
@@ -185,6 +188,9 @@ pub struct Messages {
     /// Exit with status 1 if there is any warning
     #[arg(long)]
     pub deny_warnings: bool,
+    /// Leave out the warnings that have this code (repeatable)
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    pub allow: Vec<String>,
 }
 
 #[derive(ValueEnum, Clone, Copy, PartialEq)]

@@ -44,10 +44,14 @@ pub fn note(line: impl std::fmt::Display) {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::NoFolder { .. } | Error::NotFound(_) => Self::Usage(error.to_string()),
+            Error::NoFolder { .. } | Error::NotFound(_) | Error::NoScenes { .. } | Error::MisplacedDepfile { .. } => {
+                Self::Usage(error.to_string())
+            }
             Error::Load(error) => error.into(),
             Error::Content(diagnostics) => {
-                diagnostics.iter().for_each(|diagnostic| note(diagnostic.render(true) + "\n"));
+                for diagnostic in diagnostics.iter() {
+                    note(diagnostic.render(true) + "\n");
+                }
                 Self::Reported
             }
             _ => Self::Fault(error.to_string()),

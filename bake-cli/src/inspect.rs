@@ -1,5 +1,6 @@
 //! Looking into an output folder: `bake inspect` and `bake verify`.
 
+use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -17,32 +18,33 @@ use crate::reporter::count;
 /// More than this is better read as JSON.
 const LISTED: usize = 20;
 
-pub fn inspect(folder: &Path, scene: Option<&str>, as_json: bool) -> Result<(), Failure> {
-    let (library, mut out) = (Library::open(folder)?, BufWriter::new(std::io::stdout().lock()));
-    match (scene, as_json) {
-        (Some(name), true) => dump(&load(&library, name)?, &library, &mut out)?,
-        (None, true) => writeln!(out, "{:#}", overview(library.manifest()))?,
-        (Some(name), false) => describe(&library, name, &mut out)?,
-        (None, false) => {
-            library.scenes().try_for_each(|name| describe(&library, name, &mut out))?;
-            let (manifest, (stored, saved)) = (library.manifest(), library.manifest().blob_bytes());
-            let (scenes, bytes) =
-                (count(manifest.scenes.len() as u64, "scene", "scenes"), HumanBytes(manifest.file_bytes()));
-            writeln!(
-                out,
-                "{scenes} in {bytes}; blobs take {}, and sharing them saved {}",
-                HumanBytes(stored),
-                HumanBytes(saved)
-            )?;
-        }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Summary,
+    Json,
+    /// With each blob given by its hash alone.
+    ShallowJson,
+}
+
+pub fn inspect(folder: &Path, scene: Option<&str>, detail: Detail) -> Result<(), Failure> {
+    let library = Library::open(folder)?;
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    match (scene, detail) {
+        (Some(name), Detail::Summary) => describe(&library, name, &mut out)?,
+        (None, Detail::Summary) => describe_all(&library, &mut out)?,
+        (Some(name), _) => dump(&load(&library, name)?, &library, detail == Detail::ShallowJson, &mut out)?,
+        (None, _) => writeln!(out, "{:#}", overview(library.manifest()))?,
     }
     Ok(out.flush()?)
 }
 
 pub fn verify(folder: &Path) -> Result<(), Failure> {
     let library = Library::open(folder)?;
-    let faults = library.verify().iter().map(ToString::to_string).collect::<std::collections::BTreeSet<_>>();
-    if faults.into_iter().map(|fault| Failure::Fault(fault).show()).count() > 0 {
+    let faults: BTreeSet<_> = library.verify().iter().map(ToString::to_string).collect();
+    if !faults.is_empty() {
+        for fault in faults {
+            Failure::Fault(fault).show();
+        }
         return Err(Failure::Reported);
     }
     let scenes = count(library.scenes().count() as u64, "scene", "scenes");
@@ -62,12 +64,33 @@ fn overview(manifest: &Manifest) -> serde_json::Value {
         });
         json!({ "name": scene.name, "sections": sections.collect::<Vec<_>>() })
     };
-    let (scenes, (stored, saved)): (Vec<_>, _) = (manifest.scenes.iter().map(scene).collect(), manifest.blob_bytes());
+    let scenes: Vec<_> = manifest.scenes.iter().map(scene).collect();
+    let (stored, saved) = manifest.blob_bytes();
     json!({ "scenes": scenes, "bytes": manifest.file_bytes(), "blob_bytes": stored, "saved_bytes": saved })
 }
 
+fn describe_all(library: &Library, out: &mut impl Write) -> Result<(), Failure> {
+    for name in library.scenes() {
+        describe(library, name, out)?;
+    }
+    let manifest = library.manifest();
+    let (stored, saved) = manifest.blob_bytes();
+    Ok(writeln!(
+        out,
+        "{} in {}; blobs take {}, and sharing them saved {}",
+        count(manifest.scenes.len() as u64, "scene", "scenes"),
+        HumanBytes(manifest.file_bytes()),
+        HumanBytes(stored),
+        HumanBytes(saved)
+    )?)
+}
+
+fn entities(number: u64) -> String {
+    count(number, "entity", "entities")
+}
+
 fn describe(library: &Library, name: &str, out: &mut impl Write) -> Result<(), Failure> {
-    let (world, entities) = (load(library, name)?, |number: u64| count(number, "entity", "entities"));
+    let world = load(library, name)?;
     let entry = library.manifest().scene(name).expect("it has just been loaded");
     writeln!(out, "{}: {}", escape(name), entities(world.len() as u64))?;
     let sections = entry.sections.iter().map(|section| {

@@ -9,10 +9,11 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
-mod depfile;
 mod dump;
+mod events;
 mod failure;
 mod inspect;
+mod landmarks;
 mod program;
 mod reporter;
 mod starter;
@@ -24,8 +25,9 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 use subscene_baking::{Plugin, Project};
 
-use arguments::{Build, Cli, Command, Output, Sources};
+use arguments::{Build, Cli, Command, Messages, Output, Sources};
 use failure::Failure;
+use inspect::Detail;
 use reporter::Reporter;
 
 /// Does what the process's arguments ask, with the bundled plugins and then these.
@@ -47,28 +49,39 @@ pub fn bundled_plugins() -> Vec<Plugin> {
 }
 
 fn project(sources: &Sources, plugins: &[Plugin]) -> Project {
-    let project = Project::new(&sources.dir).plugins(plugins.iter().cloned());
-    let project = sources.assets.iter().fold(project, Project::assets);
-    sources.jobs.into_iter().fold(project, Project::jobs)
+    let mut project = Project::new(&sources.dir).plugins(plugins.iter().cloned());
+    for folder in &sources.assets {
+        project = project.assets(folder);
+    }
+    if let Some(jobs) = sources.jobs {
+        project = project.jobs(jobs);
+    }
+    project
 }
 
-fn with_cache(project: Project, output: &Output) -> Project {
-    output.cache_dir.iter().fold(if output.force { project.force() } else { project }, Project::cache_dir)
+fn with_cache(mut project: Project, output: &Output) -> Project {
+    if output.force {
+        project = project.force();
+    }
+    if let Some(folder) = &output.cache_dir {
+        project = project.cache_dir(folder);
+    }
+    project
+}
+
+fn with_allowances(mut project: Project, messages: &Messages) -> Project {
+    for code in &messages.allow {
+        project = project.allow(code);
+    }
+    project
 }
 
 fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
     match command {
-        Command::Build(Build { sources, output, single, messages }) => {
-            let (reporter, project) = (Reporter::new(&messages), with_cache(project(&sources, plugins), &output));
-            let report =
-                reporter.observe(single.scene.into_iter().fold(project, Project::only_scene)).build(&output.out);
-            if let (Ok(report), Some(file)) = (&report, &single.depfile) {
-                depfile::write(file, &output.out, &report.inputs)?;
-            }
-            reporter.conclude(report, Some(&output.out))
-        }
+        Command::Build(arguments) => build(arguments, plugins),
         Command::Watch { sources, output, poll, messages } => {
-            watch::watch(with_cache(project(&sources, plugins), &output), &sources, &output.out, poll, &messages)
+            let project = with_allowances(with_cache(project(&sources, plugins), &output), &messages);
+            watch::watch(project, &sources, &output.out, poll, &messages)
         }
         Command::New { dir } => starter::write(&dir),
         Command::Verify { out } => inspect::verify(&out),
@@ -77,30 +90,58 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
             print(&format!("Merged {scenes} into `{}`", out.display()))
         }
         Command::Check { sources, messages } => {
-            let reporter = Reporter::new(&messages);
-            reporter.conclude(reporter.observe(project(&sources, plugins)).check(), None)
+            let reporter = Reporter::new(&messages, &sources.dir);
+            let project = with_allowances(project(&sources, plugins), &messages);
+            reporter.conclude(reporter.observe(project).check(), None)
         }
         Command::Components { dir, assets, rust } => {
             let project = project(&Sources { dir, assets, jobs: None }, plugins);
-            let list =
-                || project.components().map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
-            print(&if rust { project.rust_types() } else { list() }?)
+            if rust {
+                return print(&project.rust_types()?);
+            }
+            let listings: Vec<_> = project.components()?.iter().map(ToString::to_string).collect();
+            print(&listings.join("\n"))
         }
         Command::Explain { sources, scene, path } => print(&project(&sources, plugins).explain(&scene, &path)?),
-        Command::Completions { shell } => {
-            // A game's own binary has a name of its own.
-            let invoked = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
-            let (name, mut script) =
-                (invoked.file_stem().map_or("bake".into(), |name| name.to_string_lossy()), Vec::new());
-            clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
-            Ok(std::io::stdout().write_all(&script)?)
+        Command::Completions { shell } => print_completions(shell),
+        Command::Inspect { out, scene, json, shallow } => {
+            let detail = match (json, shallow) {
+                (false, _) => Detail::Summary,
+                (true, true) => Detail::ShallowJson,
+                (true, false) => Detail::Json,
+            };
+            inspect::inspect(&out, scene.as_deref(), detail)
         }
-        Command::Inspect { out, scene, json } => inspect::inspect(&out, scene.as_deref(), json),
     }
+}
+
+fn build(Build { sources, output, single, messages }: Build, plugins: &[Plugin]) -> Result<(), Failure> {
+    let mut project = with_allowances(with_cache(project(&sources, plugins), &output), &messages);
+    if let Some(name) = single.scene {
+        project = project.only_scene(name);
+    }
+    if let Some(file) = single.depfile {
+        project = project.depfile(file);
+    }
+    let reporter = Reporter::new(&messages, &sources.dir);
+    let report = reporter.observe(project).build(&output.out);
+    reporter.conclude(report, Some(&output.out))
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    // A game's own binary has a name of its own.
+    let invoked = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
+    let name = invoked.file_stem().map_or("bake".into(), |name| name.to_string_lossy());
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
 }
 
 /// Writes text that may hold users' own to standard output.
 fn print(text: &str) -> Result<(), Failure> {
     let mut out = std::io::stdout().lock();
-    Ok(text.lines().try_for_each(|line| writeln!(out, "{}", subscene_baking::escape(line)))?)
+    for line in text.lines() {
+        writeln!(out, "{}", subscene_baking::escape(line))?;
+    }
+    Ok(())
 }

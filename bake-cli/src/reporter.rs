@@ -1,15 +1,15 @@
 //! Telling the user how a bake goes: progress, diagnostics and the summary, for people or as JSON.
 
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use serde_json::{Value, json};
-use subscene_baking::{Diagnostic, Error, Level, Place, Progress, Project, Report, SceneStatus, escape};
+use subscene_baking::{Error, Level, Progress, Project, Report, SceneStatus, escape};
 
 use crate::arguments::{Format, Messages};
+use crate::events;
 use crate::failure::{ERROR, Failure, note};
 
 const SUCCESS: Style = AnsiColor::BrightGreen.on_default().bold();
@@ -19,6 +19,7 @@ const QUIET_FOR: Duration = Duration::from_millis(300);
 
 pub struct Reporter {
     options: Messages,
+    scenes: PathBuf,
     bar: ProgressBar,
     started: Instant,
 }
@@ -28,15 +29,16 @@ pub fn count(number: u64, one: &str, many: &str) -> String {
 }
 
 impl Reporter {
-    pub fn new(options: &Messages) -> Self {
+    pub fn new(options: &Messages, scenes: &Path) -> Self {
         let style = ProgressStyle::with_template("Baking [{bar:30}] {pos}/{len} {elapsed} {wide_msg}");
         let bar = ProgressBar::hidden().with_style(style.expect("the template is valid").progress_chars("=> "));
-        Self { options: options.clone(), bar, started: Instant::now() }
+        Self { options: options.clone(), scenes: scenes.into(), bar, started: Instant::now() }
     }
 
     /// Shows the project's progress.
     pub fn observe(&self, project: Project) -> Project {
-        let (bar, revealed) = (self.bar.clone(), self.bar.downgrade());
+        let bar = self.bar.clone();
+        let revealed = self.bar.downgrade();
         std::thread::spawn(move || {
             std::thread::sleep(QUIET_FOR);
             if let Some(bar) = revealed.upgrade().filter(|bar| !bar.is_finished()) {
@@ -58,31 +60,49 @@ impl Reporter {
     /// Shows the outcome of a bake into `out`, or of a check.
     pub fn conclude(&self, report: Result<Report, Error>, out: Option<&Path>) -> Result<(), Failure> {
         self.bar.finish_and_clear();
+        let is_json = self.options.message_format == Format::Json;
+        if let Err(error) = &report
+            && is_json
+        {
+            let _ = writeln!(io::stdout(), "{}", events::fatal(error, &self.scenes));
+        }
         let report = report?;
         let failed = report.has_errors() || (self.options.deny_warnings && !report.diagnostics.is_empty());
-        let reasons = report
-            .scenes
-            .iter()
-            .filter(|_| self.options.verbose)
-            .filter_map(|scene| Some((&*scene.name, scene.reason.as_deref()?)));
-        if self.options.message_format == Format::Json {
-            let mut stdout = std::io::stdout().lock();
-            let mut events = report
-                .diagnostics
-                .iter()
-                .map(diagnostic_event)
-                .chain(reasons.map(scene_event))
-                .chain([finished_event(&report)]);
-            // A closed pipe must not turn a failed bake into a success.
-            events
-                .try_for_each(|event| writeln!(stdout, "{event}"))
-                .or_else(|error| if failed { Ok(()) } else { Err(error) })?;
+        let written = if is_json {
+            self.write_json(&report)
         } else {
-            reasons.for_each(|(name, reason)| note(escape(&format!("Baking `{name}`: {reason}"))));
-            report.diagnostics.iter().for_each(|diagnostic| note(diagnostic.render(true) + "\n"));
+            self.write_for_people(&report);
             note(self.summary(&report, out, failed));
+            Ok(())
+        };
+        // In this order, as a closed pipe must not turn a failed bake into a success.
+        if failed { Err(Failure::Reported) } else { Ok(written?) }
+    }
+
+    /// The name of each scene that was baked, and why it was, if the user asked.
+    fn reasons<'r>(&self, report: &'r Report) -> impl Iterator<Item = (&'r str, &'r str)> {
+        let scenes = if self.options.verbose { &report.scenes[..] } else { &[] };
+        scenes.iter().filter_map(|scene| Some((&*scene.name, scene.reason.as_deref()?)))
+    }
+
+    fn write_json(&self, report: &Report) -> io::Result<()> {
+        let mut stdout = io::stdout().lock();
+        for diagnostic in &report.diagnostics {
+            writeln!(stdout, "{}", events::diagnostic(diagnostic))?;
         }
-        if failed { Err(Failure::Reported) } else { Ok(()) }
+        for (name, reason) in self.reasons(report) {
+            writeln!(stdout, "{}", events::scene(name, reason))?;
+        }
+        writeln!(stdout, "{}", events::finished(report))
+    }
+
+    fn write_for_people(&self, report: &Report) {
+        for (name, reason) in self.reasons(report) {
+            note(escape(&format!("Baking `{name}`: {reason}")));
+        }
+        for diagnostic in &report.diagnostics {
+            note(diagnostic.render(true) + "\n");
+        }
     }
 
     fn summary(&self, report: &Report, out: Option<&Path>, failed: bool) -> String {
@@ -113,36 +133,4 @@ impl Reporter {
             HumanBytes(report.deduplicated_bytes),
         )
     }
-}
-
-fn with_place(mut event: Value, place: &Place) -> Value {
-    let numbers = [
-        ("line", place.line),
-        ("column", place.column),
-        ("end_line", place.end_line),
-        ("end_column", place.end_column),
-    ];
-    event["file"] = json!(place.file);
-    numbers.into_iter().for_each(|(key, number)| event[key] = json!(number));
-    event
-}
-
-fn diagnostic_event(diagnostic: &Diagnostic) -> Value {
-    let head = json!({ "event": "diagnostic", "level": diagnostic.level.to_string(), "message": diagnostic.message });
-    let mut event = with_place(head, &diagnostic.place);
-    event["notes"] =
-        diagnostic.notes.iter().map(|note| with_place(json!({ "message": note.message }), &note.place)).collect();
-    event["help"] = json!(diagnostic.help);
-    event["rendered"] = json!(diagnostic.to_string());
-    event
-}
-
-fn scene_event((name, reason): (&str, &str)) -> Value {
-    json!({ "event": "scene", "name": name, "reason": reason })
-}
-
-fn finished_event(report: &Report) -> Value {
-    let [baked, fresh, failed] =
-        [SceneStatus::Baked, SceneStatus::Fresh, SceneStatus::Failed].map(|status| report.count(status));
-    json!({ "event": "finished", "baked": baked, "fresh": fresh, "failed": failed })
 }

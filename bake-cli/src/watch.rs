@@ -8,10 +8,12 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
-use subscene_baking::{Error, Progress, Project, Report};
+use subscene_baking::{Error, Progress, Project, Report, SceneStatus};
 
 use crate::arguments::{Messages, Sources};
 use crate::failure::{Failure, note};
+use crate::landmarks::{FolderIdentity, OutputParts};
+use crate::program::Program;
 use crate::reporter::{Reporter, WAITING};
 
 /// A save is several events. They are waited out for this long, and no longer than `LONGEST_BURST` in all.
@@ -19,6 +21,8 @@ const QUIET: Duration = Duration::from_millis(3);
 const LONGEST_BURST: Duration = Duration::from_millis(60);
 /// How often to look without events, and how long after the last to look once more: a file in a new folder may send none.
 const POLL: Duration = Duration::from_millis(200);
+/// How often an idle watch looks at its landmarks, and a broken one tries again.
+const SLOW_POLL: Duration = Duration::from_secs(1);
 
 enum Signal {
     Hint,
@@ -32,34 +36,47 @@ struct Signals {
     receiver: Receiver<Signal>,
     /// Empty when polling.
     folders: Vec<PathBuf>,
-    watcher: Option<RecommendedWatcher>,
+    /// With the folders that it is watching.
+    watcher: Option<(RecommendedWatcher, Vec<FolderIdentity>)>,
     stopped: bool,
 }
 
 impl Signals {
-    fn start_watcher(&self) -> notify::Result<RecommendedWatcher> {
-        let roots = self.folders.iter().map(|folder| folder.canonicalize()).collect::<Result<Vec<_>, _>>()?;
-        let (sender, watched) = (self.sender.clone(), roots.clone());
+    fn start_watcher(&self, folders: &[FolderIdentity]) -> notify::Result<RecommendedWatcher> {
+        let roots: Vec<_> = folders.iter().map(|folder| folder.real_path.clone()).collect();
+        let sender = self.sender.clone();
         let forward = move |event: notify::Result<notify::Event>| {
             let is_routine =
-                event.is_ok_and(|event| !event.need_rescan() && !event.paths.iter().any(|path| watched.contains(path)));
+                event.is_ok_and(|event| !event.need_rescan() && !event.paths.iter().any(|path| roots.contains(path)));
             let _ = sender.send(if is_routine { Signal::Hint } else { Signal::Rewatch });
         };
         // The default also reports reads, and so the bake's own.
-        let mut watcher =
-            RecommendedWatcher::new(forward, notify::Config::default().with_event_kinds(EventKindMask::CORE))?;
-        roots.iter().try_for_each(|root| watcher.watch(root, RecursiveMode::Recursive)).map(|()| watcher)
+        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+        let mut watcher = RecommendedWatcher::new(forward, config)?;
+        for folder in folders {
+            watcher.watch(&folder.real_path, RecursiveMode::Recursive)?;
+        }
+        Ok(watcher)
+    }
+
+    /// Whether there is a watcher, and the folders that it watches are still the ones that the user named.
+    fn is_watching(&self) -> bool {
+        let Some((_, watched)) = &self.watcher else { return false };
+        FolderIdentity::of_all(&self.folders).as_ref() == Some(watched)
     }
 
     fn ensure_watching(&mut self) {
-        if self.watcher.is_none() && !self.folders.is_empty() && self.folders.iter().all(|folder| folder.is_dir()) {
-            match self.start_watcher() {
-                Ok(watcher) => self.watcher = Some(watcher),
-                Err(error) if matches!(error.kind, notify::ErrorKind::PathNotFound) => {}
-                Err(error) => {
-                    note(format_args!("Cannot watch for changes ({error}), so polling instead"));
-                    self.folders.clear();
-                }
+        if self.folders.is_empty() || self.is_watching() {
+            return;
+        }
+        self.watcher = None;
+        let Some(folders) = FolderIdentity::of_all(&self.folders) else { return };
+        match self.start_watcher(&folders) {
+            Ok(watcher) => self.watcher = Some((watcher, folders)),
+            Err(error) if matches!(error.kind, notify::ErrorKind::PathNotFound) => {}
+            Err(error) => {
+                note(format_args!("Cannot watch for changes ({error}), so polling instead"));
+                self.folders.clear();
             }
         }
     }
@@ -77,9 +94,16 @@ impl Signals {
 
     /// Waits for a burst of signals and its end. Returns whether there was one.
     fn wait(&mut self, timeout: Duration) -> bool {
-        let (came, started) = (self.receive(timeout), Instant::now());
+        let came = self.receive(timeout);
+        let started = Instant::now();
         while came && started.elapsed() < LONGEST_BURST && self.receive(QUIET) {}
         came
+    }
+
+    /// Waits for a signal, or for a change that sends none.
+    fn idle(&mut self, out: &Path) {
+        let output = OutputParts::of(out);
+        while !self.wait(SLOW_POLL) && self.is_watching() && output.are_still_there() {}
     }
 }
 
@@ -93,44 +117,64 @@ fn gist(report: &Result<Report, Error>) -> String {
     }
 }
 
+fn stop_on_ctrl_c(sender: Sender<Signal>) -> Result<(), Failure> {
+    let mut was_pressed = false;
+    let stop = move || {
+        // A bake can be killed at any point, so the impatient may press it twice.
+        if was_pressed {
+            std::process::exit(130);
+        }
+        was_pressed = true;
+        let _ = sender.send(Signal::Stop);
+    };
+    ctrlc::set_handler(stop).map_err(|error| Failure::Fault(format!("cannot handle Ctrl-C: {error}")))
+}
+
+fn show_waiting(progress: Progress<'_>) {
+    if matches!(progress, Progress::Waiting) {
+        note(WAITING);
+    }
+}
+
 pub fn watch(project: Project, sources: &Sources, out: &Path, poll: bool, messages: &Messages) -> Result<(), Failure> {
     let (sender, receiver) = mpsc::channel();
-    let (stopper, mut is_second) = (sender.clone(), false);
-    // A bake can be killed at any point, so the impatient may press it twice.
-    let stop = move || {
-        if std::mem::replace(&mut is_second, true) { std::process::exit(130) } else { drop(stopper.send(Signal::Stop)) }
-    };
-    ctrlc::set_handler(stop).map_err(|error| Failure::Fault(format!("cannot handle Ctrl-C: {error}")))?;
-    let folders = [&sources.dir].into_iter().chain(&sources.assets).filter(|_| !poll).cloned().collect();
+    stop_on_ctrl_c(sender.clone())?;
+    let folders = if poll { Vec::new() } else { [&sources.dir].into_iter().chain(&sources.assets).cloned().collect() };
     let mut signals = Signals { sender, receiver, folders, watcher: None, stopped: false };
-    let waiting =
-        |progress: Progress<'_>| matches!(progress, Progress::Waiting).then(|| note(WAITING)).unwrap_or_default();
-    let (mut session, mut shown, mut was_hinted) = (project.on_progress(waiting).session(out), None, true);
-    let mut program = crate::program::Program::running();
+    let mut session = project.on_progress(show_waiting).session(out);
+    let mut program = Program::running();
+    let mut last_shown = None;
+    let mut was_hinted = true;
     while !signals.stopped {
         program.restart_if_rebuilt();
         signals.ensure_watching();
-        let (reporter, report) = (Reporter::new(messages), session.build());
-        if shown.is_none() && matches!(report, Err(Error::NoFolder { .. } | Error::Plugin { .. })) {
+        let reporter = Reporter::new(messages, &sources.dir);
+        let report = session.build();
+        // At the start, these are mistakes in the command. Later, a folder may well come back.
+        if last_shown.is_none() && matches!(report, Err(Error::NoFolder { .. } | Error::Plugin { .. })) {
             return reporter.conclude(report, None);
         }
-        let has_baked = report.as_ref().is_ok_and(|report| report.count(subscene_baking::SceneStatus::Baked) > 0);
-        let (is_broken, gist) = (report.is_err(), Some(gist(&report)));
-        if has_baked || gist != shown {
+
+        let has_baked = report.as_ref().is_ok_and(|report| report.count(SceneStatus::Baked) > 0);
+        let is_broken = report.is_err();
+        let gist = Some(gist(&report));
+        if has_baked || gist != last_shown {
             match reporter.conclude(report, Some(out)) {
                 Err(Failure::PipeClosed) => break,
-                concluded => concluded.unwrap_or_else(|failure| failure.show()),
+                Err(failure) => failure.show(),
+                Ok(()) => {}
             }
-            shown = gist;
+            last_shown = gist;
         }
-        let is_sure = signals.watcher.is_some() && !was_hinted && !is_broken;
-        was_hinted = signals.wait(if is_sure {
-            Duration::MAX
-        } else if is_broken {
-            5 * POLL
+
+        was_hinted = if is_broken {
+            signals.wait(SLOW_POLL)
+        } else if was_hinted || signals.watcher.is_none() {
+            signals.wait(POLL)
         } else {
-            POLL
-        });
+            signals.idle(out);
+            true
+        };
     }
     Ok(())
 }

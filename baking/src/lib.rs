@@ -2,7 +2,9 @@
 //!
 //! A [`Project`] is a scenes folder and its [`Plugin`]s. Each scene goes through these modules, in order:
 //!
-//! `read` → `declare` → `expand` → `bakers` (with `values`) → `transform_usage` → `assemble` → `systems` → `write` → `publish`
+//! `read` → `declare` → `expand` → `bakers` → `assemble` → `systems` → `write` → `publish`
+//!
+//! The modules are a stack of layers, which `docs/architecture.md` lists. Each imports only from those below it.
 #![forbid(unsafe_code)]
 
 // The derive macros name this crate.
@@ -16,19 +18,24 @@ mod diagnostic;
 mod expand;
 mod generators;
 mod limits;
+mod log;
+mod path;
+mod pipeline;
 mod plugin;
 mod project;
 mod publish;
 mod read;
+mod reader;
 mod report;
-mod scene;
+mod settings;
+mod syntax;
 mod systems;
 mod transform_usage;
 mod values;
 mod write;
 
 pub use assemble::{BakingOnly, Extent, Section};
-pub use bakers::{Baker, Model, ModelImage, ModelMaterial, ModelPart, ModelTopology, Reader};
+pub use bakers::Baker;
 pub use declare::{Authoring, FieldListing};
 pub use describe::ComponentListing;
 #[doc(hidden)]
@@ -38,10 +45,11 @@ pub use expand::{Generator, Importer, NewObject};
 pub use plugin::Plugin;
 pub use project::{Project, Session};
 pub use publish::merge;
+pub use reader::{Model, ModelImage, ModelMaterial, ModelPart, ModelTopology, Reader};
 pub use report::{Error, Progress, Report, SceneReport, SceneStatus};
 #[doc(hidden)]
 pub use subscene_schema as __schema;
 pub use subscene_schema::Authoring;
-pub use systems::{Everything, Findings, Phase};
+pub use systems::{Everything, Findings, Moves, Phase};
 pub use transform_usage::TransformUsageFlags;
 pub use values::{FileRef, ObjectRef, PrefabRef, SceneRef};

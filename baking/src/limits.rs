@@ -10,10 +10,14 @@ pub const OBJECT_DEPTH: usize = 512;
 pub const SYNTAX_DEPTH: usize = 2 * OBJECT_DEPTH + VALUE_DEPTH;
 /// Levels within one component's value, `File(..)` included.
 pub const VALUE_DEPTH: usize = 128;
+/// Files in a chain where each holds nothing but `File(..)` of the next.
+pub const FILE_CHAIN: usize = 128;
 /// Prefabs within prefabs, variants included.
 pub const PREFAB_DEPTH: usize = 128;
 /// Objects in one scene, after expansion.
 pub const OBJECTS: u64 = 1 << 24;
+/// Vertices, or triangles, in a model once all its placements are merged. A blob could hold no more vertices.
+pub const MERGED_ELEMENTS: u64 = 1 << 27;
 /// Bytes in a blob that is written out in RON.
 pub const AUTHORED_BLOB_BYTES: usize = 1 << 30;
 /// Errors, and warnings, shown for one scene.

@@ -1,18 +1,21 @@
 //! [`Plugin`]: everything that a game or a library adds to baking, as one value.
 
-use std::any::{TypeId, type_name};
+use std::any::TypeId;
 use std::sync::Arc;
 
-use subscene_runtime::reflect::ComponentId;
 use subscene_runtime::system::IntoSystem;
 use subscene_runtime::{Component, World};
-use subscene_schema::{ComponentSpec, Layout};
 
-use crate::values::{Context, Layer, deserialize};
-use crate::{
-    Authoring, BakeError, Baker, FieldListing, FileRef, Generator, Importer, Model, NewObject, Phase, Reader,
-    TransformUsageFlags,
-};
+use crate::bakers::{BakeFn, Baker};
+use crate::declare::{Authoring, AuthoringType, Catalog, Handler, Handlers, RustComponent};
+use crate::diagnostic::{BakeError, function_name};
+use crate::expand::{Extensions, GenerateFn, Generator, ImportHandler, Importer, NewObject};
+use crate::path::Suffixes;
+use crate::reader::{Model, ModelReader, Reader};
+use crate::report::Error;
+use crate::systems::{BakingSystem, Phase};
+use crate::transform_usage::TransformUsageFlags;
+use crate::values::FileRef;
 
 /// Components, bakers, generators, importers and baking systems, to give to a [`Project`](crate::Project).
 ///
@@ -21,91 +24,54 @@ use crate::{
 /// change to the program itself; a setting that a closure captures at run time belongs in the plugin's name.
 #[derive(Clone)]
 pub struct Plugin {
-    pub(crate) name: String,
-    pub(crate) components: Vec<(RustComponent, TransformUsageFlags)>,
-    pub(crate) bakers: Vec<Handler<BakeFn>>,
-    pub(crate) generators: Vec<Handler<GenerateFn>>,
-    pub(crate) importers: Vec<(Vec<String>, &'static str, Arc<ImportFn>)>,
-    pub(crate) model_readers: Vec<(Vec<String>, Arc<ModelFn>)>,
-    pub(crate) systems: Vec<BakingSystem>,
+    name: String,
+    components: Vec<(RustComponent, TransformUsageFlags)>,
+    bakers: Vec<Handler<BakeFn>>,
+    generators: Vec<Handler<GenerateFn>>,
+    importers: Vec<ImportHandler>,
+    pub(crate) model_readers: Vec<ModelReader>,
+    systems: Vec<BakingSystem>,
     /// The type of each function above.
     functions: Vec<TypeId>,
+    pub(crate) warnings: Vec<&'static str>,
 }
 
-/// Each reads its authoring value from its context.
-pub(crate) type BakeFn = dyn Fn(&mut Baker<'_, '_>) -> Result<(), BakeError> + Send + Sync;
-pub(crate) type GenerateFn = dyn Fn(&mut Generator<'_, '_>) -> Result<(), BakeError> + Send + Sync;
-pub(crate) type ImportFn = dyn Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync;
-
-pub(crate) type ModelFn = dyn Fn(&FileRef, &mut Reader<'_>) -> Result<Model, BakeError> + Send + Sync;
-type SystemFn = dyn Fn(&mut World) -> Result<(), subscene_runtime::Error> + Send + Sync;
-
-#[derive(Clone)]
-pub(crate) struct BakingSystem {
-    pub name: &'static str,
-    pub phase: Phase,
-    pub run: Arc<SystemFn>,
+/// What all of a project's plugins register, sorted by the stage that uses it.
+#[derive(Default)]
+pub(crate) struct Registry<'s> {
+    pub catalog: Catalog<'s>,
+    pub extensions: Extensions<'s>,
+    pub bakers: Handlers<'s, BakeFn>,
+    /// In the order in which they run.
+    pub systems: Vec<&'s BakingSystem>,
 }
 
-/// A baker or generator, and the authoring type that it serves.
-pub(crate) struct Handler<F: ?Sized> {
-    pub name: &'static str,
-    pub authoring: AuthoringType,
-    pub run: Arc<F>,
-}
-
-impl<F: ?Sized> Clone for Handler<F> {
-    fn clone(&self) -> Self {
-        Self { run: self.run.clone(), ..*self }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct AuthoringType {
-    pub id: TypeId,
-    pub name: &'static str,
-    pub aliases: &'static [&'static str],
-    pub doc: &'static str,
-    pub fields: fn() -> Vec<FieldListing>,
-    /// Reads a value, only to report its faults.
-    pub check: for<'s> fn(&mut Context<'_, 's>, Layer<'s>),
-}
-
-impl AuthoringType {
-    fn of<T: Authoring>() -> Self {
-        Self {
-            id: TypeId::of::<T>(),
-            name: T::NAME,
-            aliases: T::ALIASES,
-            doc: T::DOC,
-            fields: T::fields,
-            check: |context, layer| drop(deserialize::<T>(context, &[layer])),
+impl<'s> Registry<'s> {
+    /// Its catalog has yet to be given the project's declarations.
+    pub fn new(plugins: &'s [Plugin]) -> Result<Self, Error> {
+        let mut registry = Self::default();
+        let mut world = World::new();
+        for plugin in plugins {
+            registry.add(plugin, &mut world).map_err(|cause| Error::Plugin { plugin: plugin.name.clone(), cause })?;
         }
+        registry.systems.sort_by_key(|system| system.phase);
+        Ok(registry)
     }
-}
 
-/// A component type, with that type erased.
-#[derive(Clone, Copy)]
-pub(crate) struct RustComponent {
-    pub id: TypeId,
-    pub spec: ComponentSpec,
-    pub layout: Option<&'static Layout>,
-    pub register: fn(&mut World) -> Result<ComponentId, subscene_runtime::Error>,
-}
-
-impl RustComponent {
-    pub fn of<T: Component>() -> Self {
-        Self { id: TypeId::of::<T>(), spec: T::SPEC, layout: T::layout(), register: World::component_id::<T> }
+    fn add(&mut self, plugin: &'s Plugin, world: &mut World) -> Result<(), String> {
+        for &(rust, usage) in &plugin.components {
+            self.catalog.add_component(rust, usage, &plugin.name, world)?;
+        }
+        for baker in &plugin.bakers {
+            self.bakers.add(self.catalog.add_authoring(baker.authoring, &plugin.name)?, baker);
+        }
+        for generator in &plugin.generators {
+            self.extensions.generators.add(self.catalog.add_authoring(generator.authoring, &plugin.name)?, generator);
+        }
+        self.extensions.importers.extend(&plugin.importers);
+        self.systems.extend(&plugin.systems);
+        Ok(())
     }
-}
-
-/// A function's name without its module, or the name of the function around a closure.
-pub(crate) fn function_name<F>() -> &'static str {
-    type_name::<F>()
-        .split('<')
-        .next()
-        .and_then(|path| path.rsplit("::").find(|part| !part.starts_with('{')))
-        .unwrap_or("closure")
 }
 
 impl Plugin {
@@ -120,6 +86,7 @@ impl Plugin {
             model_readers: vec![],
             systems: vec![],
             functions: vec![],
+            warnings: vec![],
         }
     }
 
@@ -127,7 +94,7 @@ impl Plugin {
     pub(crate) fn signature(&self) -> Vec<String> {
         let components = self.components.iter().map(|(rust, usage)| format!("{:?} {usage}", rust.id));
         let systems = self.systems.iter().map(|system| format!("{:?}", system.phase));
-        let importers = self.importers.iter().flat_map(|(suffixes, ..)| suffixes.clone());
+        let importers = self.importers.iter().map(|importer| format!("{:?}", importer.suffixes));
         let functions = self.functions.iter().map(|id| format!("{id:?}"));
         [self.name.clone()].into_iter().chain(components).chain(systems).chain(importers).chain(functions).collect()
     }
@@ -152,7 +119,8 @@ impl Plugin {
 
     /// Runs a system once for each scene, on a world of what the bakers made, before that is written.
     ///
-    /// It may add, change and destroy anything. Components marked `baking_only`, and entities with
+    /// It may add, change and destroy anything, and moves objects through [`Moves`](crate::Moves).
+    /// Components marked `baking_only`, and entities with
     /// [`BakingOnly`](crate::BakingOnly), are there for it to see and are not written.
     pub fn system<M, S: IntoSystem<M> + Clone + Send + Sync + 'static>(mut self, phase: Phase, system: S) -> Self {
         let run = Arc::new(move |world: &mut World| world.run_system(system.clone()));
@@ -178,7 +146,11 @@ impl Plugin {
         F: Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync + 'static,
     {
         self.functions.push(TypeId::of::<F>());
-        self.importers.push((suffixes(extensions), function_name::<F>(), Arc::new(import)));
+        self.importers.push(ImportHandler {
+            name: function_name::<F>(),
+            suffixes: Suffixes::new(extensions),
+            run: Arc::new(import),
+        });
         self
     }
 
@@ -188,13 +160,16 @@ impl Plugin {
         F: Fn(&FileRef, &mut Reader<'_>) -> Result<Model, BakeError> + Send + Sync + 'static,
     {
         self.functions.push(TypeId::of::<F>());
-        self.model_readers.push((suffixes(extensions), Arc::new(read)));
+        self.model_readers.push(ModelReader { suffixes: Suffixes::new(extensions), read: Arc::new(read) });
         self
     }
-}
 
-fn suffixes(extensions: &[&str]) -> Vec<String> {
-    extensions.iter().map(|extension| format!(".{}", extension.trim_start_matches('.'))).collect()
+    /// Makes known a name that the plugin gives its warnings with [`BakeError::code`], so that allowing it is not taken for a
+    /// misspelling. Users will put it in their settings, so it should never change.
+    pub fn warning(mut self, code: &'static str) -> Self {
+        self.warnings.push(code);
+        self
+    }
 }
 
 impl std::fmt::Debug for Plugin {

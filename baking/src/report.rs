@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::{Diagnostic, Level};
+use crate::diagnostic::{Diagnostic, Level};
 
 /// Why a bake could not be carried out. Faults in content are [`Diagnostic`]s instead.
 #[derive(thiserror::Error)]
@@ -60,6 +60,41 @@ pub enum Error {
         /// The two folders.
         folders: [PathBuf; 2],
     },
+    /// The scenes folder has no scenes, and baking it would take away all that the output folder has.
+    #[error(
+        "`{}` has no scenes, so baking it would remove all {published} from `{}`; if that is meant, use `--force`",
+        folder.display(), out.display()
+    )]
+    #[non_exhaustive]
+    NoScenes {
+        /// The scenes folder.
+        folder: PathBuf,
+        /// The output folder.
+        out: PathBuf,
+        /// How many scenes that has.
+        published: usize,
+    },
+    /// The bake had to keep some of the output folder's scenes, and cannot tell what they are.
+    #[error(
+        "cannot read `{}`, so its other scenes would be lost: {cause}; bake every scene, or use `--force` to go on without them",
+        path.display()
+    )]
+    #[non_exhaustive]
+    UnreadableManifest {
+        /// The manifest.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// The depfile would replace a file that must not be lost.
+    #[error("the depfile `{}` would take the place of {over}; give it a name of its own", path.display())]
+    #[non_exhaustive]
+    MisplacedDepfile {
+        /// The depfile.
+        path: PathBuf,
+        /// What is there, in words.
+        over: &'static str,
+    },
     /// The baking threads could not be started.
     #[error("cannot start the baking threads: {0}")]
     Threads(String),
@@ -101,7 +136,7 @@ pub struct SceneReport {
 pub struct Report {
     /// In order of name.
     pub scenes: Vec<SceneReport>,
-    /// Each error and warning, once.
+    /// Each error, and each warning that is not allowed, once.
     pub diagnostics: Vec<Diagnostic>,
     /// The files that the scenes and the declarations depend on, starting with the scenes folder as it was given. For one that
     /// was looked for and is not there, the nearest folder that is.

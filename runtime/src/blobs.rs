@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use subscene_schema::blob::BlobData;
 use subscene_schema::{Blob, BlobRef};
 
-use crate::Error;
+use crate::error::Error;
 
 /// Every blob that a world holds. In a system, ask for `&Blobs`.
 #[derive(Default)]

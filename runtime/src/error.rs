@@ -2,12 +2,14 @@
 
 use subscene_schema::{Entity, TypeError};
 
+const UNRESOLVED: &str = ": it is a command buffer's placeholder, kept where playback could not replace it";
+
 /// Why an operation on a world was refused. The world is as it was before.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The handle is null or stale, or its section is not loaded.
-    #[error("the entity {0} is not alive")]
+    #[error("the entity {} is not alive{}", .0, if .0.is_placeholder() { UNRESOLVED } else { "" })]
     NotAlive(Entity),
     /// The entity lacks a component.
     #[error("the entity {0} has no `{1}`")]
@@ -74,6 +76,18 @@ pub enum Error {
     /// A command used a placeholder from another command buffer.
     #[error("a placeholder entity was used outside the command buffer that made it")]
     ForeignPlaceholder,
+    /// A command's value holds a placeholder inside a type that playback cannot reach into.
+    #[error(
+        "the field `{field}` of `{component}` holds a placeholder entity that playback cannot replace; \
+         keep it in a type with `#[derive(HoldsEntities)]`"
+    )]
+    #[non_exhaustive]
+    UnreachablePlaceholder {
+        /// The managed component's stable name.
+        component: &'static str,
+        /// Its field.
+        field: &'static str,
+    },
     /// A system returned an error of its own, with this message.
     #[error("{0}")]
     Failed(String),

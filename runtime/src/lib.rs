@@ -17,38 +17,45 @@
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! The modules are a stack of layers, which `docs/architecture.md` lists. Each imports only from those below it.
 
 // The derive macros name this crate.
 extern crate self as subscene_runtime;
 
 mod blobs;
-mod bounds;
-mod builtin;
 mod clock;
 mod commands;
+mod components;
 mod error;
+mod image;
+mod params;
 pub mod query;
 pub mod scene;
 mod storage;
 pub mod system;
 pub mod transform;
+mod value;
 mod world;
 
 pub use blobs::{BlobHandle, Blobs};
-pub use bounds::{Aabb, ChunkBounds, WorldBounds};
-pub use builtin::{Destroyed, Disabled, InstanceOf, LinkedEntity, LinkedEntityGroup, Prefab, Static};
 pub use commands::{CommandBuffer, ParallelWriter};
+pub use components::{Aabb, ChunkBounds, WorldBounds};
+pub use components::{Destroyed, Disabled, InstanceOf, LinkedEntity, LinkedEntityGroup, Prefab, Static};
+#[doc(hidden)]
+pub use components::{StaysInactive, TemplateReference};
 pub use error::Error;
 pub use glam;
 pub use storage::Spawned;
 pub use subscene_schema as schema;
-pub use subscene_schema::{Blob, BlobRef, Buffer, Bundle, Component, Entity, Plain, PrefabId, SceneId};
+pub use subscene_schema::{Blob, BlobRef, Buffer, Bundle, Component, Entity, HoldsEntities, Plain, PrefabId, SceneId};
 pub use world::World;
 
 /// Components as bytes, for tools and bridges that have no Rust type for them.
 pub mod reflect {
     pub use crate::storage::{ComponentId, ComponentView, RawComponent, append_bytes, from_bytes};
-    pub use crate::world::{ArchetypeInfo, Value};
+    pub use crate::value::Value;
+    pub use crate::world::ArchetypeInfo;
 }
 
 /// What most games use.

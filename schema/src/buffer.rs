@@ -197,7 +197,9 @@ impl<T: BufferElement> Clone for Buffer<T> {
 
 impl<T: BufferElement> Extend<T> for Buffer<T> {
     fn extend<I: IntoIterator<Item = T>>(&mut self, elements: I) {
-        elements.into_iter().for_each(|element| self.push(element));
+        for element in elements {
+            self.push(element);
+        }
     }
 }
 
@@ -265,7 +267,8 @@ impl BufferShape {
     pub unsafe fn elements(self, buffer: *mut u8) -> (*mut u8, usize) {
         // SAFETY: a valid buffer starts with its header, and holds a pointer exactly when it has a heap capacity.
         unsafe {
-            let (header, inline) = (buffer.cast::<Header>().read(), buffer.add(self.align()));
+            let header = buffer.cast::<Header>().read();
+            let inline = buffer.add(self.align());
             (if header.heap_capacity == 0 { inline } else { inline.cast::<*mut u8>().read() }, header.len as usize)
         }
     }

@@ -87,11 +87,14 @@ pub struct Abilities<T> {
     pub intern: Option<(fn(&T, &T) -> bool, fn(&T, &mut dyn Hasher))>,
     /// Visits the entities in a managed component. A layout already says where a baked one's are.
     pub visit_entities: Option<fn(&mut T, &mut dyn FnMut(&mut Entity))>,
+    /// Names a field of a managed component in which a command buffer's placeholder can be seen.
+    #[doc(hidden)]
+    pub find_placeholder: Option<fn(&T) -> Option<&'static str>>,
 }
 
 impl<T> Default for Abilities<T> {
     fn default() -> Self {
-        Self { clone: None, default: None, debug: None, intern: None, visit_entities: None }
+        Self { clone: None, default: None, debug: None, intern: None, visit_entities: None, find_placeholder: None }
     }
 }
 
@@ -117,7 +120,8 @@ pub unsafe trait Component: Send + Sync + Sized + 'static {
     fn abilities() -> Abilities<Self>;
 }
 
-/// A field of a managed component whose entities follow `instantiate` and command buffer playback.
+/// A field of a managed component whose entities follow `instantiate` and command buffer playback. For a type of your
+/// own, derive it.
 pub trait HoldsEntities {
     /// Calls `visit` on each handle.
     fn visit_entities(&mut self, visit: &mut dyn FnMut(&mut Entity));
@@ -139,7 +143,7 @@ macro_rules! holds_each {
     ($([$($generics:tt)*] $collection:ty => $iterate:ident),*) => {$(
         impl<T: HoldsEntities, $($generics)*> HoldsEntities for $collection {
             fn visit_entities(&mut self, visit: &mut dyn FnMut(&mut Entity)) {
-                self.$iterate().for_each(|item| item.visit_entities(visit));
+for item in self.$iterate() { item.visit_entities(visit); }
             }
         }
     )*};

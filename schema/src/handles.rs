@@ -40,6 +40,17 @@ impl Entity {
         self.version == 0
     }
 
+    /// Higher versions mark a command buffer's placeholders. A world retires an index that reaches this one.
+    #[doc(hidden)]
+    pub const MAX_VERSION: u32 = i32::MAX as u32;
+
+    /// Whether a command buffer gave this out, to stand for an entity that it had yet to make.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn is_placeholder(self) -> bool {
+        self.version > Self::MAX_VERSION
+    }
+
     /// The handle as one number, whose little-endian bytes are the handle's own.
     #[inline]
     pub const fn to_bits(self) -> u64 {
@@ -55,6 +66,9 @@ impl Entity {
 
 impl fmt::Debug for Entity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_placeholder() {
+            crate::probe::note_printed_placeholder();
+        }
         if self.is_null() { f.write_str("null") } else { write!(f, "{}v{}", self.index, self.version) }
     }
 }

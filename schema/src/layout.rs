@@ -71,7 +71,9 @@ impl Layout {
     fn survey(&mut self, ty: &Type, at: usize) {
         let mut allow = |values: &mut dyn Iterator<Item = u8>| {
             let mut allowed = Box::new([false; 256]);
-            values.for_each(|value| allowed[usize::from(value)] = true);
+            for value in values {
+                allowed[usize::from(value)] = true;
+            }
             self.tags.push((at, allowed));
         };
         let mut size = ty.size() as usize;

@@ -14,6 +14,8 @@ mod handles;
 #[doc(hidden)]
 pub mod image;
 mod layout;
+#[doc(hidden)]
+pub mod names;
 mod plain;
 #[doc(hidden)]
 pub mod probe;
@@ -32,5 +34,5 @@ pub use layout::Layout;
 pub use plain::Plain;
 #[doc(hidden)]
 pub use subscene_derive::{Aspect, Authoring};
-pub use subscene_derive::{Blob, Component, Plain};
+pub use subscene_derive::{Blob, Component, HoldsEntities, Plain};
 pub use types::{EnumType, Field, StructType, Type, TypeError, Variant};

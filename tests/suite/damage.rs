@@ -82,7 +82,7 @@ fn in_an_image() {
 }
 
 /// Makes the header's checksum fit the bytes again, and returns it.
-fn reseal(bytes: &mut [u8]) -> [u8; 32] {
+pub fn reseal(bytes: &mut [u8]) -> [u8; 32] {
     let len = usize::try_from(u64::from_le_bytes(bytes[16..24].try_into().unwrap())).unwrap_or(usize::MAX);
     let checksum = blake3::Hasher::new()
         .update(&bytes[..24])

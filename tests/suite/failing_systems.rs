@@ -112,3 +112,35 @@ fn a_command_sorted_before_its_entitys_spawn_is_an_error() {
     }
     assert!(matches!(commands.play(&mut world), Err(Error::NotAlive(_))));
 }
+
+#[test]
+fn a_system_that_fails_reads_the_same_events_again_and_has_sent_none() {
+    struct Order;
+    struct Receipt;
+    fn serve(
+        mut orders: EventReader<Order>,
+        mut receipts: EventWriter<Receipt>,
+        mut commands: Commands,
+        mut tries: Local<u32>,
+    ) -> Result<(), &'static str> {
+        for _ in orders.read() {
+            commands.spawn(Spin::default());
+            receipts.send(Receipt);
+        }
+        *tries += 1;
+        if *tries <= 3 { Err("not yet") } else { Ok(()) }
+    }
+    fn file(mut receipts: EventReader<Receipt>, mut count: ResMut<Count>) {
+        count.0 += receipts.read().count() as u32;
+    }
+    let mut world = World::new();
+    let mut schedule = Schedule::new();
+    world.insert_resource(Count(0));
+    world.events().send(Order);
+    schedule.add(Group::SIMULATION, serve).add(Group::PRESENTATION, file);
+    assert_eq!(
+        [(); 5].map(|()| schedule.update(&mut world, Duration::ZERO).is_ok()),
+        [false, false, false, true, true]
+    );
+    assert_eq!((world.len(), count(&world)), (1, 1));
+}

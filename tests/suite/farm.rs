@@ -21,7 +21,7 @@ fn merged_parts_are_what_one_bake_gives() {
     scratch.bake("merge town cave", 0);
     assert!(shipped(&scratch.path("baked")) == scratch.clean_bake());
     let rule = "town/subscene.manifest: \\\n  scenes/game.components.ron \\\n  scenes/my\\ $$prefabs/p.prefab.ron \\\n  scenes/town.subscene.ron\n";
-    assert_eq!(std::fs::read_to_string(scratch.path("town.d")).unwrap(), rule);
+    assert!(std::fs::read_to_string(scratch.path("town.d")).unwrap().starts_with(rule));
     assert_contains(scratch.bake("build scenes --scene twon", 2).1, "did you mean `town`?");
     scratch.write("cave.subscene.ron", scene(""));
     scratch.bake("build scenes --scene cave", 0);
@@ -48,4 +48,51 @@ fn the_manuals_ninja_file_rebakes_only_what_changed() {
     let steps = ninja();
     assert!(steps.contains("--scene town") && !steps.contains("--scene cave"), "{steps}");
     assert_contains(ninja(), "no work to do");
+}
+
+/// Builds with one tool. Returns whether `bake` ran.
+#[cfg(unix)]
+fn runs_bake(tool: &str, scratch: &Scratch) -> bool {
+    // File times are coarser than these edits are quick.
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(30));
+    pause();
+    let output = Command::new(tool).current_dir(scratch.path("")).output().unwrap();
+    pause();
+    assert!(output.status.success() && shipped(&scratch.path("baked")) == scratch.clean_bake(), "{tool}: {output:?}");
+    String::from_utf8_lossy(&output.stdout).contains("--depfile")
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs ninja and make"]
+fn make_and_ninja_follow_a_prefab_whatever_its_name_and_when_it_is_renamed() {
+    let command = format!("'{}' build scenes --depfile all.d", env!("CARGO_BIN_EXE_stock-bake"));
+    for tool in ["make", "ninja"] {
+        for odd in ["", " ", "#", "$", ":", " (2)", "é", "[1]", ";", "=", "|", "%", "'", "&", "*"] {
+            let name = format!("a{odd}b.prefab.ron");
+            let scratch = Scratch::with_scene(&format!(r#"(prefab: "{name}")"#));
+            scratch.write(&name, "Prefab(components: [Health])");
+            scratch
+                .write("../Makefile", format!("baked/subscene.manifest:\n\t{command} && touch $@\n-include all.d\n"));
+            let rule = format!("rule bake\n  command = {command}\n  depfile = all.d\n  deps = gcc\n  restat = 1\n");
+            scratch.write("../build.ninja", rule + "build baked/subscene.manifest: bake\n");
+            assert!(runs_bake(tool, &scratch));
+            // With the others, it may run every time.
+            if ["", " ", "#", "$", ":", " (2)", "é", "[1]"].contains(&odd) {
+                assert!(!runs_bake(tool, &scratch), "{tool} with `{name}`");
+            }
+            scratch.write(&name, "Prefab(components: [Shield])");
+            assert!(runs_bake(tool, &scratch), "{tool} with `{name}`");
+            std::fs::rename(scratch.path("scenes").join(&name), scratch.path("scenes/new.prefab.ron")).unwrap();
+            scratch.write("main.subscene.ron", scene(r#"(prefab: "new.prefab.ron")"#));
+            assert!(runs_bake(tool, &scratch), "{tool} with `{name}`");
+        }
+    }
+}
+
+#[test]
+fn a_name_that_a_depfile_cannot_hold_is_warned_of() {
+    let scratch = Scratch::with_scene(r#"(prefab: "a=b.prefab.ron")"#);
+    scratch.write("a=b.prefab.ron", "Prefab(components: [Health])");
+    assert_contains(scratch.bake("build scenes --depfile all.d", 0).1, "warning[depfile-name]");
 }

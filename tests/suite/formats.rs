@@ -75,9 +75,14 @@ fn stored_output_opens_whole() {
 fn stored_sources_bake_to_the_same_values() {
     for version in versions() {
         assert_eq!(diagnostics(&sources(&version)), "");
+        let stored = std::fs::read_to_string(version.join("contents.txt")).unwrap();
+        let today = contents(&sources(&version).to_library().unwrap());
+        // Release 0.1 left additional entities behind. Their owners now have a group for them.
+        let is_new_group =
+            |line: &&str| line.contains("LinkedEntityGroup") && line.contains("+1") && !stored.contains(line);
         assert_eq!(
-            contents(&sources(&version).to_library().unwrap()),
-            std::fs::read_to_string(version.join("contents.txt")).unwrap()
+            today.lines().filter(|line| !is_new_group(line)).collect::<Vec<_>>(),
+            stored.lines().collect::<Vec<_>>()
         );
     }
 }

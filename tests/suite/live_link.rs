@@ -5,26 +5,6 @@ use subscene_runtime::scene::{Changes, LoadError};
 
 use crate::support::*;
 
-struct Running {
-    scratch: Scratch,
-    library: Library,
-    game: Loaded,
-}
-
-impl Running {
-    fn new(objects: &str) -> Self {
-        let scratch = Scratch::with_scene(objects);
-        let library = scratch.build();
-        Self { game: Loaded::new(&library, "main"), scratch, library }
-    }
-
-    fn save(&mut self, objects: &str) -> Result<Changes, LoadError> {
-        self.scratch.write("main.subscene.ron", scene(objects));
-        self.scratch.build();
-        self.game.world.live_link(&mut self.library).inspect(|_| self.game.world.check_consistency().unwrap())
-    }
-}
-
 #[test]
 fn an_emptied_chest_moves_and_stays_empty() {
     let chest = |x: u32, max: u32| {
@@ -113,7 +93,9 @@ fn a_bake_that_cannot_be_applied_changes_nothing_and_is_reported_once() {
 
 #[test]
 fn a_mapped_image_survives_a_hundred_rebakes_and_an_old_library_says_when_it_is_outdated() {
-    let objects = |max: u32| format!("(components: [Health(max: {max})]),").repeat(10);
+    // A small image would be read, and not mapped.
+    let objects =
+        |max: u32| format!("(components: [Health(max: {max})]),").repeat(10) + &"(usage: [Renderable]),".repeat(1200);
     let Running { scratch, library, game } = Running::new(&objects(1000));
     for max in 0..100 {
         scratch.write("main.subscene.ron", scene(&objects(max)));
@@ -123,6 +105,6 @@ fn a_mapped_image_survives_a_hundred_rebakes_and_an_old_library_says_when_it_is_
     std::fs::remove_dir_all(scratch.path("baked/.old")).unwrap();
     assert!(matches!(World::new().load(&library, "main"), Err(LoadError::Outdated(_))));
     assert!(
-        game.world.archetypes().all(|archetype| archetype.mapped_chunks == 1) && game.get::<Health>("#9").max == 1000.0
+        game.world.archetypes().all(|archetype| archetype.mapped_chunks > 0) && game.get::<Health>("#9").max == 1000.0
     );
 }

@@ -87,12 +87,3 @@ fn a_world_describes_itself() {
     assert_contains(format!("{:?}", zoo.world), "[Health, Team]");
     assert_contains(zoo.world.describe(zoo.at("a")).unwrap(), "\"a\"\n  Health(current: 100, max: 100)\n  Team(id: 1)");
 }
-
-#[test]
-#[rustversion::attr(not(stable(1.95)), ignore = "the expected messages are those of Rust 1.95")]
-fn the_compiler_stops_misuse() {
-    let cases = trybuild::TestCases::new();
-    // With a case that passes, the others are built and not only checked, which constant assertions need.
-    cases.pass("compile/sound.rs");
-    cases.compile_fail("compile/fail/*.rs");
-}

@@ -23,15 +23,6 @@ impl Loaded {
     pub fn material(&self, path: &str) -> MaterialView<'_> {
         self.world.blob(self.get::<MaterialMeshInfo>(path).material).unwrap()
     }
-
-    fn seen(&self, view: &View) -> Vec<String> {
-        let batches = cull(&self.world, view).unwrap();
-        let paths = batches
-            .iter()
-            .flat_map(|batch| &batch.instances)
-            .map(|each| self.world.path_of(each.entity).unwrap_or("spawned".into()));
-        paths.collect::<BTreeSet<_>>().into_iter().collect()
-    }
 }
 
 fn from_origin(camera: Camera) -> View {

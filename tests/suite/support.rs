@@ -1,13 +1,14 @@
 //! What the tests share: baking from strings, a scratch project with the `bake` binary, and the sample's types.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 use subscene_baking::Project;
 use subscene_runtime::prelude::*;
 use subscene_runtime::reflect::Value;
+use subscene_runtime::scene::{Changes, LoadError};
 
 pub const DECLARATIONS: &str = r#"Components({
     "Spin": (usage: [Dynamic], fields: { "speed": F32 }),
@@ -105,6 +106,16 @@ impl Loaded {
         self.world.get(self.at(path)).unwrap()
     }
 
+    /// The paths of what a view draws.
+    pub fn seen(&self, view: &subscene_render::View) -> Vec<String> {
+        let mut paths = BTreeSet::new();
+        for batch in subscene_render::cull(&self.world, view).unwrap() {
+            paths
+                .extend(batch.instances.iter().map(|each| self.world.path_of(each.entity).unwrap_or("spawned".into())));
+        }
+        paths.into_iter().collect()
+    }
+
     pub fn state(&self) -> State {
         state(&self.world, self.scene)
     }
@@ -190,9 +201,31 @@ impl Scratch {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_stock-bake"));
+        let bake = env!("CARGO_BIN_EXE_stock-bake");
+        // An emulator, where the tests themselves run under one.
+        let runner = std::env::var_os("BAKE_RUNNER");
+        let mut command = Command::new(runner.as_deref().unwrap_or(bake.as_ref()));
+        command.args(runner.map(|_| bake));
         command.args(arguments.split_whitespace()).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
         command
+    }
+
+    /// Runs `bake`, checks its exit status, and returns how many bytes it allocated in all: a measure of work that needs no clock.
+    #[track_caller]
+    pub fn work_of(&self, arguments: &str, expected_status: i32) -> u64 {
+        let output = self.command(arguments).env("MEMORY_REPORT", "work").output().unwrap();
+        assert_eq!(output.status.code(), Some(expected_status), "{}", String::from_utf8_lossy(&output.stderr));
+        fs::read_to_string(self.path("work")).unwrap().parse().unwrap()
+    }
+
+    /// Runs `bake` in so many MiB, checks its exit status, and returns its standard error.
+    #[track_caller]
+    pub fn bake_within(&self, mebibytes: usize, arguments: &str, expected_status: i32) -> String {
+        let mut command = self.command(arguments);
+        let output = command.env("MEMORY_LIMIT", (mebibytes << 20).to_string()).stdout(Stdio::null()).output().unwrap();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(expected_status), "{stderr}");
+        stderr
     }
 
     /// Runs `bake`, checks its exit status, and returns its standard output and standard error.
@@ -202,6 +235,40 @@ impl Scratch {
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(status.code(), Some(expected_status), "{stdout}{stderr}");
         (stdout, stderr)
+    }
+}
+
+/// A game with live link on, and the scene that it follows.
+pub struct Running {
+    pub scratch: Scratch,
+    pub library: Library,
+    pub game: Loaded,
+}
+
+impl Running {
+    pub fn new(objects: &str) -> Self {
+        Self::of(Scratch::with_scene(objects))
+    }
+
+    pub fn of(scratch: Scratch) -> Self {
+        let library = scratch.build();
+        Self { game: Loaded::new(&library, "main"), scratch, library }
+    }
+
+    pub fn save(&mut self, objects: &str) -> Result<Changes, LoadError> {
+        self.save_file("main.subscene.ron", &scene(objects))
+    }
+
+    pub fn save_file(&mut self, path: &str, contents: &str) -> Result<Changes, LoadError> {
+        self.scratch.write(path, contents);
+        self.scratch.build();
+        self.follow()
+    }
+
+    pub fn follow(&mut self) -> Result<Changes, LoadError> {
+        let changes = self.game.world.live_link(&mut self.library);
+        self.game.world.check_consistency().unwrap();
+        changes
     }
 }
 
@@ -232,8 +299,11 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
 
 /// Replaces a file that `bake` made read-only.
 pub fn overwrite(path: &Path, contents: &[u8]) {
-    fs::remove_file(path).unwrap();
+    let aside = path.with_extension("aside");
+    fs::rename(path, &aside).unwrap();
     fs::write(path, contents).unwrap();
+    // Windows may refuse, as the file is read-only or mapped.
+    let _ = fs::remove_file(aside);
 }
 
 #[track_caller]

@@ -1,8 +1,7 @@
 //! `bake watch`, and bakes that are cut short.
-#![cfg(unix)]
 
 use std::fs;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use subscene_runtime::prelude::*;
@@ -23,8 +22,12 @@ impl Watching {
     fn start(out: &'static str, options: &str) -> Self {
         let scratch = Scratch::new();
         scratch.write("main.subscene.ron", with_max(1));
+        Self::of(scratch, "scenes", out, options)
+    }
+
+    fn of(scratch: Scratch, scenes: &str, out: &'static str, options: &str) -> Self {
         let log = fs::File::create(scratch.path("log")).unwrap();
-        let child = scratch.command(&format!("watch scenes --out {out} {options}")).stderr(log).spawn().unwrap();
+        let child = scratch.command(&format!("watch {scenes} --out {out} {options}")).stderr(log).spawn().unwrap();
         let watching = Self { scratch, child, out };
         watching.expect("main", 1);
         watching
@@ -53,8 +56,8 @@ impl Drop for Watching {
 }
 
 #[test]
-fn every_way_of_saving_is_baked_and_ctrl_c_stops_it() {
-    let mut watching = Watching::start("baked", "");
+fn every_way_of_saving_is_baked() {
+    let watching = Watching::start("baked", "");
     let (scratch, main) = (&watching.scratch, watching.scratch.path("scenes/main.subscene.ron"));
     for max in 2..6 {
         scratch.write("main.subscene.ron___jb_tmp___", with_max(max));
@@ -69,7 +72,15 @@ fn every_way_of_saving_is_baked_and_ctrl_c_stops_it() {
         scratch.write("busy.log", "another line");
         watching.max("main") == Some(6)
     });
-    assert!(Command::new("kill").args(["-INT", &watching.child.id().to_string()]).status().unwrap().success());
+}
+
+#[test]
+#[cfg(unix)]
+fn ctrl_c_stops_it() {
+    let mut watching = Watching::start("baked", "");
+    assert!(
+        std::process::Command::new("kill").args(["-INT", &watching.child.id().to_string()]).status().unwrap().success()
+    );
     assert_eq!(watching.child.wait().unwrap().code(), Some(0));
 }
 
@@ -94,10 +105,68 @@ fn folders_may_come_and_go_even_the_root() {
     assert!(shipped(&scratch.path("baked")) == scratch.clean_bake());
 }
 
+/// Long enough for a watch to have finished its second look, and to be waiting for events.
+fn let_it_settle() {
+    std::thread::sleep(Duration::from_millis(700));
+}
+
+#[test]
+fn a_scene_that_is_moved_away_while_it_is_saved_stays_published() {
+    let scratch = Scratch::new();
+    for name in ["main", "other"] {
+        scratch.write(&format!("{name}.subscene.ron"), with_max(1));
+    }
+    let watching = Watching::of(scratch, "scenes", "baked", "");
+    fs::rename(watching.scratch.path("scenes/main.subscene.ron"), watching.scratch.path("backup")).unwrap();
+    std::thread::sleep(Duration::from_millis(250));
+    watching.scratch.write("main.subscene.ron", "Subscene(objects: [(postion: 1)])");
+    eventually(|| watching.log().contains("postion"));
+    assert_eq!(watching.max("main"), Some(1));
+}
+
+#[test]
+fn output_that_is_deleted_is_baked_again() {
+    let watching = Watching::start("baked", "");
+    for doomed in ["baked", "baked/images"] {
+        let_it_settle();
+        fs::rename(
+            watching.scratch.path(doomed),
+            watching.scratch.path(&doomed.replace("baked", "bin").replace('/', "-")),
+        )
+        .unwrap();
+        watching.expect("main", 1);
+    }
+}
+
+/// Windows does not let a folder above a watched one be renamed.
+#[test]
+#[cfg(unix)]
+fn it_follows_a_replaced_parent_and_a_retargeted_link() {
+    let scratch = Scratch::new();
+    for (folder, max) in [("game", 1), ("next", 2), ("last", 4)] {
+        scratch.write(&format!("../{folder}/levels/game.components.ron"), DECLARATIONS);
+        scratch.write(&format!("../{folder}/levels/main.subscene.ron"), with_max(max));
+    }
+    std::os::unix::fs::symlink("game", scratch.path("current")).unwrap();
+    let watching = Watching::of(scratch, "current/levels", "baked", "");
+    let scratch = &watching.scratch;
+    let_it_settle();
+    fs::rename(scratch.path("game"), scratch.path("previous")).unwrap();
+    fs::rename(scratch.path("next"), scratch.path("game")).unwrap();
+    watching.expect("main", 2);
+    let_it_settle();
+    scratch.write("../game/levels/main.subscene.ron", with_max(3));
+    watching.expect("main", 3);
+    let_it_settle();
+    std::os::unix::fs::symlink("last", scratch.path("link")).unwrap();
+    fs::rename(scratch.path("link"), scratch.path("current")).unwrap();
+    watching.expect("main", 4);
+}
+
 #[test]
 fn an_idle_watch_does_nothing_even_with_its_output_inside() {
     let watching = Watching::start("scenes/baked", "");
-    // On Linux, how often its main thread has woken; a loop would never let that settle.
+    // On Linux, how often its main thread has woken. It looks around once a second; a loop would wake it far more.
     let wakes = || {
         fs::read_to_string(format!("/proc/{}/status", watching.child.id()))
             .unwrap_or_default()
@@ -176,13 +245,14 @@ fn a_killed_bake_leaves_the_old_output_or_the_new() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_bake_that_runs_out_of_room_leaves_the_old_output() {
     let scratch = Scratch::new();
     write_version(&scratch, 1);
     scratch.bake("scenes", 0);
     write_version(&scratch, 2);
     // A limit on the size of a file makes a write fail halfway, as a full disk does.
-    let mut limited = Command::new("sh");
+    let mut limited = std::process::Command::new("sh");
     limited
         .args(["-c", "trap '' XFSZ; ulimit -f 8; exec \"$0\" scenes", env!("CARGO_BIN_EXE_stock-bake")])
         .current_dir(scratch.path(""));

@@ -1,18 +1,23 @@
 //! From what the bakers asked for, to a world: the one that baking systems see, and that is written out.
 
+mod groups;
 mod requests;
+mod sections;
 mod spawn;
 mod warnings;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use subscene_runtime::{Component, Entity, World};
+use subscene_schema::names;
 
+pub(crate) use groups::drop_needless_groups;
 pub(crate) use requests::Requests;
 
-use crate::bakers::{Batch, Run, Stage};
-use crate::diagnostic::{Log, Spot};
+use crate::bakers::{Batch, Stage};
 use crate::expand::Tree;
+use crate::log::{Log, Spot};
 use crate::transform_usage::{Outcome, decide};
 use crate::values::ObjectRef;
 
@@ -21,7 +26,9 @@ use crate::values::ObjectRef;
 #[component(name = "subscene::BakingOnly")]
 pub struct BakingOnly;
 
-/// The streaming section that an entity will be written to. Baking systems may change it; without one, it is 0.
+/// The streaming section that an entity will be written to. Without one, it is 0.
+///
+/// A baking system may change it. The entity's linked group and its additional entities then follow.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[component(name = "subscene::Section", baking_only)]
 #[repr(C)]
@@ -57,11 +64,23 @@ impl Slots {
         slot.checked_sub(self.objects).map_or(ObjectRef(slot as u32), |index| self.additional[index].0)
     }
 
+    /// The slot of an object's parent, or of an additional entity's owner. It comes earlier.
+    pub fn parent(&self, tree: &Tree<'_>, slot: usize) -> Option<usize> {
+        let owner = self.owner(slot);
+        if slot < self.objects { tree.object(owner).parent } else { Some(owner) }.map(ObjectRef::index)
+    }
+
+    /// The slots of the additional entities of a range of objects.
+    pub fn additional_of(&self, objects: Range<usize>) -> Range<usize> {
+        let first_from = |object| self.objects + self.additional.partition_point(|(owner, _)| owner.index() < object);
+        first_from(objects.start)..first_from(objects.end)
+    }
+
     /// The last name in a slot's path.
     pub fn name<'t>(&self, tree: &'t Tree<'_>, slot: usize) -> Cow<'t, str> {
         let name = &tree.object(self.owner(slot)).name;
         slot.checked_sub(self.objects)
-            .map_or(Cow::Borrowed(name), |index| format!("{name}+{}", self.additional[index].1).into())
+            .map_or(Cow::Borrowed(name), |index| names::additional(name, self.additional[index].1).into())
     }
 
     pub fn path(&self, tree: &Tree<'_>, slot: usize) -> String {
@@ -79,6 +98,22 @@ pub struct Assembly {
     pub entities: Vec<Entity>,
 }
 
+/// A scene that has been assembled without error.
+pub struct Assembled<'a, 's> {
+    pub stage: Stage<'a, 's>,
+    pub batches: &'a [Batch<'s>],
+    pub assembly: Assembly,
+    /// The start of its file.
+    pub start: Spot<'s>,
+}
+
+impl<'s> Assembled<'_, 's> {
+    /// Where a slot's object is written.
+    pub fn spot(&self, slot: usize) -> Spot<'s> {
+        self.stage.tree.spot(self.assembly.slots.owner(slot))
+    }
+}
+
 pub fn assemble<'s>(stage: Stage<'_, 's>, batches: &[Batch<'s>], log: &mut Log<'s>) -> Assembly {
     let requests = Requests::gather(stage, batches, log);
     let outcomes = decide(&requests.nodes);
@@ -86,19 +121,9 @@ pub fn assemble<'s>(stage: Stage<'_, 's>, batches: &[Batch<'s>], log: &mut Log<'
     if log.errors() == 0 {
         warnings::check(stage, &requests, &outcomes, log);
     }
-    let (world, entities) = spawn::spawn(stage, &requests, &outcomes, log);
-    Assembly { world, slots: requests.slots, outcomes, entities }
-}
-
-impl<'s> Stage<'_, 's> {
-    /// Who a run is, for a message, and the component that caused it.
-    pub fn author(self, run: &Run) -> (String, Spot<'s>) {
-        let authored = &self.tree.components[run.component as usize];
-        let (entry, layers) = (self.catalog.entry(authored.entry), self.tree.layers(&authored.layers));
-        let who = match run.baker {
-            Some(index) => format!("the baker `{}`", entry.bakers[usize::from(index)].name),
-            None => format!("the component `{}`", entry.short_name()),
-        };
-        (who, layers[layers.len() - 1].head())
+    let (mut world, entities) = spawn::spawn(stage, &requests, &outcomes, log);
+    if log.errors() == 0 {
+        sections::apply_requests(stage, &requests, &entities, &mut world, log);
     }
+    Assembly { world, slots: requests.slots, outcomes, entities }
 }

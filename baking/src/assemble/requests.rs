@@ -1,12 +1,13 @@
 //! The batches' actions, regrouped by the entity that they are about.
 
-use subscene_runtime::Entity;
+use subscene_runtime::{Aabb, Entity};
 
 use super::Slots;
-use crate::TransformUsageFlags;
 use crate::bakers::{Action, Batch, Run, Stage, Target};
-use crate::diagnostic::Log;
-use crate::transform_usage::Node;
+use crate::expand::Tree;
+use crate::log::Log;
+use crate::transform_usage::{Node, TransformUsageFlags};
+use crate::values::ObjectRef;
 
 /// One component for one entity.
 #[derive(Clone, Copy)]
@@ -26,53 +27,71 @@ pub struct Requests<'b, 's> {
     pub transform_read: Vec<bool>,
     /// In order of slot.
     pub additions: Vec<Addition<'b>>,
+    /// The boxes that slots' sections must cover, and the objects that the grid must leave alone.
+    pub covers: Vec<(usize, Aabb)>,
+    pub out_of_grid: Vec<ObjectRef>,
     /// By batch: the slot of its first additional entity, and those of its templates.
     bases: Vec<(usize, Vec<Option<usize>>)>,
 }
 
+/// Gives a slot to each entity that a batch creates.
+fn number_additional(batch: &Batch<'_>, slots: &mut Slots) {
+    if batch.additional == 0 {
+        return;
+    }
+    for (run, actions) in batch.runs() {
+        for _ in actions.iter().filter(|action| matches!(action, Action::Create(_))) {
+            let earlier = slots.additional.last().filter(|(owner, _)| *owner == run.object);
+            slots.additional.push((run.object, earlier.map_or(1, |(_, number)| number + 1)));
+        }
+    }
+}
+
+/// A slot's node before any baker has asked for anything.
+fn as_written(tree: &Tree<'_>, slots: &Slots, slot: usize) -> Node {
+    let object = tree.object(slots.owner(slot));
+    let is_own = slot < slots.objects;
+    let parent = slots.parent(tree, slot);
+    let mut request = object.usage.filter(|_| is_own);
+    // The game will want to put a template's copy somewhere.
+    if object.in_template && parent.is_none() {
+        request = Some(request.unwrap_or_default() | TransformUsageFlags::DYNAMIC);
+    }
+    Node {
+        parent: parent.map(|parent| parent as u32),
+        request,
+        is_fixed: object.is_static && !object.in_template,
+        is_needed: is_own && object.is_linked,
+    }
+}
+
 impl<'b, 's> Requests<'b, 's> {
     pub fn gather(stage: Stage<'_, 's>, batches: &'b [Batch<'s>], log: &mut Log<'s>) -> Self {
-        let (tree, mut bases) = (stage.tree, Vec::new());
+        let tree = stage.tree;
         let mut slots = Slots { objects: tree.objects.len(), additional: Vec::new() };
+        let mut bases = Vec::new();
         for batch in batches {
             let templates = batch.templates.iter().map(|path| tree.templates.get(path).map(|root| root.index()));
             bases.push((slots.len(), templates.collect()));
-            for (run, actions) in batch.runs().filter(|_| batch.additional > 0) {
-                for _ in actions.iter().filter(|action| matches!(action, Action::Create(_))) {
-                    let earlier = slots
-                        .additional
-                        .last()
-                        .filter(|(owner, _)| *owner == run.object)
-                        .map_or(0, |(_, number)| *number);
-                    slots.additional.push((run.object, earlier + 1));
-                }
-            }
+            number_additional(batch, &mut slots);
         }
-        let node = |slot: usize| {
-            let (owner, is_own) = (slots.owner(slot), slot < slots.objects);
-            let object = tree.object(owner);
-            let parent = if is_own { object.parent } else { Some(owner) }.map(|parent| parent.0);
-            let is_template_root = object.in_template && parent.is_none();
-            let request = match object.usage.filter(|_| is_own) {
-                usage if is_template_root => Some(usage.unwrap_or_default() | TransformUsageFlags::DYNAMIC),
-                usage => usage,
-            };
-            Node {
-                parent,
-                request,
-                is_fixed: object.is_static && !object.in_template,
-                is_needed: is_own && object.is_linked,
-            }
+        let mut requests = Self {
+            batches,
+            nodes: (0..slots.len()).map(|slot| as_written(tree, &slots, slot)).collect(),
+            transform_read: vec![false; slots.len()],
+            slots,
+            additions: Vec::new(),
+            covers: Vec::new(),
+            out_of_grid: Vec::new(),
+            bases,
         };
-        let (nodes, transform_read) = ((0..slots.len()).map(node).collect(), vec![false; slots.len()]);
-        let mut requests = Self { batches, slots, nodes, transform_read, additions: Vec::new(), bases };
         for (index, batch) in batches.iter().enumerate() {
             for (run, actions) in batch.runs() {
                 if actions.iter().try_for_each(|action| requests.note(index, run, action)).is_none() {
                     let (who, at) = stage.author(run);
                     log.push(
                         at.error(format!("{who} uses an entity that it was not given"))
-                            .hint("an entity is good only until its baker returns"),
+                            .help("an entity is good only until its baker returns"),
                     );
                 }
             }
@@ -87,6 +106,7 @@ impl<'b, 's> Requests<'b, 's> {
             Action::Request { target: Target::Template(index), .. }
             | Action::Add { target: Target::Template(index), .. }
             | Action::AddManaged { target: Target::Template(index), .. }
+            | Action::Cover(Target::Template(index), _)
             | Action::Refer(Target::Template(index))
                 if self.bases[batch].1.get(index as usize) == Some(&None) => {}
             Action::Request { target, flags } => {
@@ -102,6 +122,8 @@ impl<'b, 's> Requests<'b, 's> {
                 let slot = self.slot(batch, target)?;
                 self.nodes[slot].is_needed = true;
             }
+            Action::Cover(target, aabb) => self.covers.push((self.slot(batch, target)?, aabb)),
+            Action::KeepOutOfGrid => self.out_of_grid.push(run.object),
             Action::Read { object, transform: true } => *self.transform_read.get_mut(object.index())? = true,
             _ => {}
         }

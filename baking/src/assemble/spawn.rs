@@ -2,15 +2,20 @@
 
 use std::ops::Range;
 
-use subscene_runtime::reflect::{ComponentId, RawComponent, append_bytes};
+use subscene_runtime::reflect::{ComponentId, RawComponent, append_bytes, from_bytes};
 use subscene_runtime::transform::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};
-use subscene_runtime::{Component, Disabled, Entity, Error, LinkedEntity, LinkedEntityGroup, Prefab, Static, World};
+use subscene_runtime::{
+    Buffer, Component, Disabled, Entity, Error, LinkedEntity, LinkedEntityGroup, Prefab, Static, StaysInactive,
+    TemplateReference, World,
+};
 
 use super::requests::Addition;
-use super::{Requests, Section};
-use crate::bakers::{Action, BakedType, Stage, Target};
-use crate::diagnostic::{Log, Problem, did_you_mean};
+use super::{Requests, Section, groups};
+use crate::bakers::{Action, BakedType, Batch, Stage, Target};
+use crate::diagnostic::did_you_mean;
+use crate::log::{Log, Problem};
 use crate::transform_usage::{Outcome, Transforms};
+use crate::values::ObjectRef;
 
 const TRANSFORM_COMPONENTS: [&str; 4] =
     [LocalToWorld::SPEC.name, LocalTransform::SPEC.name, PostTransformMatrix::SPEC.name, Parent::SPEC.name];
@@ -26,6 +31,10 @@ struct Spawner<'a, 'b, 's> {
     /// The entity being built: its components, where in `bytes` each is, and whether it is on.
     parts: Vec<(ComponentId, Range<usize>, bool)>,
     bytes: Vec<u8>,
+    /// And those of its fields that name its own template.
+    template_references: Vec<TemplateReference>,
+    /// By object; see [`groups::wakes_with`].
+    wakes_with: Vec<Option<ObjectRef>>,
 }
 
 pub fn spawn<'s>(
@@ -39,8 +48,18 @@ pub fn spawn<'s>(
         .iter()
         .map(|outcome| if *outcome == Outcome::Dropped { Entity::NULL } else { world.reserve_entity() })
         .collect();
-    let mut spawner =
-        Spawner { stage, requests, outcomes, world, entities, ids: Vec::new(), parts: Vec::new(), bytes: Vec::new() };
+    let mut spawner = Spawner {
+        stage,
+        requests,
+        outcomes,
+        world,
+        entities,
+        ids: Vec::new(),
+        parts: Vec::new(),
+        bytes: Vec::new(),
+        template_references: Vec::new(),
+        wakes_with: groups::wakes_with(stage.tree),
+    };
     spawner.register(log);
     let mut additions = &requests.additions[..];
     for slot in (0..outcomes.len()).filter(|slot| outcomes[*slot] != Outcome::Dropped) {
@@ -56,32 +75,36 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
     /// Tells the world of each batch's types and blobs.
     fn register(&mut self, log: &mut Log<'s>) {
         for batch in self.requests.batches {
-            let mut ok = |result: Result<_, Error>, is_user: &dyn Fn(&Action) -> bool| {
-                let user = || {
-                    batch
-                        .runs()
-                        .find(|(_, actions)| actions.iter().any(is_user))
-                        .map(|(run, _)| self.stage.author(run).1)
-                };
-                result.map_err(|error| user().map_or_else(|| (), |at| log.push(at.error(error.to_string())))).ok()
-            };
-            let register = |(index, ty): (usize, &BakedType)| {
-                let registered = match ty {
+            let mut ids = Vec::new();
+            for (index, ty) in (0..).zip(&batch.types) {
+                let id = match ty {
                     BakedType::Declared(layout) => self.world.register_layout(layout),
                     BakedType::Rust(rust) => (rust.register)(&mut self.world),
                 };
-                ok(
-                    registered.map(Some),
-                    &|action| matches!(action, Action::Add { ty, .. } | Action::AddManaged { ty, .. } if *ty as usize == index),
-                )?
-            };
-            self.ids.push(batch.types.iter().enumerate().map(register).collect());
-            for (id, blob) in &batch.blobs {
-                ok(
-                    self.world.add_blob_data(blob).map(|()| None),
-                    &|action| matches!(action, Action::Blob(used) if used == id),
-                );
+                if let Err(error) = &id {
+                    let adds_it = |action: &Action| matches!(action, Action::Add { ty, .. } | Action::AddManaged { ty, .. } if *ty == index);
+                    self.blame(batch, error, adds_it, log);
+                }
+                ids.push(id.ok());
             }
+            self.ids.push(ids);
+            for (id, blob) in &batch.blobs {
+                if let Err(error) = self.world.add_blob_data(blob) {
+                    self.blame(batch, &error, |action| matches!(action, Action::Blob(used) if used == id), log);
+                }
+            }
+        }
+        for blob in &self.stage.tree.blobs {
+            if let Err(error) = self.world.add_blob_data(blob) {
+                log.push(self.stage.tree.spot(ObjectRef(0)).error(error.to_string()));
+            }
+        }
+    }
+
+    /// Reports an error at the first run that has such an action.
+    fn blame(&self, batch: &Batch<'s>, error: &Error, is_cause: impl Fn(&Action) -> bool, log: &mut Log<'s>) {
+        if let Some((run, _)) = batch.runs().find(|(_, actions)| actions.iter().any(&is_cause)) {
+            log.push(self.stage.author(run).1.error(error.to_string()));
         }
     }
 
@@ -96,12 +119,14 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
     }
 
     fn entity(&mut self, slot: usize, additions: &[Addition<'b>]) -> Result<(), Problem<'s>> {
-        let (tree, owner) = (self.stage.tree, self.requests.slots.owner(slot));
+        let tree = self.stage.tree;
+        let owner = self.requests.slots.owner(slot);
         self.parts.clear();
         self.bytes.clear();
+        self.template_references.clear();
         for (index, addition) in additions.iter().enumerate() {
             self.check_addition(slot, addition, &additions[..index])?;
-            self.push_addition(addition)?;
+            self.push_addition(slot, addition)?;
         }
         if slot == owner.index() {
             self.switch_off(slot, additions)?;
@@ -138,7 +163,8 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
     ) -> Result<(), Problem<'s>> {
         let (ty, id) = self.type_of(addition);
         if let Some(first) = earlier.iter().find(|first| id.is_some() && self.type_of(first).1 == id) {
-            let ((one, there), (other, here)) = (self.stage.author(first.run), self.stage.author(addition.run));
+            let (one, there) = self.stage.author(first.run);
+            let (other, here) = self.stage.author(addition.run);
             return Err(here
                 .error(format!("{one} and {other} both add `{}` to one entity", ty.short_name()))
                 .note("the first is caused", there));
@@ -152,27 +178,37 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
                 "request `TransformUsageFlags::MANUAL_OVERRIDE` on the entity to add transform components yourself";
             return Err(at
                 .error(format!("{who} adds `{}`, which the transform usage flags decide", ty.short_name()))
-                .hint(hint));
+                .help(hint));
         }
         Ok(())
     }
 
-    fn push_addition(&mut self, addition: &Addition<'b>) -> Result<(), Problem<'s>> {
-        let (batch, start) = (addition.batch as usize, self.bytes.len());
+    fn push_addition(&mut self, slot: usize, addition: &Addition<'b>) -> Result<(), Problem<'s>> {
+        let batch = addition.batch as usize;
+        let start = self.bytes.len();
         let (Action::Add { bytes, enabled, .. }, (ty, Some(id))) = (addition.action, self.type_of(addition)) else {
             return Ok(());
         };
         self.bytes.extend_from_slice(&self.requests.batches[batch].bytes[bytes.clone()]);
         self.parts.push((id, start..self.bytes.len(), *enabled));
         let Some(layout) = ty.layout().filter(|layout| !layout.entity_offsets().is_empty()) else { return Ok(()) };
+        let tree = self.stage.tree;
         let mut is_stray = false;
+        let mut position = 0;
         for value in self.bytes[start..].chunks_exact_mut(layout.size()) {
             layout.map_entities(value, |placeholder| {
-                let entity = self.requests.slot_of(batch, placeholder).map_or(Entity::NULL, |slot| self.entities[slot]);
-                // A template that could not be expanded has been reported.
-                is_stray |= entity.is_null()
-                    && !placeholder.is_null()
-                    && !matches!(Target::of(placeholder), Some(Target::Template(_)));
+                let named = self.requests.slot_of(batch, placeholder);
+                let entity = named.map_or(Entity::NULL, |named| self.entities[named]);
+                if let Some(Target::Template(_)) = Target::of(placeholder) {
+                    // One that could not be expanded has been reported.
+                    let owner = self.requests.slots.owner(slot).index();
+                    if named.is_some_and(|root| (root..tree.objects[root].end as usize).contains(&owner)) {
+                        self.template_references.push(TemplateReference::new(layout, position));
+                    }
+                } else {
+                    is_stray |= entity.is_null() && !placeholder.is_null();
+                }
+                position += 1;
                 entity
             });
         }
@@ -197,9 +233,11 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
             };
             if !ty.layout().is_some_and(|layout| layout.is_enableable()) {
                 let hint = "give it `enableable: true` in its declaration, or `#[component(enableable)]` in Rust";
-                return Err(written.error(format!("`{name}` is not enableable")).hint(hint));
+                return Err(written.error(format!("`{name}` is not enableable")).help(hint));
             }
-            self.parts.iter_mut().filter(|part| Some(part.0) == id).for_each(|part| part.2 = false);
+            for part in self.parts.iter_mut().filter(|part| Some(part.0) == id) {
+                part.2 = false;
+            }
         }
         Ok(())
     }
@@ -208,7 +246,8 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
     #[inline]
     fn push<T: Component>(&mut self, value: Option<T>) -> Result<(), Error> {
         let Some(value) = value else { return Ok(()) };
-        let (id, start) = (self.world.component_id::<T>()?, self.bytes.len());
+        let id = self.world.component_id::<T>()?;
+        let start = self.bytes.len();
         if self.parts.iter().all(|(added, ..)| *added != id) {
             append_bytes(&value, &mut self.bytes);
             self.parts.push((id, start..self.bytes.len(), true));
@@ -217,10 +256,13 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
     }
 
     fn push_built_in(&mut self, slot: usize) -> Result<(), Error> {
-        let (owner, node) = (self.requests.slots.owner(slot), self.requests.nodes[slot]);
-        let (object, is_additional, outcome) =
-            (self.stage.tree.object(owner), slot != owner.index(), self.outcomes[slot]);
-        let Transforms { world, local, post } = Transforms::of(object, is_additional, outcome, node.flags());
+        let owner = self.requests.slots.owner(slot);
+        let node = self.requests.nodes[slot];
+        let object = self.stage.tree.object(owner);
+        let is_additional = slot != owner.index();
+        let outcome = self.outcomes[slot];
+        let Transforms { world, local, post } =
+            Transforms::of(&object.world, &object.pose, object.parent.is_some(), is_additional, outcome, node.flags());
         self.push(world)?;
         self.push(local)?;
         self.push(post)?;
@@ -233,16 +275,29 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
         self.push(object.is_inactive.then_some(Disabled))?;
         self.push(object.in_template.then_some(Prefab))?;
         self.push(Some(Section { number: object.section }))?;
-        self.push((object.is_linked && !is_additional).then(|| self.linked_group(slot..object.end as usize)))
+        if let Some(&Some(awaited)) = self.wakes_with.get(owner.index()) {
+            let until = Some(self.entities[awaited.index()]).filter(|entity| !entity.is_null());
+            self.push(Some(StaysInactive { until: until.unwrap_or(self.entities[slot]) }))?;
+        }
+        if !self.template_references.is_empty() {
+            self.push(Some(Buffer::from_iter(self.template_references.iter().copied())))?;
+        }
+        let has_group =
+            !is_additional && (object.is_linked || !self.requests.slots.additional_of(slot..slot + 1).is_empty());
+        if has_group { self.push_group(owner) } else { Ok(()) }
     }
 
-    /// The kept entities of a range of objects, then their additional ones.
-    fn linked_group(&self, objects: Range<usize>) -> LinkedEntityGroup {
-        let slots = &self.requests.slots;
-        let bound =
-            |object: usize| slots.objects + slots.additional.partition_point(|(owner, _)| owner.index() < object);
-        let members =
-            self.entities[objects.clone()].iter().chain(&self.entities[bound(objects.start)..bound(objects.end)]);
-        members.filter(|entity| !entity.is_null()).map(|&entity| LinkedEntity { entity }).collect()
+    /// Adds the object's linked group. If a baker has given it one, whatever else that lists is kept.
+    fn push_group(&mut self, object: ObjectRef) -> Result<(), Error> {
+        let slots = groups::members(self.stage.tree, &self.requests.slots, object);
+        let mut members: Vec<_> =
+            slots.into_iter().map(|slot| self.entities[slot]).filter(|entity| !entity.is_null()).collect();
+        let id = self.world.component_id::<LinkedEntityGroup>()?;
+        if let Some((_, bytes, _)) = self.parts.extract_if(.., |part| part.0 == id).next() {
+            let given: LinkedEntityGroup = from_bytes(&self.bytes[bytes])?;
+            let listed: foldhash::HashSet<Entity> = members.iter().copied().collect();
+            members.extend(given.iter().map(|member| member.entity).filter(|entity| !listed.contains(entity)));
+        }
+        self.push(Some(LinkedEntityGroup::from_iter(members.into_iter().map(|entity| LinkedEntity { entity }))))
     }
 }

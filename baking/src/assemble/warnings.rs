@@ -1,14 +1,22 @@
 //! Warnings about transforms that will not do what their author expects.
 
+use glam::DVec3;
+
 use super::Requests;
 use crate::bakers::Stage;
-use crate::diagnostic::Log;
-use crate::transform_usage::Outcome;
-use crate::{Level, ObjectRef, TransformUsageFlags};
+use crate::diagnostic::code;
+use crate::expand::Object;
+use crate::log::Log;
+use crate::transform_usage::{Outcome, TransformUsageFlags};
+use crate::values::ObjectRef;
+
+/// How far storing a position in 32 bits may move an object of scale 1. Nothing within 131 km of the origin is moved so far.
+const MOST_ROUNDING: f64 = 0.005;
 
 pub fn check<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outcomes: &[Outcome], log: &mut Log<'s>) {
     static_beats_dynamic(stage, requests, outcomes, log);
     unused_transforms(stage, requests, outcomes, log);
+    far_positions(stage, requests, outcomes, log);
 }
 
 fn static_beats_dynamic<'s>(
@@ -34,9 +42,12 @@ fn static_beats_dynamic<'s>(
         Some((slot, ("its `usage`".to_owned(), tree.field(ObjectRef(slot as u32), &["usage"])?.spot())))
     });
     for (slot, (who, at)) in by_bakers.chain(by_usage) {
-        let ancestors = std::iter::successors(Some(requests.slots.owner(slot)), |object| tree.object(*object).parent);
+        let ancestors = tree.lineage(requests.slots.owner(slot));
         let outermost = ancestors.take_while(|object| tree.object(*object).is_static).last();
-        let warning = at.warning(format!("{who} asks for `Dynamic`, but the object is static, so it will not move"));
+        let warning = at.warning(
+            code::STATIC_AND_DYNAMIC,
+            format!("{who} asks for `Dynamic`, but the object is static, so it will not move"),
+        );
         log.push(match outermost.and_then(|object| tree.field(object, &["static"])) {
             Some(cause) => warning.note("it is made static", cause.key_spot()),
             None => warning,
@@ -45,6 +56,7 @@ fn static_beats_dynamic<'s>(
 }
 
 fn unused_transforms<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outcomes: &[Outcome], log: &mut Log<'s>) {
+    // A transform is also used if any descendant's is. Children come after their parents.
     let mut used = requests.transform_read.clone();
     for (slot, node) in requests.nodes.iter().enumerate().rev() {
         used[slot] |= !matches!(outcomes[slot], Outcome::Bare | Outcome::Dropped);
@@ -53,19 +65,49 @@ fn unused_transforms<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outc
         }
     }
     for (slot, object) in stage.tree.objects.iter().enumerate() {
-        if outcomes[slot] == Outcome::Bare
-            && !used[slot]
-            && !object.has_identity_transform()
-            && !log.is_full(Level::Warning)
-        {
-            let written = stage.tree.field(ObjectRef(slot as u32), &["position", "rotation", "scale"]);
-            let hint =
+        if outcomes[slot] != Outcome::Bare || used[slot] || object.pose.is_identity() {
+            continue;
+        }
+        if let Some(at) = stage.tree.field(ObjectRef(slot as u32), &["position", "rotation", "scale", "placement"]) {
+            let message = "nothing uses this object's transform, so its entity has none";
+            let help =
                 "to keep it, add `usage: [Renderable]` to the object, or to the declaration of one of its components";
-            written.into_iter().for_each(|at| {
-                log.push(
-                    at.key_spot().warning("nothing uses this object's transform, so its entity has none").hint(hint),
-                )
-            });
+            log.push(at.key_spot().warning(code::UNUSED_TRANSFORM, message).help(help));
         }
     }
+}
+
+fn rounding_of(position: DVec3) -> f64 {
+    (position - position.as_vec3().as_dvec3()).abs().max_element()
+}
+
+/// How far an entity will be from where it was put, if that is enough to see.
+fn visible_rounding(object: &Object<'_>, outcome: Outcome) -> Option<f64> {
+    let rounding = match outcome {
+        Outcome::Dropped | Outcome::Bare | Outcome::Manual => return None,
+        // The game works out its place from its parent's, which may be far away although it is not.
+        Outcome::Attached => rounding_of(object.world.translation).max(rounding_of(object.pose.position)),
+        _ => rounding_of(object.world.translation),
+    };
+    // A moon may well be a metre out.
+    (rounding > MOST_ROUNDING && rounding > MOST_ROUNDING * object.world.matrix3.x_axis.length()).then_some(rounding)
+}
+
+/// One warning for a scene, as a whole site is usually far away for one reason.
+fn far_positions<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outcomes: &[Outcome], log: &mut Log<'s>) {
+    let tree = stage.tree;
+    let mut rounded = (0..requests.slots.len()).filter_map(|slot| {
+        let owner = requests.slots.owner(slot);
+        Some((owner, visible_rounding(tree.object(owner), outcomes[slot])?))
+    });
+    let Some((object, rounding)) = rounded.next() else { return };
+    let others = match rounded.count() {
+        0 => String::new(),
+        count => format!(", and {count} more likewise"),
+    };
+    let distance = tree.object(object).world.translation.length();
+    let message =
+        format!("this object is {distance:.0} from the origin, where 32-bit numbers move it by {rounding:.3}{others}");
+    let help = "build the scene around the origin; if that cannot be, split it into scenes that are";
+    log.push(tree.spot(object).warning(code::FAR_POSITION, message).help(help));
 }

@@ -4,19 +4,21 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use glam::{DMat4, Mat4};
-use subscene_runtime::reflect;
 use subscene_runtime::transform::LocalTransform;
-use subscene_runtime::{Component, Entity, PrefabId};
+use subscene_runtime::{Aabb, Component, Entity, PrefabId, reflect};
 use subscene_schema::blob::Writer;
 
-use super::{Action, Batch, Reader, Stage, Target};
-use crate::declare::Entry;
-use crate::diagnostic::{Log, catch_panic};
-use crate::expand::{Object, ScopeId};
-use crate::plugin::{BakeFn, Handler, RustComponent};
-use crate::transform_usage::{Outcome, Transforms};
-use crate::values::{Context, Layer, Layers, ObjectRef, deserialize};
-use crate::{Authoring, BakeError, Level, PrefabRef, TransformUsageFlags};
+use super::{Action, Batch, Stage, Target};
+use crate::declare::{Authoring, Data, Entry, Handler, RustComponent};
+use crate::diagnostic::{BakeError, Level, catch_panic};
+use crate::expand::Object;
+use crate::log::Log;
+use crate::reader::Reader;
+use crate::transform_usage::{Outcome, TransformUsageFlags, Transforms};
+use crate::values::{Context, Layer, Layers, ObjectRef, PrefabRef, deserialize};
+
+/// It reads its authoring value from its context.
+pub type BakeFn = dyn Fn(&mut Baker<'_, '_>) -> Result<(), BakeError> + Send + Sync;
 
 /// What a baker works with. It dereferences to a [`Reader`], for files, blobs, shared work and warnings.
 ///
@@ -39,19 +41,25 @@ impl<'a, 's> Baker<'a, 's> {
         batch: &'a mut Batch<'s>,
         log: &'a mut Log<'s>,
     ) {
+        // The run's own inputs are kept apart, so that repeating it records them again.
         let outer_inputs = std::mem::take(&mut log.inputs);
-        let (reader, context) = (Reader::new(stage.sources), Context::new(stage.sources, Some(stage.tree), log));
+        let reader = Reader::new(stage.environment);
+        let context = stage.context(log);
         let mut baker = Baker { reader, stage, context, batch, object, layers };
         let outcome = catch_panic(|| format!("the baker `{}`", handler.name), || (handler.run)(&mut baker));
         let Baker { reader, mut context, batch, .. } = baker;
         let record = reader.finish(&mut context, layers);
-        let kept = record.blobs.iter().try_for_each(|blob| batch.keep_blob(blob).map(drop));
+        let kept = record.blobs.iter().try_for_each(|blob| batch.keep_blob(blob));
         if let Err(error) = outcome.and(kept.map_err(BakeError::from)) {
             context.report(Level::Error, error, layers);
         }
-        context.objects.iter().for_each(|object| batch.push(Action::Read { object: *object, transform: false }));
+        for object in context.objects.iter() {
+            batch.push(Action::Read { object: *object, transform: false });
+        }
         let inputs = std::mem::replace(&mut context.log.inputs, outer_inputs);
-        inputs.iter().for_each(|(path, input)| batch.push(Action::File(path.clone(), input)));
+        for (path, input) in inputs.iter() {
+            batch.push(Action::File(path.clone(), input));
+        }
         context.log.inputs.append(&inputs);
     }
 
@@ -106,7 +114,7 @@ impl<'a, 's> Baker<'a, 's> {
 
     /// From an object's space to its parent's.
     pub fn local_matrix(&mut self, object: ObjectRef) -> Mat4 {
-        DMat4::from(self.look(object, true).local()).as_mat4()
+        DMat4::from(self.look(object, true).pose.matrix()).as_mat4()
     }
 
     /// From an object's space to the world's.
@@ -116,13 +124,16 @@ impl<'a, 's> Baker<'a, 's> {
 
     /// The `LocalTransform` that an object has if it is `DYNAMIC` and in `WORLD_SPACE`.
     pub fn world_transform(&mut self, object: ObjectRef) -> LocalTransform {
-        let transforms = Transforms::of(self.look(object, true), false, Outcome::Moving, TransformUsageFlags::DYNAMIC);
+        let Object { world, pose, parent, .. } = self.look(object, true);
+        let transforms =
+            Transforms::of(world, pose, parent.is_some(), false, Outcome::Moving, TransformUsageFlags::DYNAMIC);
         transforms.local.unwrap_or_default()
     }
 
     fn authored(&mut self, object: ObjectRef, name: &str) -> Option<(&'s Entry<'s>, &'a [Layer<'s>])> {
         self.look(object, false);
-        let (tree, entry) = (self.stage.tree, self.stage.catalog.named(name)?);
+        let tree = self.stage.tree;
+        let entry = self.stage.catalog.named(name)?;
         let authored = tree.components(object).iter().find(|authored| authored.entry == entry)?;
         Some((self.stage.catalog.entry(entry), tree.layers(&authored.layers)))
     }
@@ -130,11 +141,7 @@ impl<'a, 's> Baker<'a, 's> {
     /// An object's authoring component `T`, with overrides applied.
     pub fn get<T: Authoring>(&mut self, object: ObjectRef) -> Result<Option<T>, BakeError> {
         let Some((entry, layers)) = self.authored(object, T::NAME) else { return Ok(None) };
-        let default = entry
-            .data
-            .as_ref()
-            .and_then(|data| data.written_default)
-            .map(|syntax| Layer { syntax, scope: ScopeId::NONE });
+        let default = entry.data.as_ref().and_then(Data::default_layer);
         let layers: Layers<'s> = default.into_iter().chain(layers.iter().copied()).collect();
         deserialize(&mut self.context, &layers).map(Some).ok_or_else(|| BakeError::elsewhere(Vec::new()))
     }
@@ -147,7 +154,7 @@ impl<'a, 's> Baker<'a, 's> {
         let mismatch = |error| format!("`{}` differs from its declaration: {error}", T::SPEC.name);
         T::layout().map_or(Ok(()), |layout| layout.matches(&data.layout)).map_err(mismatch)?;
         let mut bytes = Vec::new();
-        super::encode(data, layers, &mut self.context, self.batch, &mut Writer::new(0), &mut bytes);
+        data.encode(layers, &mut self.context, self.batch, &mut Writer::new(0), &mut bytes);
         Ok(Some(reflect::from_bytes(&bytes)?))
     }
 
@@ -163,6 +170,7 @@ impl<'a, 's> Baker<'a, 's> {
     }
 
     /// An additional entity. It counts as a child of the object being baked, and its path is that object's plus `+1`.
+    /// It is destroyed, deactivated and copied with that object's entity.
     pub fn create_entity(&mut self, flags: TransformUsageFlags) -> Entity {
         let target = Target::Additional(self.batch.additional);
         self.batch.push(Action::Create(self.batch.additional));
@@ -179,6 +187,19 @@ impl<'a, 's> Baker<'a, 's> {
     pub fn prefab_id(&mut self, prefab: &PrefabRef) -> PrefabId {
         self.prefab(prefab);
         PrefabId::of(prefab.0.as_str())
+    }
+
+    /// Makes the bounds of an entity's section cover this box in world space too: all that a lamp lights, say.
+    pub fn cover(&mut self, entity: Entity, aabb: Aabb) -> Result<(), BakeError> {
+        let target = Target::of(entity).ok_or("`cover` is called on an entity that this baker was not given")?;
+        self.batch.push(Action::Cover(target, aabb));
+        Ok(())
+    }
+
+    /// Keeps the object being baked in section 0, where a `grid` would have put it in a cell. It is for what matters from
+    /// anywhere, as a sun does. A linked group stays there whole, and a `section` that is written still counts.
+    pub fn keep_out_of_grid(&mut self) {
+        self.batch.push(Action::KeepOutOfGrid);
     }
 
     /// Adds a component of any kind that can be baked, or a `baking_only` one.
@@ -205,24 +226,24 @@ impl<'a, 's> Baker<'a, 's> {
             let error = BakeError::new(format!("`{name}` is a managed or cleanup component, so it cannot be baked"));
             return Err(error.help("if only baking systems need it, mark it `#[component(baking_only)]`"));
         }
-        let (ty, start) = (self.batch.rust_type(RustComponent::of::<T>()), self.batch.bytes.len());
+        let ty = self.batch.rust_type(RustComponent::of::<T>());
+        let start = self.batch.bytes.len();
         if T::layout().is_some() {
             reflect::append_bytes(&component, &mut self.batch.bytes);
             self.batch.push(Action::Add { target, ty, bytes: start..self.batch.bytes.len(), enabled });
             return Ok(());
         }
+        let visit_entities = T::abilities().visit_entities.unwrap_or(|_, _| ());
         let mut entities = Vec::new();
-        let mut visit = |entity: &mut Entity| {
+        visit_entities(&mut component.clone(), &mut |entity| {
             entities.push((*entity, *entity));
-            Target::of(*entity).into_iter().for_each(|target| self.batch.push(Action::Refer(target)))
-        };
-        T::abilities().visit_entities.into_iter().for_each(|each| each(&mut component.clone(), &mut visit));
+            if let Some(target) = Target::of(*entity) {
+                self.batch.push(Action::Refer(target));
+            }
+        });
         let add = move |world: &mut subscene_runtime::World, entity, map: &dyn Fn(Entity) -> Entity| {
             let mut value = component.clone();
-            T::abilities()
-                .visit_entities
-                .into_iter()
-                .for_each(|each| each(&mut value, &mut |entity| *entity = map(*entity)));
+            visit_entities(&mut value, &mut |entity| *entity = map(*entity));
             world.add(entity, value)
         };
         self.batch.push(Action::AddManaged { target, ty, add: Arc::new(add), entities });

@@ -1,19 +1,20 @@
 //! What a run of consecutive objects' bakers asked for.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use subscene_runtime::{Entity, World};
+use subscene_runtime::{Aabb, Entity, World};
 use subscene_schema::blob::{BlobData, BlobType};
 use subscene_schema::{Layout, Type};
 
-use crate::TransformUsageFlags;
-use crate::declare::Data;
-use crate::diagnostic::Spot;
-use crate::plugin::RustComponent;
-use crate::read::{Input, SourcePath};
-use crate::values::{Layer, ObjectRef, Referents};
+use crate::declare::{Data, RustComponent};
+use crate::log::Spot;
+use crate::path::SourcePath;
+use crate::read::Input;
+use crate::transform_usage::TransformUsageFlags;
+use crate::values::{IgnoredReferents, Layer, ObjectRef, Referents};
 
 /// What an `Entity` stands for while bakers run.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +77,9 @@ pub enum Action {
     },
     /// Put an entity in a managed value.
     Refer(Target),
+    Cover(Target, Aabb),
+    /// For the run's object.
+    KeepOutOfGrid,
     File(SourcePath, Input),
     Blob(u64),
     Template(u32),
@@ -142,17 +146,17 @@ impl<'s> Batch<'s> {
     }
 
     pub fn end_quietly(&mut self) {
-        self.runs.last_mut().into_iter().for_each(|run| run.is_quiet = true);
+        if let Some(run) = self.runs.last_mut() {
+            run.is_quiet = true;
+        }
     }
 
     /// The actions of an object's `ordinal`th run, if that was quiet.
     pub fn quiet_run(&self, object: ObjectRef, ordinal: usize) -> Option<&[Action]> {
         let index = self.runs.partition_point(|run| run.object < object) + ordinal;
         let run = self.runs.get(index).filter(|run| run.object == object && run.is_quiet)?;
-        Some(
-            &self.actions
-                [index.checked_sub(1).map_or(0, |previous| self.runs[previous].end as usize)..run.end as usize],
-        )
+        let start = index.checked_sub(1).map_or(0, |previous| self.runs[previous].end);
+        Some(&self.actions[start as usize..run.end as usize])
     }
 
     /// Without its places, so that it can outlive the documents.
@@ -207,20 +211,15 @@ impl<'s> Batch<'s> {
     /// Asks for a template, at the outermost string in a component's layers that names it.
     pub fn template_named_in(&mut self, layers: &[Layer<'s>], path: &SourcePath) -> Entity {
         fn find<'s>(layer: Layer<'s>, path: &SourcePath) -> Option<Spot<'s>> {
-            let is_it = layer.text().is_ok() && layer.path().is_ok_and(|named| named == *path);
+            let is_it = layer.is_string() && layer.path().is_ok_and(|named| named == *path);
             if is_it { Some(layer.spot()) } else { layer.items().find_map(|item| find(item, path)) }
         }
         let named = (!self.templates.contains(path)).then(|| layers.iter().rev().find_map(|layer| find(*layer, path)));
         self.template(path.clone(), named.flatten().unwrap_or(layers[layers.len() - 1].head()))
     }
 
-    /// Whether anything has asked for an object, a template or a blob.
-    pub fn has_referents(&self) -> bool {
-        !self.actions.is_empty()
-    }
-
-    pub fn keep_blob(&mut self, blob: &Arc<BlobData>) -> Result<u64, String> {
-        self.blob(*blob.hash(), &mut || Ok(blob.clone()))
+    pub fn keep_blob(&mut self, blob: &Arc<BlobData>) -> Result<(), String> {
+        self.blob(*blob.hash(), &mut || Ok(blob.clone())).map(drop)
     }
 }
 
@@ -244,21 +243,25 @@ impl<'s> Referents<'s> for Batch<'s> {
         if let Some((_, known)) = self.blob_types.iter().find(|(known, _)| Arc::ptr_eq(known, ty)) {
             return Ok(known.clone());
         }
-        let made = BlobType::new(Type::clone(ty)).map_err(|error| error.to_string())?;
+        let made = IgnoredReferents::default().blob_type(ty)?;
         self.blob_types.push((ty.clone(), made.clone()));
         Ok(made)
     }
 
-    fn blob(&mut self, hash: [u8; 32], make: &mut dyn FnMut() -> Result<Arc<BlobData>, String>) -> Result<u64, String> {
+    fn blob(
+        &mut self,
+        hash: [u8; 32],
+        make: &mut dyn FnMut() -> Result<Arc<BlobData>, String>,
+    ) -> Result<Arc<BlobData>, String> {
         let id = BlobData::id_of(&hash);
-        match self.blobs.get(&id) {
-            Some(kept) if *kept.hash() != hash => {
-                return Err("two different blobs have the same short hash; change either slightly".into());
-            }
-            Some(_) => {}
-            None => drop(self.blobs.insert(id, make()?)),
+        let kept = match self.blobs.entry(id) {
+            Entry::Occupied(entry) => entry.get().clone(),
+            Entry::Vacant(entry) => entry.insert(make()?).clone(),
+        };
+        if *kept.hash() != hash {
+            return Err("two different blobs have the same short hash; change either slightly".into());
         }
         self.push(Action::Blob(id));
-        Ok(id)
+        Ok(kept)
     }
 }

@@ -2,25 +2,21 @@
 
 mod baker;
 mod batch;
-mod model;
-mod reader;
 mod replay;
 
 use rayon::prelude::*;
 use subscene_schema::blob::Writer;
 
+pub(crate) use baker::BakeFn;
 pub use baker::Baker;
 pub(crate) use batch::{Action, BakedType, Batch, Run, Target};
-pub use model::{Model, ModelImage, ModelMaterial, ModelPart, ModelTopology};
-pub use reader::Reader;
-pub(crate) use reader::{Memos, isolated};
 pub(crate) use replay::{Recording, Replay};
 
-use crate::declare::{Catalog, Data};
-use crate::diagnostic::Log;
-use crate::expand::{ScopeId, Tree};
-use crate::read::Sources;
-use crate::values::{Context, Encoder, Layer, ObjectRef};
+use crate::declare::{Catalog, Data, Handlers};
+use crate::expand::Tree;
+use crate::log::{Log, Spot};
+use crate::reader::Environment;
+use crate::values::{BlobCache, Context, Layer, ObjectRef};
 
 /// Fixed, so that nothing depends on the number of threads.
 const BATCH_OBJECTS: usize = 512;
@@ -28,53 +24,63 @@ const BATCH_OBJECTS: usize = 512;
 /// The expanded scene, and what bakers may look up.
 #[derive(Clone, Copy)]
 pub struct Stage<'a, 's> {
-    pub sources: &'s Sources<'s>,
+    pub environment: &'s Environment<'s>,
     pub catalog: &'s Catalog<'s>,
+    pub bakers: &'s Handlers<'s, BakeFn>,
     pub tree: &'a Tree<'s>,
+    pub blobs: &'a BlobCache<'s>,
 }
 
-impl<'s> Stage<'_, 's> {
+/// One batch while its bakers run.
+struct Work<'s> {
+    batch: Batch<'s>,
+    log: Log<'s>,
+    scratch: Writer,
+}
+
+impl<'a, 's> Stage<'a, 's> {
+    /// For reading the scene's values.
+    pub fn context(self, log: &'a mut Log<'s>) -> Context<'a, 's> {
+        Context { scene: Some(self.tree), blobs: Some(self.blobs), ..Context::new(&self.environment.sources, log) }
+    }
+
+    /// Who a run is, for a message, and the component that caused it.
+    pub fn author(self, run: &Run) -> (String, Spot<'s>) {
+        let authored = &self.tree.components[run.component as usize];
+        let who = match run.baker {
+            Some(index) => format!("the baker `{}`", self.bakers.of(authored.entry)[usize::from(index)].name),
+            None => format!("the component `{}`", self.catalog.entry(authored.entry).short_name()),
+        };
+        let layers = self.tree.layers(&authored.layers);
+        (who, layers[layers.len() - 1].head())
+    }
+
     /// Bakes the objects from `first` on.
     pub fn bake(self, first: usize, replay: Option<&Replay<'_>>) -> Vec<(Batch<'s>, Log<'s>)> {
         let starts: Vec<_> = (first..self.tree.objects.len()).step_by(BATCH_OBJECTS).collect();
-        let bake = |start: usize| {
-            let (mut batch, mut log, mut scratch) = (Batch::default(), Log::default(), Writer::new(0));
-            for index in start..self.tree.objects.len().min(start + BATCH_OBJECTS) {
-                self.bake_object(ObjectRef(index as u32), replay, &mut batch, &mut log, &mut scratch);
-            }
-            (batch, log)
-        };
-        starts.into_par_iter().map(bake).collect()
+        starts.into_par_iter().map(|start| self.bake_batch(start, replay)).collect()
     }
 
-    fn bake_object(
-        self,
-        object: ObjectRef,
-        replay: Option<&Replay<'_>>,
-        batch: &mut Batch<'s>,
-        log: &mut Log<'s>,
-        scratch: &mut Writer,
-    ) {
+    fn bake_batch(self, start: usize, replay: Option<&Replay<'_>>) -> (Batch<'s>, Log<'s>) {
+        let mut work = Work { batch: Batch::default(), log: Log::default(), scratch: Writer::new(0) };
+        for index in start..self.tree.objects.len().min(start + BATCH_OBJECTS) {
+            self.bake_object(ObjectRef(index as u32), replay, &mut work);
+        }
+        (work.batch, work.log)
+    }
+
+    fn bake_object(self, object: ObjectRef, replay: Option<&Replay<'_>>, work: &mut Work<'s>) {
         let mut runs = 0;
         for component in self.tree.object(object).components.clone() {
             let authored = &self.tree.components[component as usize];
-            let (entry, layers) = (self.catalog.entry(authored.entry), self.tree.layers(&authored.layers));
-            if let Some(data) = &entry.data {
-                batch.begin(object, component, None);
+            let layers = self.tree.layers(&authored.layers);
+            if let Some(data) = &self.catalog.entry(authored.entry).data {
+                work.batch.begin(object, component, None);
+                self.bake_as_written(object, data, layers, work);
                 runs += 1;
-                let (ty, start) = (batch.declared_type(data), batch.bytes.len());
-                batch.push(Action::Request { target: Target::Object(object), flags: data.usage });
-                let mut bytes = std::mem::take(&mut batch.bytes);
-                encode(data, layers, &mut Context::new(self.sources, Some(self.tree), log), batch, scratch, &mut bytes);
-                batch.bytes = bytes;
-                batch.push(Action::Add {
-                    target: Target::Object(object),
-                    ty,
-                    bytes: start..batch.bytes.len(),
-                    enabled: true,
-                });
             }
-            for (index, handler) in entry.bakers.iter().enumerate() {
+            let Work { batch, log, .. } = work;
+            for (index, handler) in self.bakers.of(authored.entry).iter().enumerate() {
                 batch.begin(object, component, Some(index as u16));
                 let problems = log.problems();
                 if replay.and_then(|replay| replay.repeat(object, runs, layers, batch, log)).is_none() {
@@ -87,20 +93,19 @@ impl<'s> Stage<'_, 's> {
             }
         }
     }
-}
 
-/// Appends the bytes of a component that is baked as it is written.
-pub(crate) fn encode<'s>(
-    data: &Data<'s>,
-    layers: &[Layer<'s>],
-    context: &mut Context<'_, 's>,
-    batch: &mut Batch<'s>,
-    scratch: &mut Writer,
-    out: &mut Vec<u8>,
-) {
-    let default_layer = data
-        .written_default
-        .filter(|_| data.default_has_referents)
-        .map(|syntax| Layer { syntax, scope: ScopeId::NONE });
-    Encoder::new(context, batch).component(&data.layout, (&data.default, default_layer), layers, scratch, out);
+    #[inline]
+    fn bake_as_written(self, object: ObjectRef, data: &Data<'s>, layers: &[Layer<'s>], work: &mut Work<'s>) {
+        let Work { batch, log, scratch } = work;
+        let target = Target::Object(object);
+        let ty = batch.declared_type(data);
+        batch.push(Action::Request { target, flags: data.usage });
+
+        // The batch also hears of what the value refers to, so it cannot lend its bytes meanwhile.
+        let mut bytes = std::mem::take(&mut batch.bytes);
+        let start = bytes.len();
+        data.encode(layers, &mut self.context(log), batch, scratch, &mut bytes);
+        batch.push(Action::Add { target, ty, bytes: start..bytes.len(), enabled: true });
+        batch.bytes = bytes;
+    }
 }

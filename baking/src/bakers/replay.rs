@@ -6,9 +6,9 @@
 use subscene_runtime::Entity;
 
 use super::{Action, BATCH_OBJECTS, Batch, Target};
-use crate::diagnostic::Log;
 use crate::expand::{Tree, Unit};
-use crate::read::Reused;
+use crate::log::Log;
+use crate::syntax::Reused;
 use crate::values::{Layer, ObjectRef};
 
 fn unit_of(units: &[Unit], object: ObjectRef) -> Option<usize> {
@@ -38,12 +38,14 @@ pub struct Replay<'r> {
 
 impl<'r> Replay<'r> {
     pub fn new(recording: &'r Recording, reused: &'r Reused, tree: &Tree<'_>) -> Option<Self> {
-        let (units, mut successors) = (tree.units.clone(), vec![None; recording.units.len()]);
+        let units = tree.units.clone();
+        let mut successors = vec![None; recording.units.len()];
         if units.len() != reused.len() {
             return None;
         }
         for (new, old) in reused.iter().enumerate().filter_map(|(new, old)| Some((new, (*old)?))) {
-            let (was, is) = (recording.units.get(old)?, &units[new]);
+            let was = recording.units.get(old)?;
+            let is = &units[new];
             if was.objects.len() != is.objects.len() {
                 return None;
             }
@@ -64,7 +66,8 @@ impl<'r> Replay<'r> {
         batch: &mut Batch<'s>,
         log: &mut Log<'s>,
     ) -> Option<()> {
-        let (olds, new) = (&self.recording.units, unit_of(&self.units, object)?);
+        let olds = &self.recording.units;
+        let new = unit_of(&self.units, object)?;
         let old = self.reused[new]?;
         let former = olds[old].objects.start + object.0 - self.units[new].objects.start;
         let source = self.recording.batches.get(former as usize / BATCH_OBJECTS)?;
@@ -121,12 +124,13 @@ fn copy<'s>(
             }
             Action::Request { target, flags } => Action::Request { target: target_now(target), flags: *flags },
             Action::Add { target, ty, bytes, enabled } => {
-                let (ty, start) = (&source.types[*ty as usize], batch.bytes.len());
+                let ty = &source.types[*ty as usize];
+                let start = batch.bytes.len();
                 batch.bytes.extend_from_slice(&source.bytes[bytes.clone()]);
                 if let Some(layout) = ty.layout().filter(|layout| !layout.entity_offsets().is_empty()) {
-                    batch.bytes[start..]
-                        .chunks_exact_mut(layout.size())
-                        .for_each(|value| layout.map_entities(value, now));
+                    for value in batch.bytes[start..].chunks_exact_mut(layout.size()) {
+                        layout.map_entities(value, now);
+                    }
                 }
                 Action::Add {
                     target: target_now(target),
@@ -145,6 +149,8 @@ fn copy<'s>(
                 Action::Read { object: moved(*object).unwrap_or(*object), transform: *transform }
             }
             Action::Refer(target) => Action::Refer(target_now(target)),
+            Action::Cover(target, aabb) => Action::Cover(target_now(target), *aabb),
+            Action::KeepOutOfGrid => Action::KeepOutOfGrid,
             Action::File(path, input) => {
                 log.inputs.record(path, *input);
                 action.clone()

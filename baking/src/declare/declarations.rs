@@ -7,12 +7,13 @@ use subscene_schema::blob::Writer;
 use subscene_schema::{EnumType, Field, Kind, Layout, StructType, Type, TypeError, Variant};
 
 use super::{Catalog, Data, usage_flags};
-use crate::bakers::Batch;
-use crate::diagnostic::{Log, Problem, one_of};
-use crate::expand::ScopeId;
-use crate::read::{FileKind, Parsed, Shape, SourcePath, Sources};
-use crate::values::{Context, Encoder, Layer};
-use crate::{Diagnostic, Level, Place, TransformUsageFlags};
+use crate::diagnostic::one_of;
+use crate::log::{Log, Problem};
+use crate::path::{FileKind, SourcePath};
+use crate::read::Sources;
+use crate::syntax::Shape;
+use crate::transform_usage::TransformUsageFlags;
+use crate::values::{Context, Encoder, IgnoredReferents, Layer};
 
 const KEYS: [&str; 8] = ["fields", "usage", "defaults", "kind", "enableable", "capacity", "is", "doc"];
 
@@ -29,41 +30,86 @@ struct Declarations<'l, 's> {
 pub fn declare<'s>(catalog: &mut Catalog<'s>, sources: &'s Sources<'s>, files: &[SourcePath], log: &mut Log<'s>) {
     let mut declarations = Declarations { written: BTreeMap::new(), types: BTreeMap::new(), reading: Vec::new(), log };
     for path in files {
-        catalog.incomplete |= declarations.read_file(sources, path).is_none();
+        if declarations.read_file(sources, path).is_none() {
+            catalog.incomplete = true;
+            distrust_names_in(path, catalog, sources, declarations.log);
+        }
+    }
+    // Before any other type is read, so that all which use a faulty one have errors too.
+    for (name, (_, body)) in &declarations.written {
+        if !check_keys(*body, declarations.log) {
+            declarations.types.insert(name, None);
+        }
     }
     for (name, (key, body)) in declarations.written.clone() {
-        let (errors, ty) = (declarations.log.errors(), declarations.named(name));
-        let log = &mut *declarations.log;
-        let [_, usage, defaults, kind, enableable, capacity, is, doc] = body.named_fields("a declaration", KEYS, log);
-        if let Some(is) = is {
-            let other = body.items().find(|item| !["is", "doc"].contains(&item.key()));
-            other.into_iter().for_each(|other| {
-                log.push(
-                    other
-                        .key_spot()
-                        .error("a named type takes only `is`")
-                        .note("it is one because of `is`", is.key_spot()),
-                )
-            });
-            continue;
+        let ty = declarations.named(name);
+        if body.field("is").is_none() {
+            add_component(catalog, sources, (name, key, body), ty, declarations.log);
         }
-        let usage = usage.and_then(|list| log.ok(usage_flags(list))).unwrap_or(TransformUsageFlags::NONE);
-        let enableable = enableable.and_then(|flag| log.ok(flag.bool())).unwrap_or(false);
-        let doc = doc.and_then(|doc| log.ok(doc.text())).unwrap_or_default();
-        let kind = log.ok(read_kind(kind, capacity, ty.as_ref().map_or(0, Type::size)));
-        let layout = ty.zip(kind).and_then(|(ty, kind)| {
-            log.ok(Layout::new(name, kind, enableable, ty).map_err(|error| place(error, key, body)))
-        });
-        let entry = catalog.entry_for(name, key.syntax.document.path.as_str(), doc);
-        if entry.data.is_some() {
-            log.push(
-                key.error(format!("the plugin `{}` already registers `{name}`", entry.origin))
-                    .hint("remove this declaration"),
-            );
-        }
-        entry.data = layout.map(|layout| data(layout, usage, defaults, sources, log));
-        entry.broken = entry.data.is_none() || log.errors() > errors;
     }
+}
+
+/// A file that cannot be read may declare a name that otherwise means a plugin's component. A scene that uses the name must
+/// keep its last good output, and not be baked with the other meaning.
+fn distrust_names_in<'s>(path: &SourcePath, catalog: &mut Catalog<'s>, sources: &Sources<'_>, log: &mut Log<'s>) {
+    let bytes = sources.bytes(path, &mut log.inputs).ok();
+    let mut shadowed = Vec::new();
+    for entry in &catalog.entries {
+        let mut names: Vec<&str> = entry.aliases().collect();
+        names.push(entry.short_name());
+        for name in names {
+            if bytes.is_none_or(|bytes| crate::syntax::mentions(bytes, &format!("\"{name}\""))) {
+                shadowed.push(name.to_owned());
+            }
+        }
+    }
+    for name in shadowed {
+        let id = catalog.entry_for(&name, path.as_str(), "");
+        catalog.entries[id as usize].broken = true;
+    }
+}
+
+/// Whether a declaration has only keys that it may.
+fn check_keys<'s>(body: Layer<'s>, log: &mut Log<'s>) -> bool {
+    let errors = log.errors();
+    body.named_fields("a declaration", KEYS, log);
+    if let Some(is) = body.field("is")
+        && let Some(other) = body.items().find(|item| !["is", "doc"].contains(&item.key()))
+    {
+        log.push(
+            other.key_spot().error("a named type takes only `is`").note("it is one because of `is`", is.key_spot()),
+        );
+    }
+    log.errors() == errors
+}
+
+/// `ty` is `None` if it has errors.
+fn add_component<'s>(
+    catalog: &mut Catalog<'s>,
+    sources: &'s Sources<'s>,
+    (name, key, body): (&str, Layer<'s>, Layer<'s>),
+    ty: Option<Type>,
+    log: &mut Log<'s>,
+) {
+    let errors = log.errors();
+    let [_, usage, defaults, kind, enableable, capacity, _, doc] = body.named_fields("a declaration", KEYS, log);
+    let usage = usage.and_then(|list| log.ok(usage_flags(list))).unwrap_or(TransformUsageFlags::NONE);
+    let enableable = enableable.and_then(|flag| log.ok(flag.bool())).unwrap_or(false);
+    let doc = doc.and_then(|doc| log.ok(doc.text())).unwrap_or_default();
+    let kind = log.ok(read_kind(kind, capacity, ty.as_ref().map_or(0, Type::size)));
+    let layout = ty.zip(kind).and_then(|(ty, kind)| {
+        log.ok(Layout::new(name, kind, enableable, ty).map_err(|error| place(error, key, body)))
+    });
+    let id = catalog.entry_for(name, key.syntax.document.path.as_str(), doc);
+    let entry = &mut catalog.entries[id as usize];
+    if entry.data.is_some() {
+        log.push(
+            key.error(format!("the plugin `{}` already registers `{name}`", entry.origin))
+                .help("remove this declaration"),
+        );
+    }
+    entry.data = layout.map(|layout| data(layout, usage, defaults, sources, log));
+    entry.broken |= entry.data.is_none() || log.errors() > errors;
 }
 
 /// Evaluates the defaults, which also checks them.
@@ -76,7 +122,8 @@ fn data<'s>(
 ) -> Data<'s> {
     let mut zero = vec![0; layout.size()];
     layout.ty().write_default(&mut zero);
-    let (mut context, mut referents) = (Context::new(sources, None, log), Batch::default());
+    let mut context = Context::new(sources, log);
+    let mut referents = IgnoredReferents::default();
     let mut writer = Writer::new(0);
     Encoder::new(&mut context, &mut referents).element(&layout, &zero, defaults.as_slice(), &mut writer);
     Data {
@@ -85,7 +132,7 @@ fn data<'s>(
         usage,
         default: writer.finish(),
         written_default: defaults.map(|layer| layer.syntax),
-        default_has_referents: referents.has_referents(),
+        default_has_referents: referents.were_met,
     }
 }
 
@@ -124,29 +171,24 @@ fn identifier(name: Layer<'_>) -> Result<&str, Problem<'_>> {
     }
     Err(name
         .error(format!("`{text}` cannot be written as a name in a scene"))
-        .hint("use letters, digits and `_`, and start with a letter"))
+        .help("use letters, digits and `_`, and start with a letter"))
 }
 
 impl<'s> Declarations<'_, 's> {
     fn read_file(&mut self, sources: &'s Sources<'s>, path: &SourcePath) -> Option<()> {
-        let parsed = sources.parsed(path, &mut self.log.inputs, |bytes| Parsed::ron(path, bytes.into()));
-        let unreadable = |cause: crate::read::Unreadable| {
-            Diagnostic::new(Level::Error, cause.message, Place::whole_file(path.as_str())).help(cause.help)
-        };
-        let parsed = parsed.map_err(|cause| self.log.push_resolved(&unreadable(cause))).ok()?;
-        parsed.diagnostics.iter().for_each(|diagnostic| self.log.push_resolved(diagnostic));
-        let root = Layer { syntax: parsed.document.as_ref()?.root(), scope: ScopeId::NONE };
+        let root = Layer::root_of(self.log.open_by_itself(sources, path)?);
         self.log.ok(root.check_wrapper(FileKind::Components))?;
         let map =
             root.only_item().ok_or_else(|| root.head().error("this is written `Components({ \"Name\": (..), .. })`"));
         for (key, body) in self.log.ok(map.and_then(Layer::map))? {
             let Some(name) = self.log.ok(identifier(key)) else { continue };
-            match self.written.get(name) {
-                Some((first, _)) => self
-                    .log
-                    .push(key.error(format!("`{name}` is declared twice")).note("it is first declared", first.spot())),
-                None => drop(self.written.insert(name, (key, body))),
-            }
+            let Some((first, _)) = self.written.get(name) else {
+                self.written.insert(name, (key, body));
+                continue;
+            };
+            self.log.push(key.error(format!("`{name}` is declared twice")).note("it is first declared", first.spot()));
+            // Which of the two is the stray copy is not for the order of file names to decide.
+            self.types.insert(name, None);
         }
         Some(())
     }
@@ -174,7 +216,8 @@ impl<'s> Declarations<'_, 's> {
     }
 
     fn fields(&mut self, map: Layer<'s>, name: &str, depth: usize) -> Option<Type> {
-        let (mut fields, mut whole) = (Vec::<Field>::new(), true);
+        let mut fields = Vec::<Field>::new();
+        let mut whole = true;
         for (key, ty) in self.log.ok(map.map())? {
             let is_new = |name: &'s str| match fields.iter().any(|field| field.name == name) {
                 true => Err(key.error(format!("the field `{name}` is declared twice"))),

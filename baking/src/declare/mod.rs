@@ -2,20 +2,25 @@
 
 mod authoring;
 mod declarations;
+mod registered;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use subscene_runtime::World;
 use subscene_schema::Layout;
+use subscene_schema::blob::Writer;
 
 pub use authoring::{Authoring, FieldListing};
+pub(crate) use registered::{AuthoringType, Handler, Handlers, RustComponent};
 
-use crate::diagnostic::{Log, Problem, one_of};
-use crate::plugin::{AuthoringType, BakeFn, BakingSystem, GenerateFn, Handler, ImportFn, RustComponent};
-use crate::read::{SourcePath, Sources, Syntax};
-use crate::values::Layer;
-use crate::{Error, Plugin, TransformUsageFlags};
+use crate::diagnostic::{Candidates, Help, one_of};
+use crate::log::{Log, Problem, ScopeId, Spot};
+use crate::path::SourcePath;
+use crate::read::Sources;
+use crate::syntax::Syntax;
+use crate::transform_usage::TransformUsageFlags;
+use crate::values::{Context, Encoder, Layer, Referents};
 
 /// A position in the catalog.
 pub type EntryId = u32;
@@ -25,9 +30,7 @@ pub struct Catalog<'s> {
     pub entries: Vec<Entry<'s>>,
     /// Full names, then whichever short names and aliases are free.
     by_name: HashMap<String, EntryId>,
-    importers: Vec<&'s (Vec<String>, &'static str, Arc<ImportFn>)>,
-    /// In the order in which they run.
-    pub systems: Vec<&'s BakingSystem>,
+    short_names: Arc<Candidates>,
     /// Set when a declarations file could not be read, so that an unknown name may be no fault of the scene's.
     incomplete: bool,
 }
@@ -42,9 +45,7 @@ pub struct Entry<'s> {
     /// Set if it is baked as it is written.
     pub data: Option<Data<'s>>,
     pub authoring: Option<AuthoringType>,
-    pub bakers: Vec<&'s Handler<BakeFn>>,
-    pub generators: Vec<&'s Handler<GenerateFn>>,
-    /// Its declaration has errors, so the scenes that use it fail with no more said.
+    /// Its declaration has errors, or may be in a file that has, so the scenes that use it fail with no more said.
     pub broken: bool,
 }
 
@@ -60,12 +61,31 @@ pub struct Data<'s> {
     pub default_has_referents: bool,
 }
 
+impl<'s> Data<'s> {
+    /// Appends the bytes of the component that these layers make.
+    pub fn encode(
+        &self,
+        layers: &[Layer<'s>],
+        context: &mut Context<'_, 's>,
+        referents: &mut dyn Referents<'s>,
+        scratch: &mut Writer,
+        out: &mut Vec<u8>,
+    ) {
+        let under = self.default_layer().filter(|_| self.default_has_referents);
+        Encoder::new(context, referents).component(&self.layout, (&self.default, under), layers, scratch, out);
+    }
+
+    pub fn default_layer(&self) -> Option<Layer<'s>> {
+        self.written_default.map(|syntax| Layer { syntax, scope: ScopeId::NONE })
+    }
+}
+
 impl Entry<'_> {
     pub fn short_name(&self) -> &str {
         self.name.rsplit("::").next().unwrap_or_default()
     }
 
-    fn aliases(&self) -> impl Iterator<Item = &'static str> {
+    pub fn aliases(&self) -> impl Iterator<Item = &'static str> {
         let of_data = self.data.iter().filter_map(|data| data.rust).flat_map(|rust| rust.spec.aliases);
         self.authoring.iter().flat_map(|authoring| authoring.aliases).chain(of_data).copied()
     }
@@ -76,77 +96,62 @@ impl Entry<'_> {
 }
 
 impl<'s> Catalog<'s> {
-    /// Faults in `files` go to `log`; a fault in a plugin is the program's, and is returned.
-    pub fn new(
-        plugins: &'s [Plugin],
-        sources: &'s Sources<'s>,
-        files: &[SourcePath],
-        log: &mut Log<'s>,
-    ) -> Result<Self, Error> {
-        let (mut catalog, mut world) = (Self::default(), World::new());
-        for plugin in plugins {
-            catalog
-                .add_plugin(plugin, &mut world)
-                .map_err(|cause| Error::Plugin { plugin: plugin.name.clone(), cause })?;
-        }
-        declarations::declare(&mut catalog, sources, files, log);
-        // A project's own name wins over a plugin's qualified one; among plugins, the later wins.
-        for (id, entry) in catalog.entries.iter().enumerate().rev() {
-            catalog.by_name.entry(entry.short_name().into()).or_insert(id as EntryId);
-        }
-        for (id, entry) in catalog.entries.iter().enumerate() {
-            // `render::Camera` is no RON identifier, so a shadowed name is written `render_Camera`.
-            for name in entry.aliases().map(String::from).chain([entry.name.replace("::", "_")]) {
-                catalog.by_name.entry(name).or_insert(id as EntryId);
-            }
-        }
-        Ok(catalog)
-    }
-
-    fn add_plugin(&mut self, plugin: &'s Plugin, world: &mut World) -> Result<(), String> {
-        for &(rust, usage) in &plugin.components {
-            let name = rust.spec.name;
-            let layout = rust.layout.filter(|_| !rust.spec.cleanup);
-            let layout = layout
-                .ok_or_else(|| format!("`{name}` is managed or a cleanup component, so it cannot be authored"))?;
-            let default =
-                (rust.register)(world).map(|id| world.default_bytes(id)).map_err(|error| error.to_string())?;
-            let data = Data {
-                layout: Arc::new(layout.clone()),
-                rust: Some(rust),
-                usage,
-                default,
-                written_default: None,
-                default_has_referents: false,
-            };
-            self.entry_for(name, &plugin.name, rust.spec.doc).data = Some(data);
-        }
-        for baker in &plugin.bakers {
-            self.entry_of_type(baker.authoring, plugin)?.bakers.push(baker);
-        }
-        for generator in &plugin.generators {
-            self.entry_of_type(generator.authoring, plugin)?.generators.push(generator);
-        }
-        self.importers.extend(&plugin.importers);
-        self.systems.extend(&plugin.systems);
-        self.systems.sort_by_key(|system| system.phase);
+    /// Adds a plugin's component. `world` is shared by all of them, to find two types of one name.
+    pub fn add_component(
+        &mut self,
+        rust: RustComponent,
+        usage: TransformUsageFlags,
+        plugin: &str,
+        world: &mut World,
+    ) -> Result<(), String> {
+        let name = rust.spec.name;
+        let layout = rust.layout.filter(|_| !rust.spec.cleanup);
+        let layout =
+            layout.ok_or_else(|| format!("`{name}` is managed or a cleanup component, so it cannot be authored"))?;
+        let id = (rust.register)(world).map_err(|error| error.to_string())?;
+        let entry = self.entry_for(name, plugin, rust.spec.doc);
+        self.entries[entry as usize].data = Some(Data {
+            layout: Arc::new(layout.clone()),
+            rust: Some(rust),
+            usage,
+            default: world.default_bytes(id),
+            written_default: None,
+            default_has_referents: false,
+        });
         Ok(())
     }
 
-    fn entry_of_type(&mut self, authoring: AuthoringType, plugin: &Plugin) -> Result<&mut Entry<'s>, String> {
-        let entry = self.entry_for(authoring.name, &plugin.name, authoring.doc);
+    /// Adds a plugin's authoring type, unless it is there already.
+    pub fn add_authoring(&mut self, authoring: AuthoringType, plugin: &str) -> Result<EntryId, String> {
+        let id = self.entry_for(authoring.name, plugin, authoring.doc);
+        let entry = &mut self.entries[id as usize];
         if entry.authoring.get_or_insert(authoring).id != authoring.id {
             return Err(format!("another authoring type, from `{}`, is also named `{}`", entry.origin, authoring.name));
         }
-        Ok(entry)
+        Ok(id)
     }
 
-    fn entry_for(&mut self, name: &str, origin: &str, doc: &str) -> &mut Entry<'s> {
-        let id = *self.by_name.entry(name.into()).or_insert_with(|| {
+    /// Adds what the declarations files have, after all that the plugins do. Faults in the files go to `log`.
+    pub fn finish(&mut self, sources: &'s Sources<'s>, files: &[SourcePath], log: &mut Log<'s>) {
+        declarations::declare(self, sources, files, log);
+        // A project's own name wins over a plugin's qualified one; among plugins, the later wins.
+        for (id, entry) in self.entries.iter().enumerate().rev() {
+            self.by_name.entry(entry.short_name().into()).or_insert(id as EntryId);
+        }
+        for (id, entry) in self.entries.iter().enumerate() {
+            // `render::Camera` is no RON identifier, so a shadowed name is written `render_Camera`.
+            for name in entry.aliases().map(String::from).chain([entry.name.replace("::", "_")]) {
+                self.by_name.entry(name).or_insert(id as EntryId);
+            }
+        }
+        self.short_names = Arc::new(Candidates::new(self.entries.iter().map(Entry::short_name)));
+    }
+
+    fn entry_for(&mut self, name: &str, origin: &str, doc: &str) -> EntryId {
+        *self.by_name.entry(name.into()).or_insert_with(|| {
             self.entries.push(Entry { name: name.into(), origin: origin.into(), doc: doc.into(), ..Entry::default() });
             self.entries.len() as EntryId - 1
-        });
-        &mut self.entries[id as usize]
+        })
     }
 
     #[inline]
@@ -161,7 +166,7 @@ impl<'s> Catalog<'s> {
 
     /// The entry that `name`, written `at`, stands for. If there is none, or it is broken, the scene fails.
     #[inline]
-    pub fn find(&self, name: &str, at: crate::diagnostic::Spot<'s>, log: &mut Log<'s>) -> Option<EntryId> {
+    pub fn find(&self, name: &str, at: Spot<'s>, log: &mut Log<'s>) -> Option<EntryId> {
         match self.named(name) {
             Some(id) if !self.entry(id).broken => return Some(id),
             None if !self.incomplete => log.push(self.unknown(name, at)),
@@ -170,32 +175,26 @@ impl<'s> Catalog<'s> {
         None
     }
 
-    fn unknown(&self, name: &str, at: crate::diagnostic::Spot<'s>) -> Problem<'s> {
-        let help = crate::diagnostic::did_you_mean(name, self.entries.iter().map(Entry::short_name));
+    fn unknown(&self, name: &str, at: Spot<'s>) -> Problem<'s> {
         let advice = "declare it in a `*.components.ron` file; `bake components` lists those that exist";
-        at.error(format!("there is no component `{name}`")).help(help.unwrap_or(advice.into()))
-    }
-
-    /// The importer for a file; the last registered, if several take it.
-    pub fn importer(&self, path: &SourcePath) -> Option<(&'static str, &'s ImportFn)> {
-        let takes =
-            |(suffixes, ..): &&&(Vec<String>, _, _)| suffixes.iter().any(|suffix| path.strip_suffix(suffix).is_some());
-        self.importers.iter().rfind(takes).map(|(_, name, import)| (*name, &**import))
-    }
-
-    pub fn prefab_suffixes(&self) -> impl Iterator<Item = &str> {
-        [".prefab.ron"]
-            .into_iter()
-            .chain(self.importers.iter().flat_map(|(suffixes, ..)| suffixes.iter().map(String::as_str)))
+        at.error(format!("there is no component `{name}`")).help(Help::nearest(
+            name,
+            &self.short_names,
+            advice.to_owned(),
+        ))
     }
 }
 
 /// Reads a list of flags such as `[Dynamic, WorldSpace]`.
 pub fn usage_flags(list: Layer<'_>) -> Result<TransformUsageFlags, Problem<'_>> {
-    list.list()?.try_fold(TransformUsageFlags::NONE, |flags, item| {
+    let mut flags = TransformUsageFlags::NONE;
+    for item in list.list()? {
         let name = item.word().map_err(|_| item.expected("a usage flag"))?;
-        let known = TransformUsageFlags::NAMED.iter().find(|(known, _)| *known == name);
-        let help = || one_of(name, TransformUsageFlags::NAMED.map(|(name, _)| name));
-        Ok(flags | known.ok_or_else(|| item.error(format!("there is no usage flag `{name}`")).help(help()))?.1)
-    })
+        let Some((_, flag)) = TransformUsageFlags::NAMED.iter().find(|(known, _)| *known == name) else {
+            let help = one_of(name, TransformUsageFlags::NAMED.map(|(name, _)| name));
+            return Err(item.error(format!("there is no usage flag `{name}`")).help(help));
+        };
+        flags |= *flag;
+    }
+    Ok(flags)
 }

@@ -1,42 +1,56 @@
 //! What `bake explain` says about one object.
 
+use foldhash::HashMap;
+use subscene_runtime::Entity;
 use subscene_runtime::reflect::Value;
 
+use crate::assemble::Assembled;
 use crate::bakers::{Action, Batch, Run, Target};
-use crate::diagnostic::{Log, Spot, did_you_mean};
+use crate::diagnostic::did_you_mean;
 use crate::expand::Tree;
-use crate::read::Shape;
-use crate::scene::Assembled;
-use crate::values::{Context, Layer, ObjectRef};
-use crate::{Error, Project, limits};
+use crate::limits;
+use crate::log::{Log, Spot};
+use crate::path::composed;
+use crate::plugin::Registry;
+use crate::report::Error;
+use crate::syntax::Shape;
+use crate::values::{Context, Layer, Layers, ObjectRef, merge};
 
 /// An object's fields that the outermost layer decides.
 const FIELDS: [&str; 9] =
     ["position", "rotation", "scale", "usage", "static", "active", "linked", "section", "disabled"];
 
 struct Explanation<'a, 's> {
-    project: &'a Project,
+    /// From a path under the scenes folder to the one that is shown.
+    locate: &'a dyn Fn(&str) -> String,
+    registry: &'a Registry<'a>,
     scene: &'a Assembled<'a, 's>,
     tree: &'a Tree<'s>,
     context: Context<'a, 's>,
     object: ObjectRef,
+    /// Whether the component in hand is declared, and so has no enum with fields.
+    is_declared: bool,
     text: String,
 }
 
 pub fn explain<'s>(
-    project: &Project,
     scene: &Assembled<'_, 's>,
+    registry: &Registry<'_>,
     path: &str,
+    locate: &dyn Fn(&str) -> String,
     log: &mut Log<'s>,
 ) -> Result<String, Error> {
     let tree = scene.stage.tree;
     let paths = || (0..tree.objects.len() as u32).map(|index| tree.path(ObjectRef(index)));
-    let Some(object) = paths().position(|known| known == path).map(|index| ObjectRef(index as u32)) else {
+    let Some(object) =
+        paths().position(|known| composed(&known) == composed(path)).map(|index| ObjectRef(index as u32))
+    else {
         let help = did_you_mean(path, paths()).map(|help| format!("; {help}")).unwrap_or_default();
         return Err(Error::NotFound(format!("the scene has no object `{path}`{help}")));
     };
-    let context = Context::new(scene.stage.sources, Some(tree), log);
-    let mut explanation = Explanation { project, scene, tree, context, object, text: format!("{path}\n") };
+    let context = scene.stage.context(log);
+    let mut explanation =
+        Explanation { locate, registry, scene, tree, context, object, is_declared: false, text: format!("{path}\n") };
     explanation.fields();
     explanation.components();
     explanation.requests();
@@ -51,13 +65,21 @@ impl<'s> Explanation<'_, 's> {
 
     fn place(&self, spot: Spot<'s>) -> String {
         let mut place = spot.place(&self.tree.scopes);
-        place.file = self.project.locate(&place.file);
+        place.file = (self.locate)(&place.file);
         place.to_string()
     }
 
     fn fields(&mut self) {
         let layers = self.tree.layers(&self.tree.object(self.object).layers);
-        layers.iter().for_each(|layer| self.line(1, format!("written at {}", self.place(layer.head()))));
+        for layer in layers.iter() {
+            self.line(1, format!("written at {}", self.place(layer.head())));
+        }
+        if let Some(placement) = self.tree.field(self.object, &["placement"]) {
+            self.line(
+                1,
+                format!("placed at {} by the generator at {}", placement.syntax.source(), self.place(placement.spot())),
+            );
+        }
         for key in FIELDS {
             self.origins(1, key, &layers.iter().filter_map(|layer| layer.field(key)).collect::<Vec<_>>(), 0);
         }
@@ -67,12 +89,12 @@ impl<'s> Explanation<'_, 's> {
     fn origins(&mut self, depth: usize, name: &str, layers: &[Layer<'s>], nesting: usize) {
         let Some(&last) = layers.last() else { return };
         if let Some(opened) = self.context.open_files(layers).filter(|_| nesting < limits::VALUE_DEPTH) {
-            let newest = opened[opened.len() - 1];
-            // Another name is another variant, which replaces the value whole.
-            let merged =
-                opened.rsplit(|layer| ![newest.name(), ""].contains(&layer.name()) && !newest.name().is_empty()).next();
-            if newest.shape() == Shape::Struct {
-                return self.field_origins(depth, &format!("{name}."), merged.unwrap_or_default(), nesting + 1);
+            let values = merge::option(&opened);
+            if let Some(newest) = values.last().filter(|newest| newest.shape() == Shape::Struct) {
+                // Fields after a name are a variant's, and an enum is replaced whole.
+                let is_variant = !newest.name().is_empty() && !self.is_declared;
+                let merged = if is_variant { &[*newest] } else { &values[..] };
+                return self.field_origins(depth, &format!("{name}."), merged, nesting + 1);
             }
         }
         let source = last.syntax.source().split_whitespace().collect::<Vec<_>>().join(" ");
@@ -84,47 +106,45 @@ impl<'s> Explanation<'_, 's> {
     }
 
     fn field_origins(&mut self, depth: usize, prefix: &str, layers: &[Layer<'s>], nesting: usize) {
-        let mut fields: Vec<(&str, Vec<Layer<'s>>)> = Vec::new();
-        for item in layers.iter().flat_map(|layer| layer.items()) {
-            match fields.iter_mut().find(|(key, _)| *key == item.key()) {
-                Some((_, layers)) => layers.push(item),
-                None => fields.push((item.key(), vec![item])),
-            }
-        }
-        for (key, layers) in fields {
-            self.origins(depth, &format!("{prefix}{}", if key.is_empty() { "value" } else { key }), &layers, nesting);
+        for (key, layers) in merge::fields_by_name(layers) {
+            self.origins(depth, &format!("{prefix}{key}"), &layers, nesting);
         }
     }
 
+    /// The origins of one component's values. Returns the names of those that are written; a value with no name is "".
+    fn component_origins(&mut self, layers: &[Layer<'s>]) -> Vec<&'s str> {
+        let layers = self.context.open_files(&merge::component(layers)).unwrap_or_default();
+        self.field_origins(1, "", &layers, 0);
+        // Such as a buffer's list.
+        let unnamed: Layers<'s> =
+            layers.iter().filter(|layer| layer.shape() != Shape::Struct).flat_map(|layer| layer.items()).collect();
+        self.origins(1, "value", &unnamed, 0);
+        layers.iter().flat_map(|layer| layer.items()).map(Layer::key).collect()
+    }
+
     fn components(&mut self) {
-        let (scene, tree) = (self.scene, self.tree);
-        for component in tree.object(self.object).components.clone() {
-            let authored = &tree.components[component as usize];
-            let (entry, layers) = (scene.stage.catalog.entry(authored.entry), tree.layers(&authored.layers));
+        let scene = self.scene;
+        for component in self.tree.object(self.object).components.clone() {
+            let authored = &self.tree.components[component as usize];
+            let entry = scene.stage.catalog.entry(authored.entry);
             self.line(0, format!("\n{}", entry.short_name()));
-            self.field_origins(1, "", layers, 0);
-            let known = entry
-                .data
-                .as_ref()
-                .map(super::listing::fields)
-                .or(entry.authoring.map(|authoring| (authoring.fields)()));
-            let is_written =
-                |name: &str| layers.iter().flat_map(|layer| layer.items()).any(|item| [name, ""].contains(&item.key()));
-            for field in known.into_iter().flatten().filter(|field| !is_written(&field.name)) {
-                self.line(1, format!("{} = {}  by default", field.name, field.default.unwrap_or_default()));
+            self.is_declared = entry.data.as_ref().is_some_and(|data| data.rust.is_none());
+            let written = self.component_origins(self.tree.layers(&authored.layers));
+            for field in super::listing::fields_of(entry) {
+                if !written.iter().any(|key| key.is_empty() || *key == field.name) {
+                    self.line(1, format!("{} = {}  by default", field.name, field.default.unwrap_or_default()));
+                }
             }
-            entry
-                .generators
-                .iter()
-                .for_each(|generator| self.line(1, format!("the generator `{}` made children", generator.name)));
+            for generator in self.registry.extensions.generators.of(authored.entry) {
+                self.line(1, format!("the generator `{}` made children", generator.name));
+            }
             for (batch, run, actions) in runs(scene).filter(|(_, run, _)| run.component == component) {
                 self.line(1, scene.stage.author(run).0);
-                actions
-                    .iter()
-                    .filter_map(|action| self.action(batch, action))
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|did| self.line(2, did));
+                for action in actions {
+                    if let Some(did) = self.action(batch, action) {
+                        self.line(2, did);
+                    }
+                }
             }
         }
     }
@@ -150,31 +170,37 @@ impl<'s> Explanation<'_, 's> {
                 format!("built the blob {:016x}, of {} bytes", id.swap_bytes(), batch.blobs[id].bytes().len())
             }
             Action::Template(index) => format!("asked for {}", name(&Target::Template(*index))),
+            Action::Cover(target, aabb) => {
+                format!("made the section of {} cover {} to {}", name(target), aabb.min, aabb.max)
+            }
+            Action::KeepOutOfGrid => "kept this object out of the grid".into(),
             Action::Refer(_) => return None,
         })
     }
 
     /// What other objects' components asked of this one.
     fn requests(&mut self) {
-        let (scene, object) = (self.scene, self.object);
+        let scene = self.scene;
+        let object = self.object;
         for (batch, run, actions) in runs(scene).filter(|(_, run, _)| run.object != object) {
             let is_about_it = |action: &&Action| {
                 matches!(action, Action::Request { target, .. } | Action::Add { target, .. } | Action::AddManaged { target, .. }
                     if *target == Target::Object(object))
             };
             for action in actions.iter().filter(is_about_it) {
-                let ((who, at), did) = (scene.stage.author(run), self.action(batch, action).unwrap_or_default());
+                let (who, at) = scene.stage.author(run);
+                let did = self.action(batch, action).unwrap_or_default();
                 self.line(0, format!("\nOn `{}`, at {}, {who} {did}", self.tree.path(run.object), self.place(at)));
             }
         }
     }
 
     fn result(&mut self) {
-        let (assembly, object) = (&self.scene.assembly, self.object);
+        let assembly = &self.scene.assembly;
+        let object = self.object;
         self.line(0, format!("\nResult: {}", assembly.outcomes[object.index()].reason()));
-        let path_of = |entity| {
-            assembly.entities.iter().position(|known| *known == entity).map(|slot| assembly.slots.path(self.tree, slot))
-        };
+        let slots: HashMap<Entity, usize> = assembly.entities.iter().copied().zip(0..).collect();
+        let path_of = |entity| slots.get(&entity).map(|slot| assembly.slots.path(self.tree, *slot));
         let mut lines = Vec::new();
         for slot in (0..assembly.slots.len()).filter(|slot| assembly.slots.owner(*slot) == object) {
             lines.extend((slot != object.index()).then(|| (0, assembly.slots.path(self.tree, slot))));
@@ -187,7 +213,9 @@ impl<'s> Explanation<'_, 's> {
                 lines.push((1, format!("{}{value}{}", layout.short_name(), remark.concat())));
             }
         }
-        lines.into_iter().for_each(|(depth, line)| self.line(depth, line));
+        for (depth, line) in lines {
+            self.line(depth, line);
+        }
     }
 }
 
@@ -195,7 +223,7 @@ fn runs<'a, 's>(scene: &'a Assembled<'_, 's>) -> impl Iterator<Item = (&'a Batch
     scene.batches.iter().flat_map(|batch| batch.runs().map(move |(run, actions)| (batch, run, actions)))
 }
 
-fn with_paths(value: Value, path_of: &dyn Fn(subscene_runtime::Entity) -> Option<String>) -> Value {
+fn with_paths(value: Value, path_of: &dyn Fn(Entity) -> Option<String>) -> Value {
     match value {
         Value::Entity(entity) if !entity.is_null() => path_of(entity).map_or(value, Value::String),
         Value::List(values) => Value::List(values.into_iter().map(|value| with_paths(value, path_of)).collect()),

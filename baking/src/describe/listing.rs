@@ -5,8 +5,9 @@ use std::fmt;
 use subscene_runtime::reflect::Value;
 use subscene_schema::{Kind, Type};
 
-use crate::declare::{Catalog, Data, Entry};
-use crate::{FieldListing, TransformUsageFlags};
+use crate::declare::{Data, Entry, FieldListing};
+use crate::plugin::Registry;
+use crate::transform_usage::TransformUsageFlags;
 
 /// One name that designers can write in `components`. `Display` gives it with its fields, a line each.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,22 +25,19 @@ pub struct ComponentListing {
     pub fields: Vec<FieldListing>,
 }
 
-pub fn list(catalog: &Catalog<'_>) -> Vec<ComponentListing> {
+pub fn list_components(registry: &Registry<'_>) -> Vec<ComponentListing> {
+    let catalog = &registry.catalog;
     let describe = |(id, entry): (u32, &Entry<'_>)| {
-        let bakers = entry.bakers.iter().map(|baker| format!("baker `{}`", baker.name));
-        let generators = entry.generators.iter().map(|generator| format!("generator `{}`", generator.name));
+        let bakers = registry.bakers.of(id).iter().map(|baker| format!("baker `{}`", baker.name));
+        let generators =
+            registry.extensions.generators.of(id).iter().map(|generator| format!("generator `{}`", generator.name));
         let is_shadowed = catalog.named(entry.short_name()) != Some(id);
         ComponentListing {
             name: if is_shadowed { entry.name.replace("::", "_") } else { entry.short_name().into() },
             origin: entry.origin.clone(),
             doc: entry.doc.clone(),
             traits: entry.data.iter().flat_map(traits).chain(bakers).chain(generators).collect(),
-            fields: entry
-                .data
-                .as_ref()
-                .map(fields)
-                .or(entry.authoring.map(|authoring| (authoring.fields)()))
-                .unwrap_or_default(),
+            fields: fields_of(entry),
         }
     };
     let mut listings: Vec<_> = (0..).zip(&catalog.entries).map(describe).collect();
@@ -58,7 +56,11 @@ fn traits(data: &Data<'_>) -> impl Iterator<Item = String> {
     kind.into_iter().chain(data.layout.is_enableable().then_some("enableable")).map(String::from).chain(usage)
 }
 
-pub fn fields(data: &Data<'_>) -> Vec<FieldListing> {
+pub fn fields_of(entry: &Entry<'_>) -> Vec<FieldListing> {
+    entry.data.as_ref().map(fields).or(entry.authoring.map(|authoring| (authoring.fields)())).unwrap_or_default()
+}
+
+fn fields(data: &Data<'_>) -> Vec<FieldListing> {
     let listing = |name: &str, ty: &Type, doc: &str, offset: u32| {
         // As it is written, because a blob or a template has no value until a scene is baked.
         let written = data.written_default.and_then(|defaults| defaults.items().find(|item| item.key() == name));

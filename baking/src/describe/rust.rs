@@ -39,7 +39,9 @@ pub fn types(catalog: &Catalog<'_>) -> String {
         let ty = data.layout.ty().clone();
         items.0.push(Item { name: entry.name.clone(), ty, component: Some(entry), is_plain: false, in_blob: false });
     }
-    declared.for_each(|(entry, data)| items.collect(data.layout.ty(), &entry.name, false));
+    for (entry, data) in declared {
+        items.collect(data.layout.ty(), &entry.name, false);
+    }
     items.0.iter().fold(HEADER.into(), |source: String, item| source + "\n" + &items.definition(item))
 }
 
@@ -80,11 +82,12 @@ impl Items<'_, '_> {
             self.0.len() - 1
         });
         let item = &mut self.0[position];
-        let (name, used) = (item.name.clone(), if in_blob { &mut item.in_blob } else { &mut item.is_plain });
+        let name = item.name.clone();
+        let used = if in_blob { &mut item.in_blob } else { &mut item.is_plain };
         if !std::mem::replace(used, true) {
-            fields
-                .iter()
-                .for_each(|field| self.collect(&field.ty, &(name.clone() + &pascal_case(&field.name)), in_blob));
+            for field in fields.iter() {
+                self.collect(&field.ty, &(name.clone() + &pascal_case(&field.name)), in_blob);
+            }
         }
     }
 
@@ -131,7 +134,8 @@ impl Items<'_, '_> {
     }
 
     fn definition(&self, item: &Item<'_, '_>) -> String {
-        let (name, data) = (identifier(&item.name), item.component.and_then(|entry| entry.data.as_ref()));
+        let name = identifier(&item.name);
+        let data = item.component.and_then(|entry| entry.data.as_ref());
         let is_unit = matches!(&item.ty, Type::Struct(ty) if ty.fields.is_empty());
         let has_defaults =
             data.is_some_and(|data| data.written_default.is_some() || data.default.iter().any(|byte| *byte != 0));

@@ -5,8 +5,8 @@ use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use super::Diagnostic;
-use crate::read::SourcePath;
+use super::{Diagnostic, Help, Level, code};
+use crate::path::SourcePath;
 
 /// What a baker, generator or importer has to say about its input. `?` converts any error, and `into` any string.
 ///
@@ -18,11 +18,19 @@ pub struct BakeError(pub(crate) Box<Cause>);
 pub(crate) struct Cause {
     pub message: String,
     pub field: Option<String>,
-    pub help: Option<String>,
+    pub help: Help,
+    code: Option<&'static str>,
     /// A file that could not be read, so that the error can point at the field that named it.
     pub file: Option<SourcePath>,
     /// Set when the fault has a better place than the plugin's component. Empty if it is reported already.
     pub elsewhere: Option<Vec<Diagnostic>>,
+}
+
+impl Cause {
+    /// The code that it has if it is reported at this level.
+    pub fn code(&self, level: Level) -> Option<&'static str> {
+        (level == Level::Warning).then(|| self.code.unwrap_or(code::PLUGIN))
+    }
 }
 
 impl BakeError {
@@ -39,7 +47,14 @@ impl BakeError {
 
     /// Says what to do about it.
     pub fn help(mut self, help: impl Into<String>) -> Self {
-        self.0.help = Some(help.into());
+        self.0.help = help.into().into();
+        self
+    }
+
+    /// Names a warning, so that users can allow it. Register the name with [`Plugin::warning`](crate::Plugin::warning).
+    /// A warning without one is called `plugin`.
+    pub fn code(mut self, code: &'static str) -> Self {
+        self.0.code = Some(code);
         self
     }
 
@@ -59,6 +74,12 @@ impl<E: Into<Box<dyn std::error::Error>>> From<E> for BakeError {
     fn from(error: E) -> Self {
         Self::new(error.into().to_string())
     }
+}
+
+/// A function's name without its module, or the name of the function around a closure.
+pub fn function_name<F>() -> &'static str {
+    let path = std::any::type_name::<F>().split('<').next().unwrap_or_default();
+    path.rsplit("::").find(|part| !part.starts_with('{')).unwrap_or("closure")
 }
 
 thread_local! {

@@ -1,7 +1,7 @@
-//! Errors and warnings about content: as a bake collects them ([`Problem`]), and as it reports them ([`Diagnostic`]).
+//! Errors and warnings about content, as a bake reports them.
 
 mod bake_error;
-mod problem;
+pub mod code;
 mod render;
 mod suggest;
 
@@ -10,10 +10,9 @@ use std::fmt;
 use bincode::{Decode, Encode};
 
 pub use bake_error::BakeError;
-pub(crate) use bake_error::{Cause, catch_panic};
-pub(crate) use problem::{Log, Problem, Spot};
+pub(crate) use bake_error::{Cause, catch_panic, function_name};
 pub use render::escape;
-pub(crate) use suggest::{did_you_mean, one_of};
+pub(crate) use suggest::{Candidates, Help, Searches, did_you_mean, one_of};
 
 /// How serious a diagnostic is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
@@ -31,6 +30,8 @@ pub enum Level {
 pub struct Diagnostic {
     /// How serious it is.
     pub level: Level,
+    /// A warning's stable name, by which it can be allowed. An error has none.
+    pub code: Option<String>,
     /// What is wrong.
     pub message: String,
     /// Where.
@@ -88,18 +89,24 @@ impl fmt::Display for Level {
 }
 
 impl Diagnostic {
-    pub(crate) fn new(level: Level, message: impl Into<String>, place: Place) -> Self {
-        Self { level, message: message.into(), place, notes: Vec::new(), help: None }
+    pub(crate) fn error(message: impl Into<String>, place: Place) -> Self {
+        Self { level: Level::Error, code: None, message: message.into(), place, notes: Vec::new(), help: None }
     }
 
-    pub(crate) fn help(self, help: impl Into<Option<String>>) -> Self {
-        Self { help: help.into(), ..self }
+    pub(crate) fn warning(code: &str, message: impl Into<String>, place: Place) -> Self {
+        Self { level: Level::Warning, code: Some(code.into()), ..Self::error(message, place) }
+    }
+
+    pub(crate) fn help(self, help: impl Into<Help>) -> Self {
+        Self { help: help.into().into_text(), ..self }
     }
 
     /// Rewrites each path, which until then is relative to the scenes folder.
     pub(crate) fn relocate(mut self, locate: impl Fn(&str) -> String) -> Self {
-        let places = self.notes.iter_mut().map(|note| &mut note.place).chain([&mut self.place]);
-        places.for_each(|place| place.file = locate(&place.file));
+        self.place.file = locate(&self.place.file);
+        for note in &mut self.notes {
+            note.place.file = locate(&note.place.file);
+        }
         self
     }
 }

@@ -22,8 +22,12 @@ impl Diagnostic {
     pub fn render(&self, colour: bool) -> String {
         use annotate_snippets::Level as Severity;
         let severity = if self.level == Level::Error { Severity::ERROR } else { Severity::WARNING };
+        let mut title = severity.primary_title(escape(&self.message));
+        if let Some(code) = &self.code {
+            title = title.id(escape(code));
+        }
         // The excerpt may be cut short or escaped, so the column is stated rather than derived from it.
-        let mut main = Group::with_title(severity.primary_title(escape(&self.message))).element(location(&self.place));
+        let mut main = Group::with_title(title).element(location(&self.place));
         if let Some([before, within, after]) =
             self.place.excerpt.as_ref().map(|parts| parts.each_ref().map(|part| escape(part)))
         {

@@ -1,13 +1,19 @@
 //! Gathering an object's children from its layers, and routing overrides to them.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
+use subscene_schema::names;
 
+use super::tree::positional_name;
 use super::{Expander, Unit};
-use crate::diagnostic::{Problem, one_of};
+use crate::diagnostic::{Candidates, Help, code};
+use crate::log::{Log, Problem};
+use crate::path::composed;
 use crate::values::Layer;
 
 /// An override on its way to its target.
@@ -22,6 +28,7 @@ pub struct Override<'s> {
 /// An object that is yet to be expanded.
 pub struct Child<'s> {
     pub name: Cow<'s, str>,
+    pub is_named_by_position: bool,
     pub written: Layer<'s>,
     /// Innermost first.
     pub overrides: Vec<Override<'s>>,
@@ -31,81 +38,96 @@ pub struct Child<'s> {
 
 impl<'s> Child<'s> {
     pub fn template(name: Cow<'s, str>, written: Layer<'s>) -> Self {
-        Self { name, written, overrides: Vec::new(), is_template: true, deleted: false }
+        Self { name, is_named_by_position: false, written, overrides: Vec::new(), is_template: true, deleted: false }
     }
 }
 
 #[derive(Default)]
 pub struct Children<'s> {
     all: Vec<Child<'s>>,
-    /// Those that are not deleted.
+    /// Each one's hash and position, deleted or not.
     by_name: HashTable<(u64, usize)>,
     unnamed: u32,
+    /// Made for the first override that has no target.
+    candidates: OnceCell<Arc<Candidates>>,
 }
 
+/// The same however accents are encoded.
 fn hash(name: &str) -> u64 {
-    FixedState::default().hash_one(name)
+    FixedState::default().hash_one(composed(name))
 }
 
 impl<'s> Children<'s> {
+    /// Those whose names are this, or look the same, deleted or not.
+    fn lookalikes(&self, name: &str) -> impl Iterator<Item = usize> {
+        let positions = self.by_name.iter_hash(hash(name)).map(|(_, position)| *position);
+        positions.filter(move |position| composed(&self.all[*position].name) == composed(name))
+    }
+
     fn position(&self, name: &str) -> Option<usize> {
-        self.by_name.find(hash(name), |(_, at)| !self.all[*at].deleted && self.all[*at].name == name).map(|(_, at)| *at)
+        let present = self.lookalikes(name).filter(|position| !self.all[*position].deleted);
+        present.min_by_key(|position| (self.all[*position].name != name, *position))
     }
 
     /// Whether the override's path starts with one of these.
     pub fn leads_to(&self, path: &str) -> bool {
-        self.position(path.split('/').next().unwrap_or(path)).is_some()
+        self.position(names::split_first(path).0).is_some()
     }
 
-    pub fn into_iter(self) -> impl Iterator<Item = Child<'s>> {
+    pub fn into_remaining(self) -> impl Iterator<Item = Child<'s>> {
         self.all.into_iter().filter(|child| !child.deleted)
     }
 
-    /// Takes the override a level further, along `path`.
-    pub fn route(&mut self, path: &'s str, Override { key, fields, .. }: Override<'s>) -> Result<(), Problem<'s>> {
-        let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
+    /// Takes the override a level further, along `path`. Warnings go to `log`.
+    pub fn route(&mut self, path: &'s str, arriving: Override<'s>, log: &mut Log<'s>) -> Result<(), Problem<'s>> {
+        let Override { key, fields, .. } = arriving;
+        let (name, rest) = names::split_first(path);
         let Some(position) = self.position(name) else {
-            let names = self.all.iter().filter(|child| !child.deleted).map(|child| &child.name);
-            let help = match name {
-                "." | "" => Some("a path starts below the root; the root's own fields go on the instance".into()),
-                _ if self.all.iter().any(|child| child.name == name) => Some("an earlier override deletes it".into()),
-                _ => one_of(name, names),
-            };
-            return Err(key.error(format!("this override has no target: there is no object `{name}`")).help(help));
+            let error = key.error(format!("this override has no target: there is no object `{name}`"));
+            return Err(error.help(self.help_with(name)));
         };
+        let child = &mut self.all[position];
+        if child.is_named_by_position {
+            log.push(positional_name(key, name));
+        }
         match fields.field("delete").filter(|_| rest.is_none()) {
             Some(delete) if delete.bool()? => {
-                self.all[position].deleted = true;
+                child.deleted = true;
                 if let Some(other) = fields.items().find(|field| field.key() != "delete") {
                     return Err(other.key_spot().error("a deleted object takes no other field"));
                 }
             }
-            _ => self.all[position].overrides.push(Override { rest, key, fields }),
+            _ => child.overrides.push(Override { rest, key, fields }),
         }
         Ok(())
+    }
+
+    fn help_with(&self, missing: &str) -> Help {
+        if matches!(missing, "." | "") {
+            return "a path starts below the root; the root's own fields go on the instance".into();
+        }
+        if self.lookalikes(missing).next().is_some() {
+            return "an earlier override deletes it".into();
+        }
+        let present = self.all.iter().filter(|child| !child.deleted);
+        let candidates = self.candidates.get_or_init(|| Arc::new(Candidates::new(present.map(|child| &child.name))));
+        Help::nearest(missing, candidates, candidates.listing())
     }
 }
 
 fn check_name(written: Layer<'_>) -> Result<&str, Problem<'_>> {
     let name = written.text()?;
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let fault = match name {
-        "" => "cannot be empty",
-        "." | ".." => "cannot be `.` or `..`",
-        _ if name.contains('/') => "cannot contain `/`, which separates the names in a path",
-        _ if name.strip_prefix('#').is_some_and(is_number) => {
-            "cannot be `#` and a number, which stands for an unnamed object"
-        }
-        _ if name.rsplit_once('+').is_some_and(|(_, end)| is_number(end)) => {
-            "cannot end in `+` and a number, which stands for an additional entity"
-        }
-        _ => return Ok(name),
-    };
-    Err(written.error(format!("a name {fault}")))
+    names::fault(name).map_or(Ok(name), |fault| Err(written.error(format!("a name {fault}"))))
 }
 
-fn name_clash<'s>(Child { name, written, .. }: &Child<'s>, first: Layer<'s>) -> Problem<'s> {
+/// `first` is a sibling whose name, `its_name`, is the same as the child's or looks it.
+fn name_clash<'s>(child: &Child<'s>, first: Layer<'s>, its_name: &str) -> Problem<'s> {
+    let Child { name, written, .. } = child;
     let spot = |object: Layer<'s>| object.field("name").map_or(object.head(), Layer::spot);
+    if name != its_name {
+        let message = format!("two siblings look as if they are named `{name}`, but encode its accents differently");
+        return spot(*written).warning(code::SIMILAR_NAMES, message).note("the other is", spot(first));
+    }
     let help =
         written.field("name").is_none().then(|| "it has the name of its prefab's root; give it a `name`".to_owned());
     spot(*written).error(format!("two siblings are named `{name}`")).help(help).note("the other is", spot(first))
@@ -116,10 +138,12 @@ impl<'s> Expander<'_, 's> {
     pub(super) fn top_level(&mut self, list: Layer<'s>) {
         let mut unnamed = 0;
         for written in self.log.ok(list.list()).into_iter().flatten() {
-            let (child, first) = (self.child(written, &mut unnamed), self.tree.objects.len() as u32);
+            let child = self.child(written, &mut unnamed);
+            let first = self.tree.objects.len() as u32;
             if let Some(namesake) = self.tree.child(None, &child.name) {
-                let layers = self.tree.layers(&self.tree.object(namesake).layers);
-                self.log.push(name_clash(&child, layers[layers.len() - 1]));
+                let namesake = self.tree.object(namesake);
+                let layers = self.tree.layers(&namesake.layers);
+                self.log.push(name_clash(&child, layers[layers.len() - 1], &namesake.name));
             }
             let ordinal = matches!(child.name, Cow::Owned(_)).then(|| unnamed - 1);
             self.object(child, None, 0);
@@ -131,22 +155,27 @@ impl<'s> Expander<'_, 's> {
     #[inline]
     fn child(&mut self, written: Layer<'s>, unnamed: &mut u32) -> Child<'s> {
         let given = written.field("name").or_else(|| self.prefab_named(written.field("prefab")?)?.name);
-        let name = given.and_then(|name| self.log.ok(check_name(name))).map(Cow::Borrowed).unwrap_or_else(|| {
+        let given = given.and_then(|name| self.log.ok(check_name(name)));
+        let is_named_by_position = given.is_none()
+            || (written.syntax.document.is_from_plugin() && written.field("named_by_position").is_some());
+        let name = given.map(Cow::Borrowed).unwrap_or_else(|| {
             *unnamed += 1;
-            Cow::Owned(format!("#{}", *unnamed - 1))
+            Cow::Owned(names::unnamed(*unnamed - 1))
         });
-        Child { name, written, overrides: Vec::new(), is_template: false, deleted: false }
+        Child { name, is_named_by_position, written, overrides: Vec::new(), is_template: false, deleted: false }
     }
 
     pub(super) fn append_children(&mut self, children: &mut Children<'s>, list: Layer<'s>) {
+        children.candidates.take();
         for written in self.log.ok(list.list()).into_iter().flatten() {
             let child = self.child(written, &mut children.unnamed);
-            match children.position(&child.name) {
-                Some(first) => self.log.push(name_clash(&child, children.all[first].written)),
-                None => {
-                    let hash = hash(&child.name);
-                    children.by_name.insert_unique(hash, (hash, children.all.len()), |(hash, _)| *hash);
-                }
+            let first = children.position(&child.name).map(|first| &children.all[first]);
+            if let Some(first) = first {
+                self.log.push(name_clash(&child, first.written, &first.name));
+            }
+            if first.is_none_or(|first| first.name != child.name) {
+                let hash = hash(&child.name);
+                children.by_name.insert_unique(hash, (hash, children.all.len()), |(hash, _)| *hash);
             }
             children.all.push(child);
         }

@@ -1,14 +1,43 @@
 //! Generators: plugins' code that gives an object children during expansion.
 
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
+
+use elsa::{FrozenMap, FrozenVec};
 
 use super::children::Children;
 use super::{Expander, NewObject};
-use crate::diagnostic::catch_panic;
-use crate::plugin::{GenerateFn, Handler};
-use crate::read::{Document, Origin};
+use crate::declare::{Authoring, Handler};
+use crate::diagnostic::{BakeError, Level, catch_panic};
+use crate::limits;
+use crate::reader::{Reader, Record};
+use crate::syntax::{Document, Origin};
 use crate::values::{Context, Layer, Layers, ObjectRef, deserialize};
-use crate::{Authoring, BakeError, Level, Reader, limits};
+
+/// It reads its authoring value from its context.
+pub type GenerateFn = dyn Fn(&mut Generator<'_, '_>) -> Result<(), BakeError> + Send + Sync;
+
+/// What tells one run of a generator from another: its address, and its component's layers.
+pub(super) type RunKey = (usize, Vec<(usize, u32)>);
+
+pub(super) fn run_key(handler: &Handler<GenerateFn>, layers: &[Layer<'_>]) -> RunKey {
+    (std::ptr::from_ref(handler).addr(), layers.iter().map(|layer| layer.syntax.identity()).collect())
+}
+
+struct Output {
+    /// A list of objects.
+    document: Document,
+    record: Record,
+}
+
+/// Holds what generators write, for as long as the tree points into it.
+#[derive(Default)]
+pub struct Generated {
+    /// A generator is pure, so one in a prefab runs once for all its instances.
+    reusable: FrozenMap<RunKey, Box<Output>>,
+    /// Those that warned, which each use must do again at its own place.
+    others: FrozenVec<Box<Output>>,
+}
 
 /// What a generator works with. It dereferences to a [`Reader`].
 ///
@@ -21,6 +50,8 @@ pub struct Generator<'a, 's> {
     text: String,
     /// How many more objects the scene can take.
     room: u64,
+    /// The most that it has asked for.
+    asked_for: Cell<u64>,
 }
 
 impl Generator<'_, '_> {
@@ -28,8 +59,10 @@ impl Generator<'_, '_> {
         deserialize(&mut self.context, &self.layers).ok_or_else(|| BakeError::elsewhere(Vec::new()))
     }
 
-    /// Fails unless the scene can take `count` more objects. Call it first, to refuse a huge count at once.
+    /// Fails unless the scene can take `count` more objects. Call it first, to refuse a huge count at once, here and
+    /// where generators make prefabs that have generators.
     pub fn reserve(&self, count: u64) -> Result<(), BakeError> {
+        self.asked_for.set(self.asked_for.get().max(count));
         match count <= self.room {
             true => Ok(()),
             false => Err(BakeError::new(format!(
@@ -70,53 +103,89 @@ impl DerefMut for Generator<'_, '_> {
 impl<'s> Expander<'_, 's> {
     /// Runs the generators of the object's components. Returns whether all succeeded.
     pub(super) fn generate(&mut self, object: ObjectRef, children: &mut Children<'s>) -> bool {
-        let (catalog, mut succeeded) = (self.catalog, true);
+        let mut succeeded = true;
         for index in self.tree.object(object).components.clone() {
             let authored = &self.tree.components[index as usize];
-            let (generators, layers) = (&catalog.entry(authored.entry).generators, authored.layers.clone());
-            for generator in generators {
-                let list = self.run_generator(generator, object, self.tree.layers(&layers).into());
-                list.into_iter().for_each(|list| self.append_children(children, list));
-                succeeded &= list.is_some();
+            let layers = authored.layers.clone();
+            for generator in self.tools.extensions.generators.of(authored.entry) {
+                match self.generated_list(generator, object, self.tree.layers(&layers).into()) {
+                    Some(list) => self.append_children(children, list),
+                    None => succeeded = false,
+                }
             }
         }
         succeeded
     }
 
     /// The list of objects that the generator makes.
-    fn run_generator(
+    fn generated_list(
         &mut self,
         handler: &Handler<GenerateFn>,
         object: ObjectRef,
         layers: Layers<'s>,
     ) -> Option<Layer<'s>> {
         let at = layers[layers.len() - 1].head();
-        let mut entrances = std::iter::successors(Some(at), |at| self.tree.scopes.entrance(at.scope)).skip(1);
-        if entrances.any(|entrance| std::ptr::eq(entrance.document, at.document) && entrance.start == at.start) {
+        if self.tree.scopes.entrances(at.scope).any(|entrance| entrance.is_same_text(at)) {
             return self.log.ok(Err(at.error("this generates a prefab that contains it, without end")));
         }
-        let (reader, context) = (Reader::new(self.sources), Context::new(self.sources, None, self.log));
-        let mut generator = Generator {
-            reader,
-            context,
+        // The scene has been refused, and running more generators would only take time.
+        if self.expected > limits::OBJECTS {
+            return None;
+        }
+        let document = self.run_generator(handler, layers)?;
+        let list = Layer { syntax: document.root(), scope: self.tree.scopes.enter(object.0, at) };
+        self.admit(list.items(), at).then_some(list)
+    }
+
+    fn generator_for(&mut self, layers: Layers<'s>, room: u64) -> Generator<'_, 's> {
+        let environment = self.tools.environment;
+        Generator {
+            reader: Reader::new(environment),
+            context: Context::new(&environment.sources, self.log),
             layers,
             text: "[".into(),
-            room: limits::OBJECTS.saturating_sub(self.expected),
+            room,
+            asked_for: Cell::new(0),
+        }
+    }
+
+    /// How many objects a generator first asks for. It is given no room, so that it stops there.
+    pub(super) fn ask_generator(&mut self, handler: &Handler<GenerateFn>, layers: Layers<'s>) -> u64 {
+        let mut generator = self.generator_for(layers, 0);
+        // If it fails for any other reason, that is reported when it runs for good.
+        let _ = catch_panic(String::new, || (handler.run)(&mut generator));
+        generator.asked_for.get()
+    }
+
+    /// `None` if it fails, which has been reported.
+    pub(super) fn run_generator(&mut self, handler: &Handler<GenerateFn>, layers: Layers<'s>) -> Option<&'s Document> {
+        let generated = self.tools.generated;
+        let key = run_key(handler, &layers);
+        let output = match generated.reusable.get(&key) {
+            Some(output) => output,
+            None => {
+                let problems = self.log.problems();
+                let output = Box::new(self.run_afresh(handler, layers)?);
+                let is_quiet = self.log.problems() == problems;
+                if is_quiet { generated.reusable.insert(key, output) } else { generated.others.push_get(output) }
+            }
         };
+        self.tree.blobs.extend_from_slice(&output.record.blobs);
+        Some(&output.document)
+    }
+
+    fn run_afresh(&mut self, handler: &Handler<GenerateFn>, layers: Layers<'s>) -> Option<Output> {
+        let path = &layers[layers.len() - 1].syntax.document.path;
+        let mut generator = self.generator_for(layers, limits::OBJECTS.saturating_sub(self.expected));
         let outcome = catch_panic(|| format!("the generator `{}`", handler.name), || (handler.run)(&mut generator));
         let Generator { reader, mut context, layers, text, .. } = generator;
-        reader.finish(&mut context, &layers);
-        let parse = |()| {
-            let invalid = |error: Box<crate::Diagnostic>| {
-                format!("the generator `{}` wrote a component that is not RON: {}", handler.name, error.message)
-            };
-            Ok(Document::parse(&at.document.path, text + "]", Origin::Generator).map_err(invalid)?)
-        };
-        let document = outcome.and_then(parse).map_err(|error| context.report(Level::Error, error, &layers)).ok()?;
-        let list = Layer {
-            syntax: self.generated.push_get(Box::new(document)).root(),
-            scope: self.tree.scopes.enter(object, at),
-        };
-        self.admit(list.items(), at).then_some(list)
+        let record = reader.finish(&mut context, &layers);
+        let document = outcome.and_then(|()| {
+            Document::parse(path, text + "]", Origin::Generator).map_err(|error| {
+                format!("the generator `{}` wrote a component that is not RON: {}", handler.name, error.message).into()
+            })
+        });
+        let document = document.map_err(|error| context.report(Level::Error, error, &layers)).ok()?;
+        Some(Output { document, record })
     }
 }

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::diagnostic::Problem;
+use crate::log::{Problem, Spot};
 use crate::values::Layer;
 
 /// The first of the grid's sections, far above those that anyone numbers by hand.
@@ -11,15 +11,17 @@ const FIRST_SECTION: u32 = 1 << 31;
 const CELLS: u32 = 1 << 15;
 
 #[derive(Clone, Copy)]
-pub struct Grid {
+pub struct Grid<'s> {
     cell: f64,
+    /// Where it is written.
+    pub at: Spot<'s>,
 }
 
-impl Grid {
-    pub fn read(written: Layer<'_>) -> Result<Self, Problem<'_>> {
+impl<'s> Grid<'s> {
+    pub fn read(written: Layer<'s>) -> Result<Self, Problem<'s>> {
         let cell = written.float()?;
         if cell > 0.0 {
-            Ok(Self { cell })
+            Ok(Self { cell, at: written.spot() })
         } else {
             Err(written.error("`grid` is the width of a cell, so it must be more than 0"))
         }

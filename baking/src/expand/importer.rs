@@ -1,17 +1,29 @@
 //! Importers: plugins' code that reads a foreign file as a prefab.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use subscene_schema::blob::Writer;
 
-use super::{ScopeId, Scopes};
-use crate::bakers::{Batch, encode, isolated};
+use super::{NewObject, Tools};
 use crate::declare::Catalog;
-use crate::diagnostic::{Log, catch_panic};
-use crate::plugin::ImportFn;
-use crate::read::{Document, Origin, Parsed, SourcePath, Sources};
-use crate::values::{Context, Layer};
-use crate::{BakeError, Diagnostic, FileRef, Level, Place, Reader};
+use crate::diagnostic::{BakeError, Diagnostic, Level, Place, catch_panic};
+use crate::log::{Log, Scopes};
+use crate::path::{SourcePath, Suffixes};
+use crate::read::Parsed;
+use crate::reader::{Reader, isolated};
+use crate::syntax::{Document, Origin};
+use crate::values::{AssumedObjects, Context, FileRef, IgnoredReferents, Layer};
+
+type ImportFn = dyn Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync;
+
+/// A plugin's importer.
+#[derive(Clone)]
+pub struct ImportHandler {
+    pub name: &'static str,
+    pub suffixes: Suffixes,
+    pub run: Arc<ImportFn>,
+}
 
 /// What an importer works with. It dereferences to a [`Reader`], and its errors and warnings name the file.
 pub struct Importer<'s> {
@@ -36,13 +48,17 @@ impl<'s> Importer<'s> {
     /// with it. The objects that it names are not looked for yet.
     pub fn check_component(&mut self, ron: &str) -> Result<(), String> {
         let document = Document::parse(&self.file.0, ron.into(), Origin::Importer).map_err(|error| error.message)?;
-        let (layer, mut log) = (Layer { syntax: document.root(), scope: ScopeId::NONE }, Log::default());
+        let layer = Layer::root_of(&document);
         let entry = self.catalog.entry(self.catalog.named(layer.name()).ok_or("there is no such component")?);
-        let mut context = Context { assumes_objects: true, ..Context::new(self.reader.sources, None, &mut log) };
+        let mut log = Log::default();
+        let mut context = Context::new(&self.reader.environment.sources, &mut log);
+        context.scene = Some(&AssumedObjects);
         if let Some(data) = &entry.data {
-            encode(data, &[layer], &mut context, &mut Batch::default(), &mut Writer::new(0), &mut Vec::new());
+            data.encode(&[layer], &mut context, &mut IgnoredReferents::default(), &mut Writer::new(0), &mut Vec::new());
         }
-        entry.authoring.into_iter().for_each(|authoring| (authoring.check)(&mut context, layer));
+        if let Some(authoring) = entry.authoring {
+            (authoring.check)(&mut context, layer);
+        }
         let (diagnostics, inputs) = log.finish(&Scopes::default());
         self.reader.record.inputs.append(&inputs);
         diagnostics.into_iter().find(|found| found.level == Level::Error).map_or(Ok(()), |error| Err(error.message))
@@ -63,26 +79,37 @@ impl DerefMut for Importer<'_> {
     }
 }
 
-pub fn import<'s>(
-    sources: &'s Sources<'s>,
-    catalog: &'s Catalog<'s>,
-    path: &SourcePath,
-    bytes: &'s [u8],
-    (name, run): (&str, &ImportFn),
-) -> Parsed {
-    let mut importer = Importer { reader: Reader::new(sources), catalog, file: FileRef(path.clone()), bytes };
-    let document = isolated(|| {
-        let mut text = String::new();
-        catch_panic(|| format!("the importer `{name}`"), || run(&mut importer))?.write(&mut text)?;
-        Document::parse(path, text, Origin::Importer).map_err(|error| BakeError::elsewhere(vec![*error]))
-    });
-    let describe = |level, error: BakeError| match *error.0 {
-        crate::diagnostic::Cause { elsewhere: Some(diagnostics), .. } => diagnostics,
-        cause => vec![Diagnostic::new(level, cause.message, Place::whole_file(path.as_str())).help(cause.help)],
+impl ImportHandler {
+    pub(super) fn import<'s>(&self, tools: Tools<'s>, path: &SourcePath, bytes: &'s [u8]) -> Parsed {
+        let reader = Reader::new(tools.environment);
+        let mut importer = Importer { reader, catalog: tools.catalog, file: FileRef(path.clone()), bytes };
+        let document = isolated(|| {
+            let root = catch_panic(|| format!("the importer `{}`", self.name), || (self.run)(&mut importer))?;
+            let mut text = String::new();
+            root.write(&mut text)?;
+            Document::parse(path, text, Origin::Importer).map_err(|error| BakeError::elsewhere(vec![*error]))
+        });
+        let record = importer.reader.into_record();
+        let mut parsed = Parsed { inputs: record.inputs, blobs: record.blobs, ..Parsed::default() };
+        for warning in record.warnings {
+            parsed.diagnostics.extend(about_file(path, Level::Warning, warning));
+        }
+        match document {
+            Ok(document) => parsed.document = Some(document),
+            Err(error) => parsed.diagnostics.extend(about_file(path, Level::Error, error)),
+        }
+        parsed
+    }
+}
+
+fn about_file(path: &SourcePath, level: Level, BakeError(cause): BakeError) -> Vec<Diagnostic> {
+    if let Some(diagnostics) = cause.elsewhere {
+        return diagnostics;
+    }
+    let place = Place::whole_file(path.as_str());
+    let diagnostic = match cause.code(level) {
+        Some(code) => Diagnostic::warning(code, cause.message, place),
+        None => Diagnostic::error(cause.message, place),
     };
-    let record = importer.reader.into_record();
-    let mut diagnostics: Vec<_> =
-        record.warnings.into_iter().flat_map(|warning| describe(Level::Warning, warning)).collect();
-    let document = document.map_err(|error| diagnostics.extend(describe(Level::Error, error))).ok();
-    Parsed { document, diagnostics, inputs: record.inputs }
+    vec![diagnostic.help(cause.help)]
 }

@@ -4,6 +4,8 @@
 //! the object as written, then each override that reaches it. Overrides travel down the tree, shedding a name a level.
 
 mod children;
+mod fields;
+mod forecast;
 mod generator;
 mod grid;
 mod importer;
@@ -13,33 +15,45 @@ mod prefabs;
 mod tree;
 
 pub use generator::Generator;
+pub(crate) use generator::{GenerateFn, Generated};
+pub(crate) use importer::ImportHandler;
 pub use importer::Importer;
 pub use new_object::NewObject;
-pub(crate) use new_object::quoted;
-pub(crate) use tree::{Authored, Object, ScopeId, Scopes, Tree, Unit};
+pub(crate) use tree::{Authored, Object, Tree, Unit};
 
 use std::borrow::Cow;
 
-use elsa::FrozenVec;
-
-use crate::declare::{Catalog, EntryId};
-use crate::diagnostic::{Log, Spot};
-use crate::read::{Document, FileKind, SourcePath, Sources};
+use crate::declare::{Catalog, EntryId, Handlers};
+use crate::log::{Log, ScopeId, Spot};
+use crate::path::{FileKind, SourcePath};
+use crate::reader::Environment;
+use crate::syntax::Document;
 use crate::values::{Layer, ObjectRef};
 use children::Child;
 use prefabs::Prefabs;
 
-/// Holds the documents that generators write, for as long as the tree points into them.
-pub type Generated = FrozenVec<Box<Document>>;
+/// What the plugins add to expansion.
+#[derive(Default)]
+pub struct Extensions<'s> {
+    pub generators: Handlers<'s, GenerateFn>,
+    /// In the order of registering.
+    pub importers: Vec<&'s ImportHandler>,
+}
+
+/// What expansion only reads.
+#[derive(Clone, Copy)]
+pub struct Tools<'s> {
+    pub environment: &'s Environment<'s>,
+    pub catalog: &'s Catalog<'s>,
+    pub extensions: &'s Extensions<'s>,
+    pub generated: &'s Generated,
+}
 
 pub struct Expander<'a, 's> {
-    sources: &'s Sources<'s>,
-    catalog: &'s Catalog<'s>,
-    generated: &'s Generated,
+    tools: Tools<'s>,
     prefabs: Prefabs<'s>,
     /// How many objects the scene will have, as far as is known.
     expected: u64,
-    grid: Option<grid::Grid>,
     /// An empty list that each object borrows, so that none allocates.
     spare_components: Vec<(EntryId, Layer<'s>)>,
     pub tree: &'a mut Tree<'s>,
@@ -47,24 +61,8 @@ pub struct Expander<'a, 's> {
 }
 
 impl<'a, 's> Expander<'a, 's> {
-    pub fn new(
-        sources: &'s Sources<'s>,
-        catalog: &'s Catalog<'s>,
-        generated: &'s Generated,
-        tree: &'a mut Tree<'s>,
-        log: &'a mut Log<'s>,
-    ) -> Self {
-        Self {
-            sources,
-            catalog,
-            generated,
-            prefabs: Prefabs::default(),
-            expected: 0,
-            grid: None,
-            spare_components: Vec::new(),
-            tree,
-            log,
-        }
+    pub fn new(tools: Tools<'s>, tree: &'a mut Tree<'s>, log: &'a mut Log<'s>) -> Self {
+        Self { tools, prefabs: Prefabs::default(), expected: 0, spare_components: Vec::new(), tree, log }
     }
 
     pub fn scene(&mut self, document: &'s Document) {
@@ -73,10 +71,12 @@ impl<'a, 's> Expander<'a, 's> {
             return;
         }
         let [objects, grid] = root.named_fields("a scene", ["objects", "grid"], self.log);
-        self.grid = grid.and_then(|written| self.log.ok(grid::Grid::read(written)));
-        let Some(objects) = objects.filter(|objects| self.admit(objects.items(), objects.key_spot())) else { return };
-        self.tree.reserve(self.expected as usize);
-        self.top_level(objects);
+        self.tree.grid = grid.and_then(|written| self.log.ok(grid::Grid::read(written)));
+        let Some(objects) = objects else { return };
+        if self.admit(objects.items(), objects.key_spot()) && self.admit_generated(objects.items(), document) {
+            self.tree.reserve(self.expected as usize);
+            self.top_level(objects);
+        }
     }
 
     /// Expands a prefab as a template, unless it is one already.
@@ -85,14 +85,14 @@ impl<'a, 's> Expander<'a, 's> {
             return;
         }
         let Some(prefab) = self.prefab(path, at) else { return };
-        let root = ObjectRef(self.tree.objects.len() as u32);
         if let Some(namesake) = self.tree.child(None, path.as_str()) {
             let clash =
                 self.tree.spot(namesake).error(format!("this object's name is the path of the template `{path}`"));
             return self.log.push(clash.note("the template is used", at));
         }
-        let written = Layer { syntax: prefab.document.root(), scope: self.tree.scopes.enter(root, at) };
-        if self.admit([written].into_iter(), at) {
+        let root = ObjectRef(self.tree.objects.len() as u32);
+        let written = Layer { syntax: prefab.document.root(), scope: self.tree.scopes.enter(root.0, at) };
+        if self.admit([written].into_iter(), at) && self.admit_generated([written].into_iter(), prefab.document) {
             self.tree.templates.insert(path.clone(), root);
             self.object(Child::template(Cow::Owned(path.to_string()), written), None, 0);
         }

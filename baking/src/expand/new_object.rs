@@ -4,8 +4,11 @@
 use std::fmt::{self, Write};
 
 use glam::{Quat, Vec3};
+use subscene_runtime::transform::LocalTransform;
+use subscene_schema::names;
 
-use crate::{PrefabRef, TransformUsageFlags};
+use crate::transform_usage::TransformUsageFlags;
+use crate::values::{PrefabRef, quoted};
 
 /// An object for a generator or an importer to return. Its fields mean what they do in a scene.
 #[derive(Clone, Debug, Default)]
@@ -16,14 +19,21 @@ pub struct NewObject {
     children: Vec<NewObject>,
 }
 
-pub(crate) fn quoted(text: &str) -> String {
-    ron::to_string(text).expect("any string can be written")
-}
-
 impl NewObject {
     /// An object with this name. Derive it from the input, not from a running count, and it will survive edits.
     pub fn named(name: &str) -> Self {
         Self::default().with("name", quoted(name))
+    }
+
+    /// A name from another tool, changed as little as it takes for a scene to allow it: `a/b` becomes `a_b`.
+    pub fn legal_name(name: &str) -> String {
+        names::made_legal(name).into()
+    }
+
+    /// Says that its name depends on its place among its siblings, as `Tree (2)` does. Whatever then names it gets a warning,
+    /// since an edit may give the name to another.
+    pub fn named_by_position(self) -> Self {
+        self.with("named_by_position", "true".into())
     }
 
     fn with(mut self, key: &'static str, value: String) -> Self {
@@ -35,6 +45,13 @@ impl NewObject {
     /// Makes it an instance of a prefab.
     pub fn prefab(self, prefab: &PrefabRef) -> Self {
         self.with("prefab", quoted(&format!("/{}", prefab.0)))
+    }
+
+    /// Scales, turns and moves it as a whole, on top of the transform that its prefab's root has: a log that lies down still
+    /// does. `position`, `rotation` and `scale` replace the root's instead.
+    pub fn placed(self, placement: LocalTransform) -> Self {
+        let LocalTransform { position, rotation, scale } = placement;
+        self.with("placement", format!("({:?}, {:?}, {scale:?})", position.to_array(), rotation.to_array()))
     }
 
     /// Sets its position.
@@ -77,14 +94,19 @@ impl NewObject {
 
     pub(super) fn write(&self, out: &mut String) -> fmt::Result {
         out.push('(');
-        self.fields.iter().try_for_each(|(key, value)| write!(out, "{key}: {value}, "))?;
+        for (key, value) in &self.fields {
+            write!(out, "{key}: {value}, ")?;
+        }
         if !self.components.is_empty() {
             // A line each, in case one ends in a comment.
             write!(out, "components: [{}\n], ", self.components.join("\n,"))?;
         }
         if !self.children.is_empty() {
             out.push_str("children: [");
-            self.children.iter().try_for_each(|child| child.write(out).map(|()| out.push(',')))?;
+            for child in &self.children {
+                child.write(out)?;
+                out.push(',');
+            }
             out.push(']');
         }
         out.write_char(')')

@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::{Expander, ScopeId};
-use crate::diagnostic::Spot;
+use super::Expander;
 use crate::limits;
-use crate::read::{Document, FileKind, Parsed, SourcePath};
+use crate::log::{Problem, ScopeId, Spot};
+use crate::path::{FileKind, SourcePath};
+use crate::syntax::Document;
 use crate::values::Layer;
 
 #[derive(Clone, Copy)]
@@ -28,6 +29,13 @@ pub struct Prefabs<'s> {
     /// Those being measured, outermost first.
     open: Vec<SourcePath>,
     deepest: usize,
+    /// Whether any of them may have a generator.
+    pub mention_generators: bool,
+}
+
+pub fn too_many_objects(at: Spot<'_>) -> Problem<'_> {
+    let error = at.error(format!("this expands to more than the limit of {} objects in a scene", limits::OBJECTS));
+    error.help("look for prefabs that each hold many of the next, or split the scene")
 }
 
 impl<'s> Expander<'_, 's> {
@@ -44,10 +52,10 @@ impl<'s> Expander<'_, 's> {
 
     pub(super) fn prefab(&mut self, path: &SourcePath, at: Spot<'s>) -> Option<Prefab<'s>> {
         if let Some(known) = self.prefabs.by_path.get(path) {
-            return known.or_else(|| {
+            if known.is_none() {
                 self.log.fail();
-                None
-            });
+            }
+            return *known;
         }
         let too_deep =
             || at.error(format!("prefabs are nested too deeply: the prefab depth limit is {}", limits::PREFAB_DEPTH));
@@ -56,15 +64,17 @@ impl<'s> Expander<'_, 's> {
             let error = at.error(format!("these prefabs contain each other: {}", cycle.join(" → ")));
             return self
                 .log
-                .ok(Err(error.hint("a component's `Prefab(\"..\")` refers to a prefab without containing it")));
+                .ok(Err(error.help("a component's `Prefab(\"..\")` refers to a prefab without containing it")));
         } else if self.prefabs.open.len() >= limits::PREFAB_DEPTH {
             return self.log.ok(Err(too_deep()));
         }
         // A file that cannot be opened is not remembered, so that each place that names it is reported.
         let document = self.open(path, at)?;
-        let root = Layer { syntax: document.root(), scope: self.tree.scopes.enter(crate::ObjectRef(0), at) };
+        let root = Layer { syntax: document.root(), scope: self.tree.scopes.enter(0, at) };
+        self.prefabs.mention_generators |= self.mentions_generator(document);
         self.prefabs.open.push(path.clone());
-        let (outer_deepest, errors) = (std::mem::take(&mut self.prefabs.deepest), self.log.errors());
+        let outer_deepest = std::mem::take(&mut self.prefabs.deepest);
+        let errors = self.log.errors();
         let objects = self.log.ok(root.check_wrapper(FileKind::Prefab)).map_or(0, |()| self.measure(root));
         let depth = 1 + std::mem::replace(&mut self.prefabs.deepest, outer_deepest);
         if depth > limits::PREFAB_DEPTH {
@@ -84,40 +94,50 @@ impl<'s> Expander<'_, 's> {
     }
 
     fn open(&mut self, path: &SourcePath, at: Spot<'s>) -> Option<&'s Document> {
-        let (sources, catalog) = (self.sources, self.catalog);
-        if let Some(importer) = catalog.importer(path) {
-            let parsed = sources.parsed(path, &mut self.log.inputs, |bytes| {
-                super::importer::import(sources, catalog, path, bytes, importer)
-            });
-            return Parsed::report(parsed, at, self.log);
+        let tools = self.tools;
+        let sources = &tools.environment.sources;
+        let importers = &tools.extensions.importers;
+        // The last to be registered wins.
+        let parsed = if let Some(importer) = importers.iter().rfind(|importer| importer.suffixes.include(path)) {
+            sources.parsed(path, &mut self.log.inputs, |bytes| importer.import(tools, path, bytes))
+        } else if path.kind() == Some(FileKind::Prefab) {
+            sources.ron(path, &mut self.log.inputs)
+        } else {
+            let imported = importers.iter().flat_map(|importer| importer.suffixes.iter());
+            let suffixes = [FileKind::Prefab.suffix()].into_iter().chain(imported);
+            let kinds: Vec<_> = suffixes.map(|suffix| format!("`*{suffix}`")).collect();
+            let help = format!("this `bake` can use {}", kinds.join(", "));
+            return self.log.ok(Err(at.error(format!("`{path}` is not a prefab")).help(help)));
+        };
+        if let Ok(parsed) = parsed {
+            self.tree.blobs.extend_from_slice(&parsed.blobs);
         }
-        if path.kind() != Some(FileKind::Prefab) {
-            let kinds: Vec<_> = catalog.prefab_suffixes().map(|suffix| format!("`*{suffix}`")).collect();
-            return self.log.ok(Err(at
-                .error(format!("`{path}` is not a prefab"))
-                .help(format!("this `bake` can use {}", kinds.join(", ")))));
-        }
-        sources.document(path, at, self.log)
+        self.log.check_parsed(parsed, at)
     }
 
     /// How many objects this one expands to, at most.
     fn measure(&mut self, object: Layer<'s>) -> u64 {
-        object.items().fold(1u64, |count, field| {
-            count.saturating_add(match field.key() {
+        let mut count = 1u64;
+        for field in object.items() {
+            let below = match field.key() {
                 "children" => self.measure_all(field.items()),
-                "overrides" => self
-                    .measure_all(field.entries().map(|(_, value)| value))
-                    .saturating_sub(field.entries().count() as u64),
+                // An override may add children, but is no object itself.
+                "overrides" => {
+                    let overrides = field.entries().map(|(_, value)| value);
+                    self.measure_all(overrides.clone()).saturating_sub(overrides.count() as u64)
+                }
                 "prefab" => self.prefab_named(field).map_or(0, |prefab| {
                     self.prefabs.deepest = self.prefabs.deepest.max(prefab.depth);
                     prefab.objects - 1
                 }),
                 _ => 0,
-            })
-        })
+            };
+            count = count.saturating_add(below);
+        }
+        count
     }
 
-    fn measure_all(&mut self, objects: impl Iterator<Item = Layer<'s>>) -> u64 {
+    pub(super) fn measure_all(&mut self, objects: impl Iterator<Item = Layer<'s>>) -> u64 {
         objects.fold(0, |count, object| count.saturating_add(self.measure(object)))
     }
 
@@ -125,9 +145,7 @@ impl<'s> Expander<'_, 's> {
     pub(super) fn admit(&mut self, objects: impl Iterator<Item = Layer<'s>>, at: Spot<'s>) -> bool {
         self.expected = self.expected.saturating_add(self.measure_all(objects));
         if self.expected > limits::OBJECTS {
-            let error =
-                at.error(format!("this expands to more than the limit of {} objects in a scene", limits::OBJECTS));
-            self.log.push(error.hint("look for prefabs that each hold many of the next, or split the scene"));
+            self.log.push(too_many_objects(at));
         }
         self.expected <= limits::OBJECTS
     }

@@ -4,54 +4,31 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use foldhash::HashMap;
 use foldhash::fast::FixedState;
-use glam::{DAffine3, DQuat, DVec3};
+use glam::DAffine3;
 use hashbrown::HashTable;
+use subscene_schema::blob::BlobData;
+use subscene_schema::names;
 
-use crate::TransformUsageFlags;
+use super::grid::Grid;
 use crate::declare::EntryId;
-use crate::diagnostic::{Problem, Spot, did_you_mean};
-use crate::read::SourcePath;
-use crate::values::{Layer, ObjectRef};
-
-/// One use of a file: the scene itself, or one instance of a prefab.
-#[derive(Clone, Copy, PartialEq)]
-pub struct ScopeId(u32);
-
-impl ScopeId {
-    pub const SCENE: Self = Self(u32::MAX);
-    /// For a declaration's defaults, from which no object can be referred to.
-    pub const NONE: Self = Self(u32::MAX - 1);
-}
-
-/// For each scope, the object that its paths start from, and the place that brought it in.
-#[derive(Default)]
-pub struct Scopes<'s>(Vec<(ObjectRef, Spot<'s>)>);
-
-impl<'s> Scopes<'s> {
-    pub fn enter(&mut self, root: ObjectRef, entrance: Spot<'s>) -> ScopeId {
-        self.0.push((root, entrance));
-        ScopeId(self.0.len() as u32 - 1)
-    }
-
-    pub fn entrance(&self, scope: ScopeId) -> Option<Spot<'s>> {
-        self.0.get(scope.0 as usize).map(|(_, entrance)| *entrance)
-    }
-
-    pub fn root(&self, scope: ScopeId) -> Option<ObjectRef> {
-        self.0.get(scope.0 as usize).map(|(root, _)| *root)
-    }
-}
+use crate::diagnostic::{Candidates, Help, code};
+use crate::log::{Log, Problem, Scopes, Spot};
+use crate::path::{SourcePath, composed};
+use crate::transform_usage::{Pose, TransformUsageFlags};
+use crate::values::{Layer, ObjectRef, Objects};
 
 pub struct Object<'s> {
     pub name: Cow<'s, str>,
+    /// Whether its name may pass to another object when its siblings change.
+    pub is_named_by_position: bool,
     pub parent: Option<ObjectRef>,
     /// Just past its last descendant.
     pub end: u32,
-    pub position: DVec3,
-    pub rotation: DQuat,
-    pub scale: DVec3,
+    pub pose: Pose,
     /// The product of the authored matrices, in double precision so that rounding happens once.
     pub world: DAffine3,
     pub usage: Option<TransformUsageFlags>,
@@ -60,6 +37,10 @@ pub struct Object<'s> {
     pub is_inactive: bool,
     pub in_template: bool,
     pub section: u32,
+    /// Whether it has `active: false` itself.
+    pub is_inactive_itself: bool,
+    /// Whether the grid chose its section by its own position.
+    pub is_placed_by_grid: bool,
     /// Whether its descendants stay in its section, whatever the grid says.
     pub holds_section: bool,
     pub is_linked: bool,
@@ -92,32 +73,28 @@ pub struct Tree<'s> {
     pub layers: Vec<Layer<'s>>,
     pub scopes: Scopes<'s>,
     pub templates: BTreeMap<SourcePath, ObjectRef>,
+    pub grid: Option<Grid<'s>>,
+    /// Those that generators and importers have built.
+    pub blobs: Vec<Arc<BlobData>>,
     /// By parent and name.
     by_name: HashTable<(u32, ObjectRef)>,
+    /// The names below each parent at which a path has gone astray.
+    candidates: Mutex<HashMap<Option<ObjectRef>, Arc<Candidates>>>,
 }
 
-/// Half a hash, so that growing the table need not visit the objects again.
+/// Half a hash, so that growing the table need not visit the objects again. It is the same however accents are encoded.
 fn short_hash(parent: Option<ObjectRef>, name: &str) -> u32 {
-    FixedState::default().hash_one((parent, name)) as u32
+    FixedState::default().hash_one((parent, composed(name))) as u32
 }
 
 fn widen(hash: u32) -> u64 {
     u64::from(hash) * 0x1_0000_0001
 }
 
-impl Object<'_> {
-    #[inline]
-    pub fn local(&self) -> DAffine3 {
-        let mut local = DAffine3::from_scale_rotation_translation(DVec3::ONE, self.rotation, self.position);
-        // A quarter turn leaves 1e-16 where there should be a zero.
-        let snap = |axis: DVec3| DVec3::select(axis.abs().cmplt(DVec3::splat(1e-14)), DVec3::ZERO, axis);
-        (0..3).for_each(|axis| *local.matrix3.col_mut(axis) = snap(local.matrix3.col(axis)) * self.scale[axis]);
-        local
-    }
-
-    pub fn has_identity_transform(&self) -> bool {
-        self.position == DVec3::ZERO && self.scale == DVec3::ONE && self.rotation.xyz() == DVec3::ZERO
-    }
+/// The warning for a path that leads through such a name.
+pub(super) fn positional_name<'s>(written: Layer<'s>, name: &str) -> Problem<'s> {
+    let message = format!("`{name}` names an object by its place among its siblings, so an edit can make it another");
+    written.spot().warning(code::POSITIONAL_NAME, message).help("give that object a name of its own, and use that")
 }
 
 impl<'s> Tree<'s> {
@@ -158,12 +135,25 @@ impl<'s> Tree<'s> {
         &self.components[range.start as usize..range.end as usize]
     }
 
+    /// The child whose name is this, or looks the same.
     pub fn child(&self, parent: Option<ObjectRef>, name: &str) -> Option<ObjectRef> {
         let hash = short_hash(parent, name);
-        let is_it = |(known, found): &(u32, ObjectRef)| {
-            *known == hash && self.object(*found).parent == parent && self.object(*found).name == name
-        };
-        self.by_name.find(widen(hash), is_it).map(|(_, found)| *found)
+        let mut lookalike = None;
+        for (_, found) in self.by_name.iter_hash(widen(hash)).filter(|(known, _)| *known == hash) {
+            let object = self.object(*found);
+            if object.parent == parent && object.name == name {
+                return Some(*found);
+            }
+            if object.parent == parent && composed(&object.name) == composed(name) {
+                lookalike = Some(*found);
+            }
+        }
+        lookalike
+    }
+
+    /// The object, then its parent, and so on up.
+    pub fn lineage(&self, object: ObjectRef) -> impl Iterator<Item = ObjectRef> {
+        std::iter::successors(Some(object), |at| self.object(*at).parent)
     }
 
     /// An object's children, or the top-level objects and the templates.
@@ -176,9 +166,7 @@ impl<'s> Tree<'s> {
     }
 
     pub fn path(&self, object: ObjectRef) -> String {
-        let mut names: Vec<_> = std::iter::successors(Some(object), |at| self.object(*at).parent)
-            .map(|at| &*self.object(at).name)
-            .collect();
+        let mut names: Vec<_> = self.lineage(object).map(|at| &*self.object(at).name).collect();
         names.reverse();
         names.join("/")
     }
@@ -197,23 +185,41 @@ impl<'s> Tree<'s> {
             .find_map(|layer| layer.items().find(|item| keys.contains(&item.key())))
     }
 
-    /// The object that the string in an `Object(..)` names.
-    pub fn resolve(&self, written: Layer<'s>, suggest: bool) -> Result<ObjectRef, Problem<'s>> {
-        let (path, root) = (written.text()?, self.scopes.root(written.scope));
+    /// A child that a path can lead to. Templates are at the top too, but no `Object(..)` reaches them.
+    fn is_reachable(&self, child: ObjectRef) -> bool {
+        let object = self.object(child);
+        object.parent.is_some() || !object.in_template
+    }
+
+    fn candidates_below(&self, parent: Option<ObjectRef>) -> Arc<Candidates> {
+        let mut all = self.candidates.lock().unwrap_or_else(PoisonError::into_inner);
+        let children = self.children(parent).filter(|child| self.is_reachable(*child));
+        all.entry(parent)
+            .or_insert_with(|| Arc::new(Candidates::new(children.map(|child| &self.object(child).name))))
+            .clone()
+    }
+}
+
+impl<'s> Objects<'s> for Tree<'s> {
+    fn resolve(&self, written: Layer<'s>, log: &mut Log<'s>) -> Result<ObjectRef, Problem<'s>> {
+        let path = written.text()?;
+        let root = self.scopes.root(written.scope).map(ObjectRef);
         if let (".", Some(root)) = (path, root) {
             return Ok(root);
         }
         let mut found = root;
-        for name in path.strip_prefix("./").unwrap_or(path).split('/') {
-            let is_visible = |child: &ObjectRef| found.is_some() || !self.object(*child).in_template;
-            found = Some(self.child(found, name).filter(is_visible).ok_or_else(|| {
-                let names = self.children(found).filter(is_visible).map(|child| &self.object(child).name);
+        for name in path.strip_prefix("./").unwrap_or(path).split(names::SEPARATOR) {
+            let Some(child) = self.child(found, name).filter(|child| self.is_reachable(*child)) else {
                 let start = if root.is_some() { "below the root of the prefab" } else { "at the top of the scene" };
-                let help = suggest.then(|| did_you_mean(name, names)).flatten();
-                written
-                    .error(format!("there is no object `{path}`"))
-                    .help(help.unwrap_or(format!("a path starts {start} that it is written in")))
-            })?);
+                let otherwise = format!("a path starts {start} that it is written in");
+                let help = Help::nearest(name, &self.candidates_below(found), otherwise);
+                return Err(written.error(format!("there is no object `{path}`")).help(help));
+            };
+            // A generator knows the order of what it has made.
+            if self.object(child).is_named_by_position && !written.syntax.document.is_generated() {
+                log.push(positional_name(written, name));
+            }
+            found = Some(child);
         }
         found.ok_or_else(|| written.error("this path is empty"))
     }

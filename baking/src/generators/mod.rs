@@ -3,7 +3,7 @@
 mod scatter;
 mod tile_map;
 
-use crate::Plugin;
+use crate::plugin::Plugin;
 
 pub fn plugin() -> Plugin {
     Plugin::new("subscene").generator(tile_map::tile_map).generator(scatter::scatter)

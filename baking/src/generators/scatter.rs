@@ -3,8 +3,12 @@
 use foldhash::HashMap;
 use glam::{IVec2, Quat, Vec2, Vec3};
 use serde::Deserialize;
+use subscene_runtime::transform::LocalTransform;
 
-use crate::{Authoring, BakeError, Generator, NewObject, PrefabRef};
+use crate::diagnostic::BakeError;
+use crate::expand::{Generator, NewObject};
+use crate::values::PrefabRef;
+use subscene_schema::Authoring;
 
 /// How many places are tried for one instance before the area counts as full.
 const ATTEMPTS: u32 = 200;
@@ -25,7 +29,7 @@ pub struct Scatter {
     /// The least distance between two instances.
     #[serde(default)]
     spacing: f32,
-    /// The least and the greatest scale. Without it, each has its prefab's.
+    /// The least and the greatest factor by which each prefab's own scale is multiplied.
     scale: Option<(f32, f32)>,
     /// Whether each is turned at random about Y.
     #[serde(default = "yes")]
@@ -94,19 +98,15 @@ pub fn scatter(scatter: &Scatter, generator: &mut Generator<'_, '_>) -> Result<(
             error.at("spacing").help("lower `spacing` or `count`, or raise `size`")
         })?;
         let prefab = &scatter.prefabs[(f64::from(choice) * scatter.prefabs.len() as f64) as usize];
-        let mut object = NewObject::named(&index.to_string()).prefab(prefab).position(Vec3::new(
-            place(drawn).x,
-            0.0,
-            place(drawn).y,
-        ));
+        let mut placement = LocalTransform::at(Vec3::new(place(drawn).x, 0.0, place(drawn).y));
         if scatter.turn {
             let (sine, cosine) = libm::sincosf(turn * std::f32::consts::PI);
-            object = object.rotation(Quat::from_xyzw(0.0, sine, 0.0, cosine));
+            placement.rotation = Quat::from_xyzw(0.0, sine, 0.0, cosine);
         }
         if let Some((least, greatest)) = scatter.scale {
-            object = object.scale(Vec3::splat(least + (greatest - least) * size));
+            placement.scale = least + (greatest - least) * size;
         }
-        generator.add(object)?;
+        generator.add(NewObject::named(&index.to_string()).prefab(prefab).placed(placement))?;
     }
     Ok(())
 }

@@ -4,8 +4,12 @@ use std::collections::BTreeMap;
 
 use glam::Vec3;
 use serde::Deserialize;
+use subscene_runtime::transform::LocalTransform;
 
-use crate::{Authoring, BakeError, Generator, NewObject, PrefabRef};
+use crate::diagnostic::BakeError;
+use crate::expand::{Generator, NewObject};
+use crate::values::PrefabRef;
+use subscene_schema::Authoring;
 
 /// Lays prefabs out on a grid. The tile in column 3 of row 7, counting from 0, is the child `3,7`.
 #[derive(Authoring, Deserialize)]
@@ -28,6 +32,8 @@ pub fn tile_map(map: &TileMap, generator: &mut Generator<'_, '_>) -> Result<(), 
     if map.cell <= 0.0 {
         return Err(BakeError::new("`cell` must be more than 0").at("cell"));
     }
+    let tiles = map.rows.iter().flat_map(|row| row.chars());
+    generator.reserve(tiles.filter(|tile| matches!(map.legend.get(tile), Some(Some(_)))).count() as u64)?;
     for (row, tiles) in map.rows.iter().enumerate() {
         for (column, tile) in tiles.chars().enumerate() {
             let prefab = match map.legend.get(&tile) {
@@ -41,7 +47,9 @@ pub fn tile_map(map: &TileMap, generator: &mut Generator<'_, '_>) -> Result<(), 
                 _ => continue,
             };
             let position = Vec3::new(column as f32, 0.0, row as f32) * map.cell;
-            generator.add(NewObject::named(&format!("{column},{row}")).prefab(prefab).position(position))?;
+            generator.add(
+                NewObject::named(&format!("{column},{row}")).prefab(prefab).placed(LocalTransform::at(position)),
+            )?;
         }
     }
     Ok(())

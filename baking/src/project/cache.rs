@@ -8,10 +8,11 @@ use std::sync::OnceLock;
 use bincode::{Decode, Encode};
 use subscene_schema::image::{Hash, SceneEntry, Sealed, encode};
 
+use crate::diagnostic::Diagnostic;
+use crate::pipeline::Baked;
+use crate::plugin::Plugin;
 use crate::publish::OutputFolder;
 use crate::read::{Fingerprints, Input, Inputs, SceneFile, Sources, Table};
-use crate::scene::Baked;
-use crate::{Diagnostic, Plugin};
 
 const MAGIC: &[u8; 8] = b"SUBSCCAC";
 const FILE: &str = "subscene.cache";
@@ -26,7 +27,7 @@ pub struct Cache {
 }
 
 /// One scene's last bake.
-#[derive(Clone, PartialEq, Encode, Decode)]
+#[derive(Clone, Default, PartialEq, Encode, Decode)]
 pub struct Record {
     pub inputs: Inputs,
     /// `None` if it failed.

@@ -2,6 +2,10 @@
 
 mod build;
 mod cache;
+mod depfile;
+mod describe;
+mod open;
+mod present;
 mod session;
 mod survey;
 
@@ -15,9 +19,13 @@ use std::sync::Arc;
 use subscene_runtime::scene::Library;
 use subscene_schema::image::MANIFEST_FILE;
 
+use crate::assemble::BakingOnly;
+use crate::path::SourcePath;
+use crate::plugin::Plugin;
 use crate::publish::Destination;
-use crate::read::{Folder, SourcePath};
-use crate::{BakingOnly, Error, Plugin, Progress, Report, TransformUsageFlags};
+use crate::read::Folder;
+use crate::report::{Error, Progress, Report};
+use crate::transform_usage::TransformUsageFlags;
 
 type Observer = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
 
@@ -45,6 +53,9 @@ pub struct Project {
     cache: Option<PathBuf>,
     force: bool,
     only_scene: Option<String>,
+    depfile: Option<PathBuf>,
+    /// The codes of the warnings that are left out.
+    allowed: Vec<String>,
     observer: Observer,
 }
 
@@ -61,6 +72,8 @@ impl Project {
             cache: None,
             force: false,
             only_scene: None,
+            depfile: None,
+            allowed: Vec::new(),
             observer: Arc::new(|_| ()),
         }
     }
@@ -99,7 +112,7 @@ impl Project {
         Self { cache: Some(folder.into()), ..self }
     }
 
-    /// Bakes every scene, whatever the cache says.
+    /// Bakes every scene, whatever the cache says, and publishes the result even if that is no scene at all.
     pub fn force(self) -> Self {
         Self { force: true, ..self }
     }
@@ -107,6 +120,17 @@ impl Project {
     /// Bakes only this scene, with no cache, for a build system that keeps its own. Other scenes in the output folder stay.
     pub fn only_scene(self, name: impl Into<String>) -> Self {
         Self { only_scene: Some(name.into()), ..self }
+    }
+
+    /// Has each build write its [`inputs`](Report::inputs) to this file, as a Makefile rule for the manifest.
+    pub fn depfile(self, file: impl Into<PathBuf>) -> Self {
+        Self { depfile: Some(file.into()), ..self }
+    }
+
+    /// Leaves out the warnings that have this [`code`](crate::Diagnostic::code), as `allow` in `project.settings.ron` does.
+    pub fn allow(mut self, code: impl Into<String>) -> Self {
+        self.allowed.push(code.into());
+        self
     }
 
     /// Calls `observer`, from any thread, as a bake goes on.
@@ -142,7 +166,7 @@ impl Project {
     }
 
     /// A path under the scenes folder, as the user would type it.
-    pub(crate) fn locate(&self, path: &str) -> String {
+    fn locate(&self, path: &str) -> String {
         let root = if self.root == Path::new(".") { Path::new("") } else { &self.root };
         path.split('/').fold(root.to_owned(), |full, part| full.join(part)).display().to_string()
     }

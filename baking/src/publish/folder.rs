@@ -6,34 +6,65 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, Once, PoisonError};
 
-use subscene_schema::image::{MANIFEST_FILE, Manifest, OLD_FOLDER};
+use subscene_schema::image::{MANIFEST_FILE, Manifest};
 
-use crate::Error;
+use super::files;
+use super::retire::{self, CONTENT_FOLDERS};
+use crate::report::Error;
 
 const TEMPORARY_FOLDER: &str = ".tmp";
-const CONTENT_FOLDERS: [(&str, &str); 2] = [("images", ".image"), ("blobs", ".blob")];
-/// How long a game that holds an old manifest can still load its files.
-const KEEP_OLD_FOR: Duration = Duration::from_secs(10 * 60);
-
+const TEMPORARY_PREFIX: &str = "bake-";
 /// How many files may wait, open, to be flushed.
 const MOST_UNFLUSHED: usize = 32;
 
 pub struct OutputFolder {
     root: PathBuf,
+    /// The manifest as this bake found it, or why it could not be read. It is empty if there was none.
+    published: Result<Manifest, String>,
     /// The files that this bake has put, or is putting.
     claimed: Mutex<HashSet<String>>,
     /// `None` if each file is flushed as it is written.
     unflushed: Option<Mutex<Vec<(PathBuf, File)>>>,
+    temporaries: AtomicU32,
+    pruned: Once,
     _lock: File,
+}
+
+/// Whether a path, relative to an output folder, is one that a game reads.
+pub fn is_baked_file(name: &Path) -> bool {
+    name == Path::new(MANIFEST_FILE) || CONTENT_FOLDERS.iter().any(|(folder, _)| name.starts_with(folder))
 }
 
 fn failed(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |cause| Error::Write { path: path.into(), cause }
+}
+
+fn take_lock(path: &Path, waiting: impl FnOnce()) -> io::Result<File> {
+    let file = files::open_for_locking(path)?;
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            waiting();
+            file.lock()?;
+        }
+        // Some network file systems have no locks, and a bake there is still better than none.
+        Err(TryLockError::Error(cause)) if cause.kind() == ErrorKind::Unsupported => {}
+        Err(TryLockError::Error(cause)) => return Err(cause),
+    }
+    Ok(file)
+}
+
+fn read_manifest(path: &Path) -> Result<Manifest, String> {
+    match fs::read(path) {
+        Ok(bytes) => Manifest::from_bytes(&bytes).map_err(|error| error.to_string()),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Manifest::default()),
+        Err(cause) => Err(cause.to_string()),
+    }
 }
 
 impl OutputFolder {
@@ -41,22 +72,22 @@ impl OutputFolder {
     pub fn lock(root: &Path, waiting: impl FnOnce()) -> Result<Self, Error> {
         fs::create_dir_all(root).map_err(failed(root))?;
         let path = root.join(".lock");
-        let lock = File::options().create(true).append(true).open(&path).map_err(failed(&path))?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                waiting();
-                lock.lock().map_err(failed(&path))?;
-            }
-            Err(TryLockError::Error(cause)) if cause.kind() == io::ErrorKind::Unsupported => {}
-            Err(TryLockError::Error(cause)) => return Err(failed(&path)(cause)),
-        }
+        let lock = take_lock(&path, waiting).map_err(failed(&path))?;
         // Whatever is there was left by a bake that was killed.
-        let leftovers = fs::read_dir(root.join(TEMPORARY_FOLDER)).into_iter().flatten().flatten();
-        leftovers
-            .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"bake-"))
-            .for_each(|entry| drop(fs::remove_file(entry.path())));
-        Ok(Self { root: root.into(), claimed: Mutex::default(), unflushed: None, _lock: lock })
+        for entry in fs::read_dir(root.join(TEMPORARY_FOLDER)).into_iter().flatten().flatten() {
+            if entry.file_name().as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes()) {
+                let _ = files::remove(&entry.path());
+            }
+        }
+        Ok(Self {
+            root: root.into(),
+            published: read_manifest(&root.join(MANIFEST_FILE)),
+            claimed: Mutex::default(),
+            unflushed: None,
+            temporaries: AtomicU32::new(0),
+            pruned: Once::new(),
+            _lock: lock,
+        })
     }
 
     /// Flushes just after the manifest is replaced, so that a running game does not wait for the disk. If the power fails
@@ -68,60 +99,96 @@ impl OutputFolder {
     fn flush(&self, path: &Path, file: &File) -> io::Result<()> {
         let unflushed = self.unflushed.as_ref().map(|all| all.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(mut all) = unflushed.filter(|all| all.len() < MOST_UNFLUSHED) {
-            return file.try_clone().map(|file| all.push((path.into(), file)));
+            all.push((path.into(), file.try_clone()?));
+            return Ok(());
         }
-        file.sync_all()
+        files::flush(file)
     }
 
-    /// Makes the renames reach the disk. Not every system can say so.
+    /// Makes the renames reach the disk.
     fn flush_names(&self) {
-        if !self.claimed.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
-            CONTENT_FOLDERS
-                .iter()
-                .for_each(|(folder, _)| drop(File::open(self.root.join(folder)).and_then(|folder| folder.sync_all())));
+        if self.claimed.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
+            return;
+        }
+        for (folder, _) in CONTENT_FOLDERS {
+            // Windows cannot open a folder as a file, and has no need to.
+            let _ = File::open(self.root.join(folder)).and_then(|folder| folder.sync_all());
         }
     }
 
-    /// The current manifest; an empty one if there is none that can be read.
-    pub fn manifest(&self) -> Manifest {
-        fs::read(self.root.join(MANIFEST_FILE))
-            .ok()
-            .and_then(|bytes| Manifest::from_bytes(&bytes).ok())
-            .unwrap_or_default()
+    /// The manifest as this bake found it.
+    pub fn published(&self) -> Result<&Manifest, Error> {
+        let path = self.path(MANIFEST_FILE);
+        self.published.as_ref().map_err(|cause| Error::UnreadableManifest { path, cause: cause.clone() })
+    }
+
+    fn published_bytes(&self) -> u64 {
+        self.published.as_ref().map_or(0, Manifest::file_bytes)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }
 
-    /// Returns false if this bake has put the file already.
+    /// Writes a file that is named by its contents. Returns false if this bake has put it already.
     pub fn put(&self, name: &str, parts: &[&[u8]]) -> Result<bool, Error> {
         let is_new = self.claimed.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
-        if is_new { self.replace(&self.path(name), parts, true).map(|()| true) } else { Ok(false) }
+        if is_new {
+            self.replace(&self.path(name), parts, true)?;
+        }
+        Ok(is_new)
     }
 
-    /// Gives `path` these contents at a stroke, unless it has them already.
-    pub fn replace(&self, path: &Path, parts: &[&[u8]], read_only: bool) -> Result<(), Error> {
-        if has_contents(path, parts).unwrap_or(false) {
+    /// Gives `path` these contents, unless it has them already.
+    fn replace(&self, path: &Path, parts: &[&[u8]], read_only: bool) -> Result<(), Error> {
+        if files::has_contents(path, parts).unwrap_or(false) {
             return Ok(());
         }
-        let temporaries = self.root.join(TEMPORARY_FOLDER);
-        let write = || {
-            [&temporaries, path.parent().unwrap_or(&self.root)].into_iter().try_for_each(fs::create_dir_all)?;
-            // Opened here, rather than by tempfile, so that the user's umask decides who can read it.
-            let mut file =
-                tempfile::Builder::new().prefix("bake-").make_in(&temporaries, |path| File::create_new(path))?;
-            // In large calls, which the kernel caches as large pages, and later maps far faster.
-            parts.iter().try_for_each(|part| file.as_file_mut().write_all(part))?;
-            let mut permissions = file.as_file().metadata()?.permissions();
-            if read_only {
-                permissions.set_readonly(true);
-                file.as_file().set_permissions(permissions)?;
+        // Before writing, or a disk that old files have filled would never be cleared.
+        self.pruned.call_once(|| retire::prune(&self.root, retire::room_beside(self.published_bytes())));
+        let mut written = self.write(path, parts, read_only);
+        if written
+            .as_ref()
+            .is_err_and(|cause| matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+        {
+            retire::prune(&self.root, 0);
+            written = self.write(path, parts, read_only);
+        }
+        written.map_err(failed(path))
+    }
+
+    /// A name that no other thread or process is using.
+    fn temporary_path(&self) -> PathBuf {
+        let number = self.temporaries.fetch_add(1, Ordering::Relaxed);
+        self.root.join(TEMPORARY_FOLDER).join(format!("{TEMPORARY_PREFIX}{}-{number}", std::process::id()))
+    }
+
+    fn write(&self, path: &Path, parts: &[&[u8]], read_only: bool) -> io::Result<()> {
+        fs::create_dir_all(self.root.join(TEMPORARY_FOLDER))?;
+        fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
+        let temporary = self.temporary_path();
+        let written = self.write_temporary(&temporary, path, parts, read_only).and_then(|()| {
+            // A damaged file is being mended. On Windows it cannot be replaced, as it is read-only and may be mapped.
+            if cfg!(windows) && read_only && path.exists() {
+                let aside = self.temporary_path();
+                files::rename(path, &aside)?;
+                let _ = files::remove(&aside);
             }
-            self.flush(path, file.as_file())?;
-            file.persist(path).map(drop).map_err(|error| error.error)
-        };
-        write().map_err(failed(path))
+            files::rename(&temporary, path)
+        });
+        written.inspect_err(|_| drop(files::remove(&temporary)))
+    }
+
+    fn write_temporary(&self, temporary: &Path, path: &Path, parts: &[&[u8]], read_only: bool) -> io::Result<()> {
+        let mut file = File::create_new(temporary)?;
+        // In large calls, which the kernel caches as large pages, and later maps far faster.
+        for part in parts {
+            file.write_all(part)?;
+        }
+        if read_only {
+            files::make_read_only(&file)?;
+        }
+        self.flush(path, &file)
     }
 
     /// Makes `manifest` the current one, and retires the files that it does not name.
@@ -129,64 +196,21 @@ impl OutputFolder {
         if self.unflushed.is_none() {
             self.flush_names();
         }
-        self.replace(&self.root.join(MANIFEST_FILE), &[&manifest.to_bytes()], false)?;
+        self.replace(&self.path(MANIFEST_FILE), &[&manifest.to_bytes()], false)?;
         if let Some(unflushed) = &self.unflushed {
-            let mut all = unflushed.lock().unwrap_or_else(PoisonError::into_inner);
-            all.drain(..).try_for_each(|(path, file)| file.sync_all().map_err(failed(&path)))?;
+            for (path, file) in unflushed.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+                files::flush(&file).map_err(failed(&path))?;
+            }
             self.flush_names();
         }
-        let current: HashSet<_> =
-            manifest.scenes.iter().flat_map(|scene| scene.files()).map(|(name, _)| name).collect();
-        let old = self.root.join(OLD_FOLDER);
-        // Tidying is best effort: Windows refuses to move a mapped file, and the next bake tries again.
-        for name in content_files(&old) {
-            let age = fs::metadata(old.join(&name))
-                .and_then(|metadata| metadata.modified())
-                .map(|at| at.elapsed().unwrap_or_default());
-            if current.contains(&name) || age.is_ok_and(|age| age > KEEP_OLD_FOR) {
-                drop(fs::remove_file(old.join(name)));
-            }
+
+        let current = manifest.scenes.iter().flat_map(|scene| scene.files()).map(|(name, _)| name).collect();
+        retire::retire(&self.root, &current);
+        retire::prune(&self.root, retire::room_beside(self.published_bytes().max(manifest.file_bytes())));
+        // An emptied folder would make the output differ from a clean bake's. One that is not empty is refused.
+        for folder in CONTENT_FOLDERS.map(|(folder, _)| folder).into_iter().chain([TEMPORARY_FOLDER]) {
+            let _ = fs::remove_dir(self.root.join(folder));
         }
-        for name in content_files(&self.root).filter(|name| !current.contains(name)) {
-            let (from, to) = (self.root.join(&name), old.join(&name));
-            drop(File::open(&from).and_then(|file| file.set_modified(SystemTime::now())));
-            drop(fs::create_dir_all(to.parent().unwrap_or(&old)).and_then(|()| fs::rename(from, to)));
-        }
-        drop(fs::remove_dir(self.root.join(TEMPORARY_FOLDER)));
-        // An emptied folder would make the output differ from a clean bake's.
-        CONTENT_FOLDERS.iter().for_each(|(folder, _)| drop(fs::remove_dir(self.root.join(folder))));
         Ok(())
     }
-}
-
-/// The files under `root` that are named as only `bake` names them.
-fn content_files(root: &Path) -> impl Iterator<Item = String> {
-    CONTENT_FOLDERS.into_iter().flat_map(move |(folder, suffix)| {
-        let names = fs::read_dir(root.join(folder))
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let is_hash =
-            |stem: &str| stem.len() == 32 && stem.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-        names
-            .filter(move |name| name.strip_suffix(suffix).is_some_and(is_hash))
-            .map(move |name| format!("{folder}/{name}"))
-            .collect::<Vec<_>>()
-    })
-}
-
-fn has_contents(path: &Path, parts: &[&[u8]]) -> io::Result<bool> {
-    let mut file = BufReader::with_capacity(1 << 18, File::open(path)?);
-    for &(mut expected) in parts {
-        while !expected.is_empty() {
-            let found = file.fill_buf()?;
-            let len = found.len().min(expected.len());
-            if len == 0 || found[..len] != expected[..len] {
-                return Ok(false);
-            }
-            file.consume(len);
-            expected = &expected[len..];
-        }
-    }
-    Ok(file.fill_buf()?.is_empty())
 }

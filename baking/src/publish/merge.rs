@@ -1,13 +1,13 @@
 //! Joining output folders that were baked apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use subscene_runtime::scene::Library;
 use subscene_schema::image::Manifest;
 
 use super::OutputFolder;
-use crate::Error;
+use crate::report::Error;
 
 /// Makes `out` hold the scenes of all these output folders, and no other: the very bytes that one bake of them all gives.
 /// Every hash is checked first. Returns how many scenes there are.
@@ -15,7 +15,9 @@ pub fn merge(folders: &[impl AsRef<Path>], out: impl AsRef<Path>) -> Result<usiz
     let mut scenes = BTreeMap::new();
     for folder in folders.iter().map(AsRef::as_ref) {
         let library = Library::open(folder)?;
-        library.verify().into_iter().next().map_or(Ok(()), Err)?;
+        if let Some(fault) = library.verify().into_iter().next() {
+            return Err(fault.into());
+        }
         for scene in &library.manifest().scenes {
             let (first, kept) = scenes.entry(scene.name.clone()).or_insert((folder, scene.clone()));
             if kept != scene {
@@ -27,8 +29,9 @@ pub fn merge(folders: &[impl AsRef<Path>], out: impl AsRef<Path>) -> Result<usiz
         }
     }
     let out = OutputFolder::lock(out.as_ref(), || ())?;
+    let mut copied = HashSet::new();
     for (folder, scene) in scenes.values() {
-        for (name, _) in scene.files() {
+        for (name, _) in scene.files().filter(|(name, _)| copied.insert(name.clone())) {
             let bytes =
                 std::fs::read(folder.join(&name)).map_err(|cause| Error::Read { path: folder.join(&name), cause })?;
             out.put(&name, &[&bytes])?;

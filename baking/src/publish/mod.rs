@@ -1,16 +1,18 @@
 //! Where baked files go.
 
+mod files;
 mod folder;
 mod merge;
+mod retire;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-pub use folder::OutputFolder;
+pub use folder::{OutputFolder, is_baked_file};
 pub use merge::merge;
 
-use crate::Error;
 use crate::read::Fingerprints;
+use crate::report::Error;
 
 pub enum Destination<'f> {
     /// For `check`.
@@ -29,9 +31,9 @@ impl Destination<'_> {
                 drop(files.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), parts.concat()))
             }
             Self::Folder(folder, fingerprints) => {
-                let (path, hash) = (folder.path(name), || {
-                    parts.iter().fold(&mut blake3::Hasher::new(), |hasher, part| hasher.update(part)).finalize()
-                });
+                let path = folder.path(name);
+                let hash =
+                    || parts.iter().fold(&mut blake3::Hasher::new(), |hasher, part| hasher.update(part)).finalize();
                 // Writing mostly waits for the disk.
                 let (is_new, hash) = rayon::join(|| folder.put(name, parts), hash);
                 if is_new? && let Ok(metadata) = path.metadata() {

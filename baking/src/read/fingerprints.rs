@@ -73,7 +73,8 @@ impl Fingerprints {
 
     /// A file's hash, if its stamp vouches for one.
     pub fn known(&self, path: &Path, metadata: &Metadata) -> Option<Hash> {
-        let (key, stamp) = (path.as_os_str().as_encoded_bytes(), Stamp::of(metadata));
+        let key = path.as_os_str().as_encoded_bytes();
+        let stamp = Stamp::of(metadata);
         let known = [self.current().get(key), self.earlier.get(key)]
             .into_iter()
             .flatten()

@@ -1,40 +1,62 @@
 //! The scenes folder, on disk or in memory: which files it has, and which may be read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use elsa::sync::FrozenMap;
+use foldhash::HashMap;
 use subscene_schema::image::Hash;
-use walkdir::WalkDir;
 
-use super::cursor::{skip_blank, word_end};
-use super::{Fingerprints, SourcePath};
-use crate::diagnostic::did_you_mean;
-use crate::{Diagnostic, Error, Level, Place};
+use super::Fingerprints;
+use super::spelling::{Listing, Spelling};
+use crate::diagnostic::{Diagnostic, Help, Place};
+use crate::path::SourcePath;
+use crate::report::Error;
+
+/// How the small text file starts that Git leaves in place of one that Git LFS keeps.
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 /// Why a file cannot be read.
 #[derive(Clone, Debug)]
 pub struct Unreadable {
     pub message: String,
-    pub help: Option<String>,
+    pub help: Help,
 }
 
-fn unreadable(message: String, help: impl Into<Option<String>>) -> Unreadable {
-    Unreadable { message, help: help.into() }
+impl Unreadable {
+    fn new(message: String, help: impl Into<Help>) -> Self {
+        Self { message, help: help.into() }
+    }
+
+    fn io(path: &SourcePath, cause: &io::Error) -> Self {
+        Self::new(format!("cannot read `{path}`: {cause}"), None)
+    }
+
+    /// For a file that no other names, so that there is no better place for the error than the file itself.
+    pub fn into_diagnostic(self, path: &SourcePath) -> Diagnostic {
+        Diagnostic::error(self.message, Place::whole_file(path.as_str())).help(self.help)
+    }
+}
+
+/// A file that exists and may be read.
+pub enum Found<'p> {
+    /// Where it is, with links resolved.
+    OnDisk(PathBuf, fs::Metadata),
+    InMemory(&'p [u8]),
 }
 
 pub struct Folder<'p> {
-    store: Store<'p>,
-    /// The names in each folder met so far, so that letter case is checked alike on every system.
-    listings: FrozenMap<String, Arc<BTreeSet<String>>>,
-    /// Every file, once one has been missed.
-    all: std::sync::OnceLock<Vec<SourcePath>>,
+    medium: Medium<'p>,
+    /// Each folder met so far, by its path with a `/` at the end.
+    listings: FrozenMap<String, Box<Listing>>,
+    /// By its last name, the first file that has it. It is made once a file has been missed.
+    by_name: OnceLock<HashMap<String, SourcePath>>,
 }
 
-enum Store<'p> {
+enum Medium<'p> {
     Disk {
         root: PathBuf,
         /// The root and the assets folders, with links resolved.
@@ -44,171 +66,131 @@ enum Store<'p> {
 }
 
 impl<'p> Folder<'p> {
+    fn new(medium: Medium<'p>) -> Self {
+        Self { medium, listings: FrozenMap::new(), by_name: OnceLock::new() }
+    }
+
     pub fn on_disk(root: &Path, assets: &[PathBuf]) -> Result<Self, Error> {
-        let resolve = |folder: &Path| {
+        let mut allowed = Vec::new();
+        for folder in [root].into_iter().chain(assets.iter().map(AsRef::as_ref)) {
             let real = fs::read_dir(folder).and_then(|_| folder.canonicalize());
-            real.map_err(|cause| Error::NoFolder { folder: folder.into(), cause })
-        };
-        let allowed: Vec<_> =
-            [root].into_iter().chain(assets.iter().map(AsRef::as_ref)).map(resolve).collect::<Result<_, _>>()?;
-        Ok(Self {
-            store: Store::Disk { root: allowed[0].clone(), allowed },
-            listings: FrozenMap::new(),
-            all: Default::default(),
-        })
+            allowed.push(real.map_err(|cause| Error::NoFolder { folder: folder.into(), cause })?);
+        }
+        Ok(Self::new(Medium::Disk { root: allowed[0].clone(), allowed }))
     }
 
     pub fn in_memory(files: &'p BTreeMap<SourcePath, Vec<u8>>) -> Self {
-        Self { store: Store::Memory(files), listings: FrozenMap::new(), all: Default::default() }
+        Self::new(Medium::Memory(files))
     }
 
     /// Every file but those under a name that starts with a dot, in order; and what got in the way.
     pub fn scan(&self) -> (Vec<SourcePath>, Vec<Diagnostic>) {
-        let (root, allowed) = match &self.store {
-            Store::Memory(files) => return (files.keys().cloned().collect(), Vec::new()),
-            Store::Disk { root, allowed } => (root, allowed),
-        };
-        let relative = |path: &Path| SourcePath::new(&path.strip_prefix(root).unwrap_or(path).to_string_lossy());
-        let about = |level, path: &Path, message: &str| {
-            Diagnostic::new(level, message, Place::whole_file(relative(path).as_str()))
-        };
-        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        let (mut files, mut diagnostics) = (Vec::new(), Vec::new());
-        let mut walk = WalkDir::new(root).follow_links(true).min_depth(1).into_iter();
-        while let Some(entry) = walk.next() {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(error) => {
-                    let (path, gone) =
-                        (error.path().unwrap_or(root), |e: &io::Error| e.kind() == io::ErrorKind::NotFound);
-                    match error.io_error() {
-                        _ if path != root && is_hidden(path) => {}
-                        // A dangling link is reported if it is read; an editor's temporary file is no loss.
-                        Some(cause) if gone(cause) => files.extend(path.is_symlink().then(|| relative(path))),
-                        Some(cause) if !path.is_symlink() => {
-                            diagnostics.push(about(Level::Error, path, &format!("cannot list this folder: {cause}")))
-                        }
-                        _ => diagnostics.push(about(
-                            Level::Warning,
-                            path,
-                            "this link makes a loop, so it was not followed",
-                        )),
-                    }
-                    continue;
-                }
-            };
-            let (path, is_folder) = (entry.path(), entry.file_type().is_dir());
-            let leads_out =
-                || path.canonicalize().is_ok_and(|real| !allowed.iter().any(|folder| real.starts_with(folder)));
-            if is_folder && (is_hidden(path) || (entry.path_is_symlink() && leads_out())) {
-                if !is_hidden(path) {
-                    let warning =
-                        about(Level::Warning, path, "this link leads out of the scenes folder, so it was not followed");
-                    diagnostics.push(warning.help("allow its target with `--assets DIR`".to_owned()));
-                }
-                walk.skip_current_dir();
-            } else if !is_folder && !is_hidden(path) {
-                files.push(relative(path));
-            }
+        match &self.medium {
+            Medium::Memory(files) => (files.keys().cloned().collect(), Vec::new()),
+            Medium::Disk { root, allowed } => super::scan::scan(root, allowed),
         }
-        files.sort();
-        diagnostics.sort_by(|a, b| a.place.file.cmp(&b.place.file));
-        (files, diagnostics)
     }
 
-    fn listing(&self, folder: &str) -> &BTreeSet<String> {
-        self.listings.get(folder).unwrap_or_else(|| {
-            let names = match &self.store {
-                Store::Disk { root, .. } => {
-                    let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
-                    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
-                }
-                Store::Memory(files) => files
-                    .keys()
-                    .filter_map(|path| Some(path.as_str().strip_prefix(folder)?.split('/').next()?.to_owned()))
-                    .collect(),
-            };
-            self.listings.insert(folder.into(), Arc::new(names))
-        })
+    fn listing(&self, folder: &str) -> &Listing {
+        if let Some(listing) = self.listings.get(folder) {
+            return listing;
+        }
+        let names = match &self.medium {
+            Medium::Disk { root, .. } => {
+                let entries = fs::read_dir(joined(root, folder)).into_iter().flatten().flatten();
+                entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+            }
+            Medium::Memory(files) => {
+                let below = files.keys().filter_map(|path| path.as_str().strip_prefix(folder));
+                below.filter_map(|rest| rest.split('/').next()).map(String::from).collect()
+            }
+        };
+        self.listings.insert(folder.into(), Box::new(Listing::new(names)))
     }
 
     /// Advice about a file of the same name in another folder.
     fn namesake(&self, missing: &SourcePath) -> Option<String> {
-        let name = |path: &SourcePath| path.as_str().rsplit('/').next().map(str::to_owned);
-        let found = self.all.get_or_init(|| self.scan().0).iter().find(|path| name(path) == name(missing))?;
+        let by_name = self.by_name.get_or_init(|| {
+            let last_first = self.scan().0.into_iter().rev();
+            last_first.map(|path| (path.file_name().to_owned(), path)).collect()
+        });
+        let found = by_name.get(missing.file_name())?;
         Some(format!("did you mean `/{found}`? Without the `/`, a path starts at the file that it is written in"))
     }
 
-    /// Checks that each name in the path exists in exactly that spelling.
-    fn check_spelling(&self, path: &SourcePath) -> Result<(), Unreadable> {
+    /// `name` is the part of `path` that `listing` lacks.
+    fn not_found(&self, path: &SourcePath, name: &str, listing: &Listing) -> Unreadable {
+        let help = if name.ends_with(':') {
+            "a path is relative to its file, or starts with `/` for the scenes folder".into()
+        } else if name.contains('\u{fffd}') {
+            "its name is not valid Unicode; rename it".into()
+        } else {
+            Help::nearest(name, listing.candidates(), self.namesake(path))
+        };
+        Unreadable::new(format!("there is no file `{path}`"), help)
+    }
+
+    /// The path as the folder itself spells it.
+    pub fn true_spelling(&self, path: &SourcePath) -> Result<SourcePath, Unreadable> {
         let mut real = String::new();
-        for part in path.as_str().split('/') {
-            let names = self.listing(&real);
-            let in_any_case =
-                || names.iter().find(|name| name.to_lowercase() == part.to_lowercase()).map(String::as_str);
-            let Some(name) = (part == ".." || names.contains(part)).then_some(part).or_else(in_any_case) else {
-                let help = match part {
-                    _ if part.ends_with(':') => {
-                        Some("a path is relative to its file, or starts with `/` for the scenes folder".into())
-                    }
-                    _ if part.contains('\u{fffd}') => Some("its name is not valid Unicode; rename it".into()),
-                    _ => did_you_mean(part, names).or_else(|| self.namesake(path)),
-                };
-                return Err(unreadable(format!("there is no file `{path}`"), help));
+        let mut has_wrong_case = false;
+        for written in path.as_str().split('/') {
+            let listing = self.listing(&real);
+            let name = match listing.find(written) {
+                _ if written == ".." => written,
+                Some(Spelling::Right(name)) => name,
+                Some(Spelling::WrongCase(name)) => {
+                    has_wrong_case = true;
+                    name
+                }
+                None => return Err(self.not_found(path, written, listing)),
             };
             real.extend([name, "/"]);
         }
-        match real.trim_end_matches('/') {
-            real if real == path.as_str() => Ok(()),
-            real => Err(unreadable(
-                format!("`{path}` has the wrong letter case: the file is `{real}`"),
-                "spell it exactly, so that the scene bakes on every system".to_owned(),
-            )),
+        let real = SourcePath::new(&real);
+        if has_wrong_case {
+            let message = format!("`{path}` has the wrong letter case: the file is `{real}`");
+            return Err(Unreadable::new(message, "spell it exactly, so that the scene bakes on every system"));
         }
+        Ok(real)
     }
 
-    /// Checks that a file exists and may be read. Returns where it is, unless it is in memory.
-    pub fn locate(&self, path: &SourcePath) -> Result<Option<(PathBuf, fs::Metadata)>, Unreadable> {
-        let not_a_file = || unreadable(format!("`{path}` is not a file"), None);
-        let (root, allowed) = match &self.store {
-            Store::Memory(files) => {
-                return self.check_spelling(path).and(files.get(path).map(|_| None).ok_or_else(not_a_file));
+    /// Checks that a file exists and may be read.
+    pub fn locate(&self, path: &SourcePath) -> Result<Found<'p>, Unreadable> {
+        let not_a_file = || Unreadable::new(format!("`{path}` is not a file"), None);
+        let (root, allowed) = match &self.medium {
+            Medium::Memory(files) => {
+                let bytes = files.get(&self.true_spelling(path)?).ok_or_else(not_a_file)?;
+                return Ok(Found::InMemory(bytes));
             }
-            Store::Disk { root, allowed } => (root, allowed),
+            Medium::Disk { root, allowed } => (root, allowed),
         };
-        let confine = |full: &Path, how: &str| match allowed.iter().any(|folder| full.starts_with(folder)) {
-            true => Ok(()),
-            false => Err(unreadable(
-                format!("`{path}` {how} the scenes folder"),
-                "move it inside, or allow its folder with `--assets DIR`".to_owned(),
-            )),
-        };
-        let full = path.as_str().split('/').fold(root.clone(), |full, part| match (part, full.parent()) {
-            ("..", Some(parent)) => parent.into(),
-            _ => full.join(part),
-        });
+        let spelling = self.true_spelling(path);
+        let full = joined(root, spelling.as_ref().unwrap_or(path).as_str());
         let real = full.canonicalize();
-        if real.is_err() {
-            confine(&full, "is outside")?;
-        } else if let Ok(real) = &real {
-            confine(real, if *real == full { "is outside" } else { "is a link that leads out of" })?;
+        // Before any error about its spelling, which would tell what is in a folder that may not be read.
+        let target = real.as_ref().unwrap_or(&full);
+        if !allowed.iter().any(|folder| target.starts_with(folder)) {
+            let how = if *target == full { "is outside" } else { "is a link that leads out of" };
+            let help = "move it inside, or allow its folder with `--assets DIR`";
+            return Err(Unreadable::new(format!("`{path}` {how} the scenes folder"), help));
         }
-        self.check_spelling(path)?;
-        let found = real.and_then(|real| Ok((fs::metadata(&real)?, real))).map_err(|cause| io_failure(path, &cause))?;
+        spelling?;
+        let real = real.map_err(|cause| Unreadable::io(path, &cause))?;
+        let metadata = fs::metadata(&real).map_err(|cause| Unreadable::io(path, &cause))?;
         // Opening a pipe or a device could wait for ever.
-        if found.0.is_file() { Ok(Some((found.1, found.0))) } else { Err(not_a_file()) }
+        if metadata.is_file() { Ok(Found::OnDisk(real, metadata)) } else { Err(not_a_file()) }
     }
 
     /// The name that a text file starts with, judged from its first few kilobytes.
     pub fn first_word(&self, path: &SourcePath) -> Option<String> {
         let mut head = Vec::new();
         match self.locate(path).ok()? {
-            Some((real, _)) => drop(fs::File::open(real).ok()?.take(8192).read_to_end(&mut head)),
-            None => head = self.read(path, u64::MAX, &Fingerprints::new(Default::default())).ok()?.0,
+            Found::OnDisk(real, _) => fs::File::open(real).ok()?.take(8192).read_to_end(&mut head),
+            Found::InMemory(bytes) => bytes.take(8192).read_to_end(&mut head),
         }
-        let text = super::text::decode(head).unwrap_or_else(|bad| bad.valid);
-        let start = skip_blank(&text, 0);
-        Some(text[start..word_end(&text, start)].into())
+        .ok()?;
+        Some(crate::syntax::first_word(head))
     }
 
     /// Reads and hashes a file of at most `limit` bytes. It is not mapped, because an editor may truncate it meanwhile.
@@ -218,26 +200,41 @@ impl<'p> Folder<'p> {
         limit: u64,
         fingerprints: &Fingerprints,
     ) -> Result<(Vec<u8>, Hash), Unreadable> {
-        let (real, metadata) = match (self.locate(path)?, &self.store) {
-            (Some(found), _) => found,
-            (None, Store::Memory(files)) => return Ok((files[path].clone(), blake3::hash(&files[path]).into())),
-            (None, Store::Disk { .. }) => unreachable!("a file on disk has a place"),
+        let found = self.locate(path)?;
+        let bytes = match &found {
+            Found::InMemory(bytes) => bytes.to_vec(),
+            Found::OnDisk(real, metadata) => read_whole(path, real, metadata.len(), limit)?,
         };
-        if metadata.len() > limit {
-            let message =
-                format!("`{path}` is {} bytes, and the file size limit is {} GiB", metadata.len(), limit >> 30);
-            return Err(unreadable(message, None));
+        if bytes.starts_with(LFS_POINTER) {
+            let message = format!("`{path}` is a Git LFS pointer, and not the file itself");
+            return Err(Unreadable::new(message, "run `git lfs pull`"));
         }
-        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-        fs::File::open(&real)
-            .and_then(|file| file.take(limit).read_to_end(&mut bytes))
-            .map_err(|cause| io_failure(path, &cause))?;
         let hash = blake3::hash(&bytes).into();
-        fingerprints.learn(&real, &metadata, hash);
+        if let Found::OnDisk(real, metadata) = &found {
+            fingerprints.learn(real, metadata, hash);
+        }
         Ok((bytes, hash))
     }
 }
 
-fn io_failure(path: &SourcePath, cause: &io::Error) -> Unreadable {
-    unreadable(format!("cannot read `{path}`: {cause}"), None)
+/// A source path on this system. `root` has no links in it, so `..` is simply its parent.
+fn joined(root: &Path, path: &str) -> PathBuf {
+    let mut full = root.to_owned();
+    for name in path.split('/').filter(|name| !name.is_empty()) {
+        if name != ".." || !full.pop() {
+            full.push(name);
+        }
+    }
+    full
+}
+
+fn read_whole(path: &SourcePath, real: &Path, len: u64, limit: u64) -> Result<Vec<u8>, Unreadable> {
+    if len > limit {
+        let message = format!("`{path}` is {len} bytes, and the file size limit is {} GiB", limit >> 30);
+        return Err(Unreadable::new(message, None));
+    }
+    // With room for the read that finds the end.
+    let mut bytes = Vec::with_capacity(len as usize + 1);
+    let read = fs::File::open(real).and_then(|file| file.take(limit).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|cause| Unreadable::io(path, &cause))
 }

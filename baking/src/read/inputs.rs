@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use subscene_schema::image::Hash;
 
-use super::SourcePath;
+use crate::path::SourcePath;
 
 /// What was learned about a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bincode::Encode, bincode::Decode)]
@@ -30,7 +30,9 @@ impl Inputs {
     }
 
     pub fn append(&mut self, other: &Self) {
-        other.iter().for_each(|(path, input)| self.record(path, input));
+        for (path, input) in other.iter() {
+            self.record(path, input);
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&SourcePath, Input)> {

@@ -1,21 +1,13 @@
-//! From files to syntax trees.
+//! Reading the scenes folder, and recording what was read.
 
-mod cursor;
 mod fingerprints;
 mod folder;
 mod inputs;
-mod parse;
-mod path;
-mod reparse;
+mod scan;
 mod sources;
-mod syntax;
-mod syntax_error;
-mod text;
+mod spelling;
 
 pub use fingerprints::{Fingerprints, Table};
 pub use folder::{Folder, Unreadable};
 pub use inputs::{Input, Inputs};
-pub use path::{FileKind, SourcePath};
-pub use reparse::Reused;
 pub use sources::{Parsed, SceneFile, Sources, Store};
-pub use syntax::{Document, Origin, Shape, Syntax};

@@ -1,29 +1,28 @@
 //! One bake's view of the scenes folder, in which a file that several scenes use is read and parsed once.
 
-use std::fs::Metadata;
-use std::path::Path;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use elsa::sync::FrozenMap;
+use subscene_schema::blob::BlobData;
 use subscene_schema::image::Hash;
 
-use super::{Document, Fingerprints, Folder, Input, Inputs, SourcePath, Unreadable};
-use crate::diagnostic::{Log, Spot};
-use crate::{Diagnostic, limits};
+use super::folder::Found;
+use super::{Fingerprints, Folder, Input, Inputs, Unreadable};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::path::SourcePath;
+use crate::syntax::Document;
 
 pub struct Sources<'p> {
     pub folder: Folder<'p>,
     pub fingerprints: &'p Fingerprints,
     pub store: &'p Store,
-    /// For the model formats that they read.
-    pub plugins: &'p [crate::Plugin],
 }
 
-/// What has been read and worked out. It holds for as long as its `inputs` do, which under `watch` is many bakes.
+/// What has been read and parsed. It holds for as long as its `inputs` do, which under `watch` is many bakes.
 #[derive(Default)]
 pub struct Store {
     files: FrozenMap<SourcePath, Box<File>>,
-    pub memos: crate::bakers::Memos,
     inputs: Mutex<Inputs>,
 }
 
@@ -74,6 +73,8 @@ pub struct Parsed {
     pub diagnostics: Vec<Diagnostic>,
     /// What an importer read besides the file.
     pub inputs: Inputs,
+    /// The blobs that an importer built.
+    pub blobs: Vec<Arc<BlobData>>,
 }
 
 impl Sources<'_> {
@@ -88,24 +89,28 @@ impl Sources<'_> {
 
     /// The first of these inputs that no longer holds, in words.
     pub fn first_change(&self, inputs: &Inputs, scene: Option<&SceneFile<'_>>) -> Option<String> {
-        inputs.iter().find_map(|(path, input)| {
-            let hash_of = |real: &Path, metadata: &Metadata| match scene.filter(|scene| scene.path == path) {
-                Some(scene) => {
-                    self.fingerprints.known(real, metadata).or_else(|| Some(scene.content(self).as_ref().ok()?.1))
-                }
-                None => self.fingerprints.hash(real, metadata),
-            };
+        for (path, input) in inputs.iter() {
             let change = match (input, self.folder.locate(path)) {
-                (Input::Missing, Err(_)) | (Input::Present, Ok(_)) => return None,
-                (Input::Content(hash), Ok(Some((real, metadata)))) if hash_of(&real, &metadata) == Some(hash) => {
-                    return None;
-                }
+                (Input::Missing, Err(_)) | (Input::Present, Ok(_)) => continue,
+                (Input::Content(hash), Ok(found)) if self.hash_of(path, &found, scene) == Some(hash) => continue,
                 (Input::Missing, _) => "appeared",
                 (_, Err(_)) => "is gone",
                 _ => "changed",
             };
-            Some(format!("`{path}` {change}"))
-        })
+            return Some(format!("`{path}` {change}"));
+        }
+        None
+    }
+
+    fn hash_of(&self, path: &SourcePath, found: &Found<'_>, scene: Option<&SceneFile<'_>>) -> Option<Hash> {
+        let Found::OnDisk(real, metadata) = found else { return None };
+        match scene.filter(|scene| scene.path == path) {
+            // If it must be read, it has most likely changed, and the bake will want its bytes.
+            Some(scene) => {
+                self.fingerprints.known(real, metadata).or_else(|| Some(scene.content(self).as_ref().ok()?.1))
+            }
+            None => self.fingerprints.hash(real, metadata),
+        }
     }
 
     pub fn bytes(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&[u8], Unreadable> {
@@ -139,24 +144,11 @@ impl Sources<'_> {
         Ok(parsed)
     }
 
-    /// A RON file. If it cannot be read, that is reported `at` the place that names it.
-    pub fn document<'s>(&'s self, path: &SourcePath, at: Spot<'s>, log: &mut Log<'s>) -> Option<&'s Document> {
-        let parsed = self.parsed(path, &mut log.inputs, |bytes| Parsed::ron(path, bytes.into()));
-        Parsed::report(parsed, at, log)
-    }
-}
-
-impl Parsed {
-    pub fn ron(path: &SourcePath, bytes: Vec<u8>) -> Self {
-        match Document::read(path, bytes) {
-            Ok(document) => Self { document: Some(document), ..Self::default() },
-            Err(error) => Self { diagnostics: vec![*error], ..Self::default() },
-        }
-    }
-
-    pub fn report<'s>(parsed: Result<&'s Self, Unreadable>, at: Spot<'s>, log: &mut Log<'s>) -> Option<&'s Document> {
-        let parsed = log.ok(parsed.map_err(|cause| at.error(cause.message).help(cause.help)))?;
-        parsed.diagnostics.iter().for_each(|diagnostic| log.push_resolved(diagnostic));
-        parsed.document.as_ref()
+    /// A RON file.
+    pub fn ron(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&Parsed, Unreadable> {
+        self.parsed(path, inputs, |bytes| match Document::read(path, bytes.into()) {
+            Ok(document) => Parsed { document: Some(document), ..Parsed::default() },
+            Err(error) => Parsed { diagnostics: vec![*error], ..Parsed::default() },
+        })
     }
 }

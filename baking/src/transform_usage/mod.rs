@@ -3,9 +3,11 @@
 //! `docs/transforms.md` states the rules.
 
 mod flags;
+mod pose;
 mod rules;
 mod values;
 
 pub use flags::TransformUsageFlags;
+pub(crate) use pose::Pose;
 pub(crate) use rules::{Node, Outcome, decide};
 pub(crate) use values::Transforms;

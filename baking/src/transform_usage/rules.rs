@@ -64,9 +64,11 @@ pub fn decide(nodes: &[Node]) -> Vec<Outcome> {
                 || (!flags.intersects(Flags::WORLD_SPACE) && anchored[parent as usize])
         });
     }
-    let (mut carries_child, mut outcomes) = (vec![false; nodes.len()], vec![Outcome::Dropped; nodes.len()]);
+    let mut carries_child = vec![false; nodes.len()];
+    let mut outcomes = vec![Outcome::Dropped; nodes.len()];
     for (index, node) in nodes.iter().enumerate().rev() {
-        let (flags, is_manual) = (node.flags(), node.flags().intersects(Flags::MANUAL_OVERRIDE));
+        let flags = node.flags();
+        let is_manual = node.flags().intersects(Flags::MANUAL_OVERRIDE);
         let attached = anchored[index] && flags != Flags::NONE && !is_manual && !flags.intersects(Flags::WORLD_SPACE);
         let promoted = flags == Flags::NONE && carries_child[index];
         if let Some(parent) = node.parent {

@@ -1,10 +1,9 @@
 //! The values of the transform components, such that recomputing `LocalToWorld` from the others changes nothing.
 
-use glam::{DMat4, Mat4, Vec3};
+use glam::{DAffine3, DMat4, Mat4, Vec3};
 use subscene_runtime::transform::{LocalToWorld, LocalTransform, PostTransformMatrix};
 
-use super::{Outcome, TransformUsageFlags};
-use crate::expand::Object;
+use super::{Outcome, Pose, TransformUsageFlags};
 
 #[derive(Default)]
 pub struct Transforms {
@@ -16,20 +15,27 @@ pub struct Transforms {
 type Split = (LocalTransform, Option<PostTransformMatrix>);
 
 impl Transforms {
-    /// For an object's own entity, or for an additional one of its.
-    pub fn of(object: &Object<'_>, is_additional: bool, outcome: Outcome, flags: TransformUsageFlags) -> Self {
+    /// For the entity of an object with this pose and this matrix in the world, or for an additional one of its.
+    pub fn of(
+        matrix: &DAffine3,
+        pose: &Pose,
+        has_parent: bool,
+        is_additional: bool,
+        outcome: Outcome,
+        flags: TransformUsageFlags,
+    ) -> Self {
         if matches!(outcome, Outcome::Dropped | Outcome::Bare | Outcome::Manual) {
             return Self::default();
         }
         // Adding zero turns -0 into 0, so that equal matrices have equal bytes.
-        let world = Some(LocalToWorld { matrix: DMat4::from(object.world).as_mat4() + Mat4::ZERO });
+        let world = Some(LocalToWorld { matrix: DMat4::from(*matrix).as_mat4() + Mat4::ZERO });
         let wants_post = flags.intersects(TransformUsageFlags::NON_UNIFORM_SCALE);
         let (mut local, mut post) = match outcome {
             Outcome::Fixed => return Self { world, ..Self::default() },
             Outcome::Placed if !wants_post => return Self { world, ..Self::default() },
             Outcome::Attached if is_additional => (LocalTransform::IDENTITY, None),
-            _ if outcome == Outcome::Attached || object.parent.is_none() => split_local(object),
-            _ => LocalTransform::decompose(object.world.into()),
+            _ if outcome == Outcome::Attached || !has_parent => split_local(pose),
+            _ => LocalTransform::decompose((*matrix).into()),
         };
         if wants_post && post.is_none() {
             post = Some(PostTransformMatrix {
@@ -41,13 +47,14 @@ impl Transforms {
 }
 
 /// Keeps the authored rotation wherever that can be done.
-fn split_local(object: &Object<'_>) -> Split {
-    let (scale, rotation) = (object.scale, object.rotation.as_quat());
-    let authored = LocalTransform { position: object.position.as_vec3(), scale: scale.x as f32, rotation };
+fn split_local(pose: &Pose) -> Split {
+    let scale = pose.scale;
+    let rotation = pose.rotation.as_quat();
+    let authored = LocalTransform { position: pose.position.as_vec3(), scale: scale.x as f32, rotation };
     if scale.x >= 0.0 && scale.min_element() == scale.max_element() {
         return (authored, None);
     }
-    match LocalTransform::decompose(object.local().into()) {
+    match LocalTransform::decompose(pose.matrix().into()) {
         (uniform, None) if scale.min_element() >= 0.0 => (LocalTransform { scale: uniform.scale, ..authored }, None),
         // Two negative axes are a half turn.
         (turned, None) => (turned, None),

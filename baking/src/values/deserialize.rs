@@ -9,10 +9,11 @@ use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 use super::references::{FILE, OBJECT, PREFAB, SCENE};
-use super::{Context, Layer, Layers};
-use crate::diagnostic::{Problem, one_of};
+use super::{Context, Layer, Layers, merge};
+use crate::diagnostic::one_of;
 use crate::limits;
-use crate::read::Shape;
+use crate::log::Problem;
+use crate::syntax::Shape;
 
 /// Reads a `T`, or reports why not. There is at least one layer.
 pub fn deserialize<'s, T: DeserializeOwned>(context: &mut Context<'_, 's>, layers: &[Layer<'s>]) -> Option<T> {
@@ -77,7 +78,7 @@ type Outcome<'s, T> = Result<T, Fault<'s>>;
 
 impl<'c, 'a, 's> Value<'c, 'a, 's> {
     fn last(&self) -> Layer<'s> {
-        self.layers[self.layers.len() - 1]
+        merge::whole(&self.layers)
     }
 
     fn part(&mut self, layers: impl IntoIterator<Item = Layer<'s>>) -> Value<'_, 'a, 's> {
@@ -113,17 +114,6 @@ impl<'c, 'a, 's> Value<'c, 'a, 's> {
     fn entries<V: Visitor<'s>>(self, fields: Vec<(&'s str, Layers<'s>)>, visitor: V) -> Outcome<'s, V::Value> {
         visitor.visit_map(Fields { fields: fields.into_iter(), next: Layers::new(), owner: self })
     }
-
-    fn merged_fields(&self) -> Vec<(&'s str, Layers<'s>)> {
-        let mut fields: Vec<(&str, Layers<'_>)> = Vec::new();
-        for item in self.layers.iter().filter(|layer| layer.shape() == Shape::Struct).flat_map(|layer| layer.items()) {
-            match fields.iter_mut().find(|(key, _)| *key == item.key()) {
-                Some((_, layers)) => layers.push(item),
-                None => fields.push((item.key(), Layers::from_elem(item, 1))),
-            }
-        }
-        fields
-    }
 }
 
 macro_rules! integers {
@@ -158,6 +148,7 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
             (Shape::Integer(..0), _) => self.deserialize_i64(visitor),
             (Shape::Integer(_), _) => self.deserialize_u64(visitor),
             (Shape::Float(_), _) => self.deserialize_f64(visitor),
+            (Shape::BadEscape, _) => self.deserialize_str(visitor),
             (Shape::Name | Shape::Tuple, "None" | "Some") => self.deserialize_option(visitor),
             (Shape::Text(text), _) | (Shape::Name, text) => visitor.visit_borrowed_str(text),
             (Shape::List, _) | (Shape::Tuple, "") => self.items(visitor),
@@ -192,15 +183,7 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
     }
 
     fn deserialize_option<V: Visitor<'s>>(mut self, visitor: V) -> Outcome<'s, V::Value> {
-        let is_none = |layer: &Layer<'_>| layer.is_null() || (layer.is_bare() && layer.name() == "None");
-        self.layers = self
-            .layers
-            .rsplit(is_none)
-            .next()
-            .into_iter()
-            .flatten()
-            .map(|layer| layer.call("Some").unwrap_or(*layer))
-            .collect();
+        self.layers = merge::option(&self.layers);
         if self.layers.is_empty() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
@@ -267,7 +250,7 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
         let opened = self.open_files()?;
         // A struct with a flattened field asks for a map.
         if opened.last().shape() == Shape::Struct || opened.last().is_bare() {
-            let fields = opened.merged_fields();
+            let fields = merge::fields_by_name(&opened.layers);
             return opened.entries(fields, visitor);
         }
         let mut keys = foldhash::HashSet::default();
@@ -286,22 +269,24 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
         visitor: V,
     ) -> Outcome<'s, V::Value> {
         if self.depth == 0 {
-            self.layers
-                .iter_mut()
-                .for_each(|layer| *layer = layer.only_item().filter(|item| item.name() == "File").unwrap_or(*layer));
+            self.layers = merge::component(&self.layers);
         }
         let written_name =
             [self.last().key(), self.last().name(), name].into_iter().find(|name| !name.is_empty()).unwrap_or_default();
         let opened = self.open_files()?;
-        let (mut fields, errors): (Vec<_>, _) =
-            (known.iter().map(|name| (*name, Layers::new())).collect(), opened.context.log.errors());
+        let errors = opened.context.log.errors();
+        let mut written = merge::Fields::default();
         for layer in &opened.layers {
-            let owner = || format!("`{written_name}`");
-            layer.fields(&owner, known.iter().copied().enumerate(), opened.context.log, |index, value| {
-                fields[index].1.push(value)
-            });
+            written.add_named(
+                *layer,
+                &|| format!("`{written_name}`"),
+                known.iter().copied().enumerate(),
+                opened.context.log,
+            );
         }
-        fields.retain(|(_, layers)| !layers.is_empty());
+        let fields = known.iter().enumerate().map(|(position, name)| (*name, written.of(position)));
+        let fields = fields.filter(|(_, layers)| !layers.is_empty()).collect();
+        // A field that is missing because it is misspelt has been reported.
         let misspelt = opened.context.log.errors() > errors;
         opened
             .entries(fields, visitor)
@@ -315,12 +300,7 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
         visitor: V,
     ) -> Outcome<'s, V::Value> {
         let opened = if known.contains(&"File") { self } else { self.open_files()? };
-        let last = opened.last();
-        let name = if last.name().is_empty() {
-            last.text().map_err(|_| last.expected("a variant's name"))?
-        } else {
-            last.name()
-        };
+        let (name, last) = merge::variant(&opened.layers)?;
         if !known.contains(&name) {
             let owner = if last.key().is_empty() { owner } else { last.key() };
             return Err(last
@@ -419,7 +399,7 @@ impl<'s> de::MapAccess<'s> for Named<'_, '_, 's> {
         match (owner.last().only_item(), owner.last().shape()) {
             (Some(item), _) => owner.part([item]).read(seed),
             (_, Shape::Struct) => {
-                let fields = owner.merged_fields().into_iter();
+                let fields = merge::fields_by_name(&owner.layers).into_iter();
                 seed.deserialize(de::value::MapAccessDeserializer::new(Fields { fields, next: Layers::new(), owner }))
             }
             _ => {

@@ -2,28 +2,23 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-use subscene_schema::blob::{BlobData, BlobType, Scope, SharedBytes, Writer};
+use subscene_schema::blob::{BlobData, Scope, SharedBytes, Writer};
 use subscene_schema::{Entity, EnumType, Field, Kind, Layout, PrefabId, SceneId, Type};
 
-use super::{Context, Layer, Layers, ObjectRef};
-use crate::diagnostic::{Problem, Spot, one_of};
+use super::blob_cache::{self, Built, Key};
+use super::{Context, Layer, Referents, merge};
+use crate::diagnostic::one_of;
 use crate::limits;
-use crate::read::{Shape, SourcePath};
-
-/// Takes note of what a value refers to.
-pub trait Referents<'s> {
-    fn object(&mut self, object: ObjectRef) -> Entity;
-    fn template(&mut self, path: SourcePath, at: Spot<'s>) -> Entity;
-    fn blob_type(&mut self, ty: &Arc<Type>) -> Result<Arc<BlobType>, String>;
-    /// Keeps a blob, unless an equal one is kept, and returns the bits of a reference to it.
-    fn blob(&mut self, hash: [u8; 32], make: &mut dyn FnMut() -> Result<Arc<BlobData>, String>) -> Result<u64, String>;
-}
+use crate::log::Problem;
+use crate::syntax::Shape;
 
 pub struct Encoder<'e, 'a, 's> {
     context: &'e mut Context<'a, 's>,
     referents: &'e mut dyn Referents<'s>,
     depth: usize,
+    /// Every blob so far, and how many templates: what lies within a blob must be known to reuse it.
+    blobs: Vec<Arc<BlobData>>,
+    templates: usize,
 }
 
 /// Where a value goes, and what to call it in a message.
@@ -47,10 +42,9 @@ impl Slot<'_> {
     }
 
     fn put_floats(&mut self, lanes: &[f64]) {
-        lanes
-            .iter()
-            .enumerate()
-            .for_each(|(index, lane)| self.writer.put(self.at + 4 * index, &(*lane as f32).to_le_bytes()));
+        for (index, lane) in lanes.iter().enumerate() {
+            self.writer.put(self.at + 4 * index, &(*lane as f32).to_le_bytes());
+        }
     }
 
     fn reset(&mut self, ty: &Type) {
@@ -62,7 +56,7 @@ impl Slot<'_> {
 
 impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
     pub fn new(context: &'e mut Context<'a, 's>, referents: &'e mut dyn Referents<'s>) -> Self {
-        Self { context, referents, depth: 0 }
+        Self { context, referents, depth: 0, blobs: Vec::new(), templates: 0 }
     }
 
     /// Appends a component to `out`. One value or element starts as `default`, under `default_layer` if there is one.
@@ -83,14 +77,9 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         };
         let is_buffer = matches!(layout.kind(), Kind::Buffer { .. });
         if !is_buffer && layout.as_struct().is_some() {
-            // `Stats(File("archer.ron"))` reads all the fields from a file.
-            let unwrap = |layer: &Layer<'s>| {
-                layer.only_item().filter(|item| item.name() == "File" && !is_positional(layout.ty())).unwrap_or(*layer)
-            };
-            return match layers {
-                [only] => one(self, &[unwrap(only)]),
-                _ => one(self, &layers.iter().map(unwrap).collect::<Layers<'s>>()),
-            };
+            let may_name_a_file =
+                layers.iter().any(|layer| layer.shape() == Shape::Tuple) && !is_positional(layout.ty());
+            return if may_name_a_file { one(self, &merge::component(layers)) } else { one(self, layers) };
         }
         let written = layers.iter().rfind(|layer| !layer.is_bare()).and_then(|layer| {
             let form = if is_buffer { "[element, ..]" } else { "Variant" };
@@ -103,7 +92,9 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         }
         let list =
             self.context.open_files(written.as_slice()).and_then(|opened| self.context.log.ok(opened.first()?.list()));
-        list.into_iter().flatten().for_each(|element| one(self, &[element]));
+        for element in list.into_iter().flatten() {
+            one(self, &[element]);
+        }
     }
 
     /// Leaves one value, or one buffer element, in `writer`.
@@ -136,7 +127,7 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         layers: &[Layer<'s>],
         mut slot: Slot<'_>,
     ) -> Result<(), Problem<'s>> {
-        let last = layers[layers.len() - 1];
+        let last = merge::whole(layers);
         match ty {
             Type::Bool => slot.put(&[last.bool()?.into()]),
             Type::F32 => slot.put_floats(&[last.float()?]),
@@ -152,11 +143,12 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
                 let path = self.context.file("Prefab", last)?;
                 slot.put(&PrefabId::of(path.as_str()).to_bits().to_le_bytes());
                 self.referents.template(path, last.spot());
+                self.templates += 1;
             }
             Type::SceneId => slot.put(&SceneId::of(&self.context.scene(last)?).to_bits().to_le_bytes()),
             Type::Blob(inner) => {
-                let since_null = layers.rsplit(|layer| layer.is_null()).next().unwrap_or(layers);
-                let bits = self.blob(inner, since_null, slot.name).map_err(|cause| last.head().error(cause))?;
+                let bits =
+                    self.blob(inner, merge::blob(layers), slot.name).map_err(|cause| last.head().error(cause))?;
                 slot.put(&bits.to_le_bytes());
             }
             Type::String => slot.writer.string(slot.at, last.text()?.as_bytes()),
@@ -200,50 +192,90 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         }
     }
 
+    /// The bits of a reference to the blob that these layers make.
     fn blob(&mut self, ty: &Arc<Type>, layers: &[Layer<'s>], name: &str) -> Result<u64, String> {
-        let (blob_type, errors) = (self.referents.blob_type(ty)?, self.context.log.errors());
+        let key = Key::new(ty, layers);
+        if let Some(built) = self.context.blobs.and_then(|cache| cache.get(&key)) {
+            self.context.log.inputs.append(&built.inputs);
+            let mut bits = 0;
+            for blob in &built.blobs {
+                bits = self.referents.blob(*blob.hash(), &mut || Ok(blob.clone()))?.id();
+                self.blobs.push(blob.clone());
+            }
+            return Ok(bits);
+        }
+
+        let earlier_inputs = std::mem::take(&mut self.context.log.inputs);
+        let earlier_blobs = self.blobs.len();
+        let before = (self.context.log.problems(), self.templates);
+        let built = self.build_blob(ty, layers, name);
+        let inputs = std::mem::replace(&mut self.context.log.inputs, earlier_inputs);
+        self.context.log.inputs.append(&inputs);
+        let Some(blob) = built? else { return Ok(0) };
+        let bits = blob.id();
+        let is_large = blob.bytes().len() >= blob_cache::LEAST_BYTES;
+        self.blobs.push(blob);
+
+        // A warning or a template has a place, which another use of the blob would not share.
+        if is_large
+            && before == (self.context.log.problems(), self.templates)
+            && let Some(cache) = self.context.blobs
+        {
+            cache.insert(key, Built { blobs: self.blobs[earlier_blobs..].to_vec(), inputs });
+        }
+        Ok(bits)
+    }
+
+    /// `None` if it has errors, which have been reported.
+    fn build_blob(
+        &mut self,
+        ty: &Arc<Type>,
+        layers: &[Layer<'s>],
+        name: &str,
+    ) -> Result<Option<Arc<BlobData>>, String> {
+        let blob_type = self.referents.blob_type(ty)?;
+        let errors = self.context.log.errors();
         let mut writer = Writer::new(ty.size() as usize);
         ty.write_default(writer.bytes_mut());
         self.value(ty, &Scope::default(), layers, Slot { writer: &mut writer, at: 0, name });
         if self.context.log.errors() > errors {
-            return Ok(0);
+            return Ok(None);
         }
         let bytes = writer.finish();
         let hash = blob_type.hash_of(&bytes);
-        self.referents.blob(hash, &mut || {
+        let blob = self.referents.blob(hash, &mut || {
             BlobData::new(blob_type.clone(), hash, SharedBytes::copy_of(&bytes))
                 .map(Arc::new)
                 .map_err(|error| error.to_string())
-        })
+        });
+        blob.map(Some)
     }
 
     fn fields(&mut self, fields: &[Field], scope: &Scope<'_>, layers: &[Layer<'s>], mut slot: Slot<'_>) {
-        let mut written = SmallVec::<[(usize, Layer<'s>); 8]>::new();
+        let mut written = merge::Fields::default();
         let names = fields.iter().map(|field| field.name.as_str()).enumerate();
         let aliases =
             fields.iter().enumerate().flat_map(|(index, field)| field.aliases.iter().map(move |alias| (index, *alias)));
         for layer in layers {
             if fields.first().is_none_or(|first| first.name != "0") {
                 let owner = || format!("`{}`", slot.name);
-                layer.fields(&owner, names.clone().chain(aliases.clone()), self.context.log, |index, value| {
-                    written.push((index, value))
-                });
+                written.add_named(*layer, &owner, names.clone().chain(aliases.clone()), self.context.log);
             } else if layer.shape() == Shape::Tuple && layer.items().count() == fields.len() {
-                written.extend(layer.items().enumerate());
+                for (position, value) in layer.items().enumerate() {
+                    written.add(position, value);
+                }
             } else if fields.len() == 1 && self.depth > 1 {
-                written.push((0, *layer));
+                // A newtype within another value need not have brackets of its own.
+                written.add(0, *layer);
             } else if !layer.is_bare() {
                 self.context.log.push(layer.expected(&format!("{} values in `( )`", fields.len())));
             }
         }
         for (index, field) in fields.iter().enumerate() {
             let slot = slot.part(field.offset as usize, &field.name);
-            let own = written.iter().filter(|(of, _)| *of == index).map(|(_, layer)| *layer);
-            let mut ahead = own.clone();
-            match (ahead.next(), ahead.next()) {
-                (None, _) => self.omitted(&field.ty, scope, slot),
-                (Some(only), None) => self.value(&field.ty, scope, &[only], slot),
-                _ => self.value(&field.ty, scope, &own.collect::<Layers<'s>>(), slot),
+            match &written.of(index)[..] {
+                [] => self.omitted(&field.ty, scope, slot),
+                layers => self.value(&field.ty, scope, layers, slot),
             }
         }
     }
@@ -264,14 +296,9 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         layers: &[Layer<'s>],
         mut slot: Slot<'_>,
     ) -> Result<(), Problem<'s>> {
-        let last = layers[layers.len() - 1];
         slot.writer.bytes_mut()[slot.at..][..ty.size as usize].fill(0);
         if let Some(some) = ty.as_option() {
-            let since_none = layers
-                .rsplit(|layer| layer.is_null() || (layer.is_bare() && layer.name() == "None"))
-                .next()
-                .unwrap_or(layers);
-            let values: Layers<'s> = since_none.iter().map(|layer| layer.call("Some").unwrap_or(*layer)).collect();
+            let values = merge::option(layers);
             if !values.is_empty() {
                 slot.put(&[1]);
                 slot.at(slot.at + some.offset as usize).reset(&some.ty);
@@ -279,24 +306,19 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
             }
             return Ok(());
         }
-        let name = if last.name().is_empty() {
-            last.text().map_err(|_| last.expected("a variant's name"))?
-        } else {
-            last.name()
-        };
+        let (name, last) = merge::variant(layers)?;
         let variant = ty.variants.iter().find(|variant| variant.answers_to(name)).ok_or_else(|| {
             last.spot()
                 .error(format!("`{}` has no variant `{name}`", slot.name))
                 .help(one_of(name, ty.variants.iter().map(|variant| &variant.name)))
         })?;
         slot.put(&[variant.tag]);
-        variant.fields.iter().for_each(|field| slot.part(field.offset as usize, "").reset(&field.ty));
-        self.fields(
-            &variant.fields,
-            scope,
-            if last.text().is_ok() { &[] } else { &layers[layers.len() - 1..] },
-            slot.part(0, name),
-        );
+        for field in variant.fields.iter() {
+            slot.part(field.offset as usize, "").reset(&field.ty);
+        }
+        // A name in quotes has no fields after it.
+        let written = (!last.is_string()).then_some(last);
+        self.fields(&variant.fields, scope, written.as_slice(), slot.part(0, name));
         Ok(())
     }
 
@@ -329,9 +351,9 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         for (index, (_, halves)) in entries.iter().enumerate() {
             let at = first + index * entry.size() as usize;
             slot.at(at).reset(entry);
-            pair.fields.iter().zip(halves).for_each(|(field, half)| {
-                self.value(&field.ty, &scope.enter(entry), &[*half], slot.at(at + field.offset as usize))
-            });
+            for (field, half) in pair.fields.iter().zip(halves) {
+                self.value(&field.ty, &scope.enter(entry), &[*half], slot.at(at + field.offset as usize));
+            }
         }
         Ok(())
     }

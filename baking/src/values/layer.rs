@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::Context;
-use crate::diagnostic::{Problem, Spot, one_of};
-use crate::expand::ScopeId;
-use crate::read::{FileKind, Shape, SourcePath, Syntax};
+use crate::diagnostic::one_of;
+use crate::log::{Log, Problem, ScopeId, Spot};
+use crate::path::{FileKind, SourcePath};
+use crate::syntax::{Document, Shape, Syntax};
 
 #[derive(Clone, Copy)]
 pub struct Layer<'s> {
@@ -18,6 +18,11 @@ pub struct Layer<'s> {
 pub type Layers<'s> = SmallVec<[Layer<'s>; 2]>;
 
 impl<'s> Layer<'s> {
+    /// A whole document that belongs to no scene.
+    pub fn root_of(document: &'s Document) -> Self {
+        Self { syntax: document.root(), scope: ScopeId::NONE }
+    }
+
     #[inline(always)]
     pub fn shape(self) -> Shape<'s> {
         self.syntax.shape()
@@ -73,7 +78,7 @@ impl<'s> Layer<'s> {
     #[cold]
     pub fn expected(self, what: &str) -> Problem<'s> {
         let found = match (self.shape(), self.name()) {
-            (Shape::Text(_), _) => "text in quotes".into(),
+            (Shape::Text(_) | Shape::BadEscape, _) => "text in quotes".into(),
             (Shape::List, _) => "a list".into(),
             (Shape::Map, _) => "a map in `{ }`".into(),
             (Shape::Struct, "") => "fields in `( )`".into(),
@@ -90,7 +95,18 @@ impl<'s> Layer<'s> {
 
     #[inline]
     pub fn text(self) -> Result<&'s str, Problem<'s>> {
-        if let Shape::Text(text) = self.shape() { Ok(text) } else { Err(self.expected("text in quotes")) }
+        match self.shape() {
+            Shape::Text(text) => Ok(text),
+            Shape::BadEscape => {
+                Err(self.error("this string has a `\\` that starts no escape").help("write `\\\\` for a backslash"))
+            }
+            _ => Err(self.expected("text in quotes")),
+        }
+    }
+
+    /// Whether it is in quotes, be it text or a path.
+    pub fn is_string(self) -> bool {
+        matches!(self.shape(), Shape::Text(_) | Shape::BadEscape)
     }
 
     /// A name, with quotes or without.
@@ -135,20 +151,24 @@ impl<'s> Layer<'s> {
 
     /// The file that this string names.
     pub fn path(self) -> Result<SourcePath, Problem<'s>> {
-        // In `"models\tree.glb"`, the designer did not mean a tab.
-        let text = self
-            .text()
-            .map(|text| if text.contains(char::is_control) { self.syntax.source().trim_matches('"') } else { text })?;
-        if text.is_empty() {
-            Err(self.error("this path is empty"))
-        } else {
-            Ok(self.syntax.document.path.resolve(text))
-        }
+        Ok(self.syntax.document.path.resolve(self.path_text()?))
+    }
+
+    /// This string, read as a path. Only here may a `\` be what it seems.
+    pub fn path_text(self) -> Result<&'s str, Problem<'s>> {
+        let text = match self.shape() {
+            // In `"models\oak.glb"` the designer meant no escape, and in `"models\tree.glb"` no tab.
+            Shape::BadEscape => self.syntax.source().trim_matches('"'),
+            Shape::Text(text) if text.contains(char::is_control) => self.syntax.source().trim_matches('"'),
+            _ => self.text()?,
+        };
+        if text.is_empty() { Err(self.error("this path is empty")) } else { Ok(text) }
     }
 
     /// Checks that this is a whole file of the kind that its name says.
     pub fn check_wrapper(self, kind: FileKind) -> Result<(), Problem<'s>> {
-        let (wrapper, suffix) = (kind.wrapper(), kind.suffix());
+        let wrapper = kind.wrapper();
+        let suffix = kind.suffix();
         if self.name() == wrapper || (self.name().is_empty() && matches!(self.shape(), Shape::Struct | Shape::Tuple)) {
             return Ok(());
         }
@@ -164,7 +184,7 @@ impl<'s> Layer<'s> {
         self,
         owner: &dyn Fn() -> String,
         known: impl Iterator<Item = (usize, &'k str)> + Clone,
-        log: &mut crate::diagnostic::Log<'s>,
+        log: &mut Log<'s>,
         mut each: impl FnMut(usize, Layer<'s>),
     ) {
         if self.shape() != Shape::Struct && !self.is_bare() {
@@ -196,28 +216,12 @@ impl<'s> Layer<'s> {
         self,
         owner: &str,
         names: [&str; N],
-        log: &mut crate::diagnostic::Log<'s>,
+        log: &mut Log<'s>,
     ) -> [Option<Layer<'s>>; N] {
         let mut values = [None; N];
         self.fields(&|| owner.into(), names.iter().copied().enumerate(), log, |position, value| {
             values[position] = Some(value)
         });
         values
-    }
-}
-
-impl<'s> Context<'_, 's> {
-    /// The layers, with each `File("..")` replaced by that file's contents.
-    pub fn open_files(&mut self, layers: &[Layer<'s>]) -> Option<Layers<'s>> {
-        let open = |&layer: &Layer<'s>| {
-            let mut opened = layer;
-            for _ in 0..16 {
-                let Some(name) = opened.call("File") else { return Some(opened) };
-                let path = self.log.ok(name.path())?;
-                opened.syntax = self.sources.document(&path, name.spot(), self.log)?.root();
-            }
-            self.log.ok(Err(layer.error("these files lead to each other in a loop")))
-        };
-        layers.iter().map(open).collect()
     }
 }

@@ -3,8 +3,9 @@
 use glam::{DQuat, DVec3};
 
 use super::Layer;
-use crate::diagnostic::{Log, Problem};
-use crate::read::Shape;
+use crate::diagnostic::code;
+use crate::log::{Log, Problem};
+use crate::syntax::Shape;
 
 const DECIMAL_COMMA: &str = "if a comma here is a decimal comma, write a point instead, as in `1.5`";
 
@@ -45,34 +46,47 @@ impl<'s> Layer<'s> {
         }
     }
 
-    /// Whether some of its whole numbers are joined by a bare comma and others are spaced, as in `(1,5, 2)`.
+    /// Whether two of its whole numbers are joined by a bare comma while others are spaced, as in `(1,5, 2.0)`.
+    fn has_uneven_commas(self) -> bool {
+        let mut has_joined = false;
+        let mut has_spaced = false;
+        for (left, right) in self.items().zip(self.items().skip(1)) {
+            if right.syntax.node().start - left.syntax.node().end > 1 {
+                has_spaced = true;
+            } else if matches!((left.shape(), right.shape()), (Shape::Integer(_), Shape::Integer(0..))) {
+                has_joined = true;
+            }
+        }
+        has_joined && has_spaced
+    }
+
+    /// The same, with no decimal point to show that its writer knows better.
     fn has_decimal_comma(self) -> bool {
-        let gaps = self.items().zip(self.items().skip(1)).map(|(a, b)| {
-            let both_whole = matches!((a.shape(), b.shape()), (Shape::Integer(_), Shape::Integer(0..)));
-            (b.syntax.node().start - a.syntax.node().end == 1, both_whole)
-        });
-        let has_point = self.items().any(|item| matches!(item.shape(), Shape::Float(_)));
-        !has_point && gaps.clone().any(|(tight, whole)| tight && whole) && gaps.clone().any(|(tight, _)| !tight)
+        !self.items().any(|item| matches!(item.shape(), Shape::Float(_))) && self.has_uneven_commas()
     }
 
     /// Warns about a list of floats that reads differently if its commas are decimal ones.
     pub fn check_decimal_commas(self, log: &mut Log<'s>) {
-        if self.has_decimal_comma() {
+        // `(1,5, 2.0, 3.0)` is a quaternion by its count, but no tool writes one that is far from a length of 1.
+        let is_odd_quaternion = self.key() == "rotation"
+            && self.has_uneven_commas()
+            && self.vector().is_ok_and(|lanes| DQuat::from_array(lanes).length() > 1.5);
+        if is_odd_quaternion || self.has_decimal_comma() {
             let message =
                 format!("this is read as {} numbers, but its commas are unevenly spaced", self.items().count());
-            log.push(self.spot().warning(message).hint(DECIMAL_COMMA));
+            log.push(self.spot().warning(code::DECIMAL_COMMA, message).help(DECIMAL_COMMA));
         }
     }
 
     pub fn wrong_count(self, expected: &str) -> Problem<'s> {
         let problem = self.error(format!("expected {expected}, but found {}", self.items().count()));
-        if self.has_decimal_comma() { problem.hint(DECIMAL_COMMA) } else { problem }
+        if self.has_uneven_commas() { problem.help(DECIMAL_COMMA) } else { problem }
     }
 
     #[inline]
     pub fn vector<const N: usize>(self) -> Result<[f64; N], Problem<'s>> {
-        let (mut items, mut vector) =
-            (self.list().map_err(|_| self.expected(&format!("{N} numbers in `( )`")))?, [0.0; N]);
+        let mut items = self.list().map_err(|_| self.expected(&format!("{N} numbers in `( )`")))?;
+        let mut vector = [0.0; N];
         let wrong_count = || self.wrong_count(&format!("{N} numbers"));
         for lane in &mut vector {
             *lane = items.next().ok_or_else(wrong_count)?.float()?;
@@ -100,11 +114,11 @@ impl<'s> Layer<'s> {
             }
             4 => match DQuat::from_array(self.vector()?) {
                 zero if zero.length() < 1e-9 => {
-                    Err(self.error("a quaternion cannot be zero").hint("no rotation is `(0, 0, 0, 1)`"))
+                    Err(self.error("a quaternion cannot be zero").help("no rotation is `(0, 0, 0, 1)`"))
                 }
                 long if long.length() > 1.5 && self.has_decimal_comma() => Err(self
                     .error("this looks like three angles with a decimal comma, not a quaternion")
-                    .hint(DECIMAL_COMMA)),
+                    .help(DECIMAL_COMMA)),
                 rotation => Ok(rotation.normalize()),
             },
             _ => Err(self.wrong_count(expected)),

@@ -9,8 +9,8 @@ use serde::de::{self, Deserialize, Deserializer, Visitor};
 use subscene_schema::SceneId;
 
 use super::{Context, Layer};
-use crate::diagnostic::Problem;
-use crate::read::SourcePath;
+use crate::log::Problem;
+use crate::path::SourcePath;
 
 /// An object of the scene being baked. As a field, it is written `Object("path")`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -105,18 +105,15 @@ resolved! {
 impl<'s> Context<'_, 's> {
     /// The object that the string in an `Object(..)` names.
     pub(super) fn object(&mut self, path: Layer<'s>) -> Result<ObjectRef, Problem<'s>> {
-        if self.assumes_objects {
-            return path.text().map(|_| ObjectRef(0));
-        }
-        let tree = self.tree.ok_or_else(|| path.error("an object cannot be referred to from here"))?;
-        let object = tree.resolve(path, !self.log.is_full(crate::Level::Error))?;
+        let scene = self.scene.ok_or_else(|| path.error("an object cannot be referred to from here"))?;
+        let object = scene.resolve(path, self.log)?;
         self.objects.push(object);
         Ok(object)
     }
 
     /// The file that `wrapper("file")` or a bare string names.
     pub(super) fn file(&mut self, wrapper: &str, layer: Layer<'s>) -> Result<SourcePath, Problem<'s>> {
-        let name = layer.call(wrapper).or(layer.text().ok().map(|_| layer));
+        let name = layer.call(wrapper).or(layer.is_string().then_some(layer));
         let name = name.ok_or_else(|| layer.expected(&format!("`{wrapper}(\"file\")`")))?;
         self.files.push((name.path()?, name.spot()));
         name.path()
@@ -124,20 +121,29 @@ impl<'s> Context<'_, 's> {
 
     pub(super) fn scene(&mut self, layer: Layer<'s>) -> Result<String, Problem<'s>> {
         let path = self.file("Scene", layer)?;
-        let not_a_scene = || {
-            layer.error(format!("`{path}` is not a scene")).hint("name a `*.subscene.ron` file in the scenes folder")
-        };
-        let name = path.scene_name().ok_or_else(not_a_scene)?;
-        self.sources
+        if path.scene_name().is_none() {
+            return Err(layer
+                .error(format!("`{path}` is not a scene"))
+                .help("name a `*.subscene.ron` file in the scenes folder"));
+        }
+        // A scene is named as its file is, however its accents are written here.
+        let real = self
+            .sources
             .check_exists(&path, &mut self.log.inputs)
-            .map_err(|cause| layer.error(cause.message).help(cause.help))?;
-        Ok(name.into())
+            .and_then(|()| self.sources.folder.true_spelling(&path));
+        let real = real.map_err(|cause| layer.error(cause.message).help(cause.help))?;
+        Ok(real.scene_name().unwrap_or_default().into())
     }
 }
 
 /// As a scene would name it from any folder, quotes included: for [`NewObject::component`](crate::NewObject::component).
 impl fmt::Display for FileRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::expand::quoted(&format!("/{}", self.0)))
+        f.write_str(&quoted(&format!("/{}", self.0)))
     }
+}
+
+/// A string as RON.
+pub fn quoted(text: &str) -> String {
+    ron::to_string(text).expect("any string can be written")
 }

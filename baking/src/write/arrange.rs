@@ -6,13 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use subscene_runtime::reflect::{ComponentId, ComponentView};
 use subscene_runtime::{Component, Entity, World};
-use subscene_schema::image::{Columns, index_span};
+use subscene_schema::image::{CHUNK_BYTES, Columns, index_span};
 use subscene_schema::{Kind, Layout};
 
-use crate::assemble::{Assembly, Slots};
-use crate::diagnostic::{Log, Spot};
+use crate::assemble::{Assembly, BakingOnly, Section, Slots};
 use crate::expand::Tree;
-use crate::{BakingOnly, Everything, Section};
+use crate::log::{Log, Spot};
+use crate::systems::Everything;
 
 /// An entity that will be written.
 #[derive(Clone, Copy)]
@@ -51,6 +51,18 @@ pub struct Arrangement<'w, 's> {
     scene: Spot<'s>,
 }
 
+impl ArchetypePlan<'_> {
+    pub fn chunks(&self) -> usize {
+        self.groups.iter().map(|group| group.len().div_ceil(self.columns.capacity)).sum()
+    }
+
+    /// The bytes of its chunks that no entity has.
+    pub fn unused_bytes(&self) -> usize {
+        let row: usize = self.components.iter().map(|(_, layout)| Columns::extent(layout).0).sum();
+        self.chunks() * CHUNK_BYTES - row * self.groups.iter().map(Vec::len).sum::<usize>()
+    }
+}
+
 impl<'w> SectionPlan<'w> {
     fn new(number: u32) -> Self {
         Self { number, archetypes: Vec::new(), by_components: HashMap::default(), index_span: 0 }
@@ -62,7 +74,9 @@ impl<'w> SectionPlan<'w> {
         let is_uniform = |view: &&ComponentView<'_>| {
             view.layout().is_some_and(|layout| matches!(layout.kind(), Kind::Shared | Kind::Chunk))
         };
-        views.iter().filter(is_uniform).for_each(|view| view.append_bytes(&mut values));
+        for view in views.iter().filter(is_uniform) {
+            view.append_bytes(&mut values);
+        }
         let index = self.by_components.get(&ids).copied().unwrap_or_else(|| {
             let components: Vec<_> = views.iter().filter_map(|view| Some((view.id(), view.layout()?))).collect();
             let columns =
@@ -105,7 +119,9 @@ impl<'w, 's> Arrangement<'w, 's> {
             .enumerate()
             .filter(|(_, entity)| world.is_alive(**entity))
             .map(|(slot, &entity)| Member { entity, slot });
-        baked.clone().for_each(|member| arrangement.stored[member.entity.index() as usize].0 = member.entity);
+        for member in baked.clone() {
+            arrangement.stored[member.entity.index() as usize].0 = member.entity;
+        }
         let mut made: Vec<_> = world
             .entities()
             .filter(|made| arrangement.stored[made.index() as usize].0 != *made && world.is_alive(*made))
@@ -115,13 +131,16 @@ impl<'w, 's> Arrangement<'w, 's> {
 
         let mut sections = BTreeMap::from([(0, SectionPlan::new(0))]);
         // Entities that share a chunk of the world go to one group, so each chunk's components are looked at once.
-        let (mut chunk_of, mut places) = (vec![(0, 0); indices], HashMap::default());
+        let mut chunk_of = vec![(0, 0); indices];
+        let mut places = HashMap::default();
         let all = world.read_filtered::<(Entity, Option<&Section>), Everything>();
         for (index, (entities, numbers)) in
             all.iter().flat_map(|all| all.chunks()).map(|chunk| (chunk.index as u32, chunk.data))
         {
             let number = |row: usize| numbers.map_or(0, |numbers| numbers[row].number.min(u32::MAX - 1));
-            entities.enumerate().for_each(|(row, entity)| chunk_of[entity.index() as usize] = (index, number(row)));
+            for (row, entity) in entities.enumerate() {
+                chunk_of[entity.index() as usize] = (index, number(row));
+            }
         }
         for member in baked.chain(made) {
             let (chunk, number) = chunk_of[member.entity.index() as usize];
@@ -166,7 +185,7 @@ impl<'w, 's> Arrangement<'w, 's> {
         let error = self
             .spot(member)
             .error(format!("a baking system adds `{}`, which is managed and cannot be baked", managed.name()));
-        log.ok(Err(error.hint("mark it `#[component(baking_only)]`")))
+        log.ok(Err(error.help("mark it `#[component(baking_only)]`")))
     }
 
     /// A reference to `entity` as an image stores one, or `None` if it is not written.

@@ -18,8 +18,8 @@ use subscene_schema::{Kind, Layout};
 
 use super::arrange::{ArchetypePlan, Arrangement, Member, SectionPlan};
 use super::paths::path_table;
-use crate::Extent;
-use crate::diagnostic::Log;
+use crate::assemble::Extent;
+use crate::log::Log;
 
 pub struct Image<'w> {
     pub entry: SectionEntry,
@@ -28,6 +28,8 @@ pub struct Image<'w> {
     pub payload: Vec<u8>,
     pub blobs: Vec<&'w Arc<BlobData>>,
     pub referenced_blob_bytes: u64,
+    /// What is left unused in its chunks, and before the first.
+    pub padding_bytes: u64,
 }
 
 struct Encoder<'a, 'w, 's> {
@@ -44,12 +46,10 @@ struct Encoder<'a, 'w, 's> {
 pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'w>, log: &mut Log<'s>) -> Image<'w> {
     let members = || section.archetypes.iter().flat_map(|archetype| archetype.groups.iter().flatten());
 
-    let chunks_of = |archetype: &ArchetypePlan<'_>| {
-        archetype.groups.iter().map(|group| group.len().div_ceil(archetype.columns.capacity)).sum::<usize>()
-    };
     // With room for a usual table of paths, so that it is seldom moved.
     let payload = Vec::with_capacity(
-        section.archetypes.iter().map(chunks_of).sum::<usize>() * CHUNK_BYTES + 64 * section.index_span as usize,
+        section.archetypes.iter().map(ArchetypePlan::chunks).sum::<usize>() * CHUNK_BYTES
+            + 64 * section.index_span as usize,
     );
     let (spill, value, blobs) = Default::default();
     let mut encoder = Encoder { arrangement, log, payload, spill, value, blobs, referenced_blob_bytes: 0 };
@@ -92,18 +92,19 @@ pub fn encode<'w, 's>(arrangement: &Arrangement<'w, 's>, section: &SectionPlan<'
         let start = (blob.bytes().len() < LARGE_BLOB_BYTES).then(|| append(blob.bytes()).start);
         metadata.blobs.push(BlobRecord { hash: *blob.hash(), ty, len: blob.bytes().len() as u64, start });
     }
-    (metadata.paths, metadata.paths_hash) = (append(&paths), blake3::hash(&paths).into());
+    metadata.paths = append(&paths);
+    metadata.paths_hash = blake3::hash(&paths).into();
     metadata.payload_hash = hasher.update(&payload[hasher.count() as usize..]).finalize().into();
 
     let (mut head, image) = Sealed::seal(Metadata::MAGIC, &metadata);
-    head.resize(head.len().next_multiple_of(CHUNK_BYTES), 0);
-    let (bytes, entities, bounds) = (
-        (head.len() + payload.len()) as u64,
-        members().count() as u32,
-        placed.map(|Aabb { min, max }| [min.into(), max.into()]),
-    );
+    let padding = head.len().next_multiple_of(CHUNK_BYTES) - head.len();
+    head.resize(head.len() + padding, 0);
+    let padding_bytes = (padding + section.archetypes.iter().map(ArchetypePlan::unused_bytes).sum::<usize>()) as u64;
+    let bytes = (head.len() + payload.len()) as u64;
+    let entities = members().count() as u32;
+    let bounds = placed.map(|Aabb { min, max }| [min.into(), max.into()]);
     let entry = SectionEntry { number: section.number, image, bytes, entities, index_span: section.index_span, bounds };
-    Image { entry, head, payload, blobs, referenced_blob_bytes }
+    Image { entry, head, payload, blobs, referenced_blob_bytes, padding_bytes }
 }
 
 impl<'w> Encoder<'_, 'w, '_> {
@@ -126,13 +127,16 @@ impl<'w> Encoder<'_, 'w, '_> {
         for group in &plan.groups {
             record.groups.push(GroupRecord { entities: group.len() as u32, shared_values: Vec::new() });
             for (ordinal, chunk) in group.chunks(plan.columns.capacity).enumerate() {
-                let (start, first_word) = (self.payload.len(), record.disabled.len());
+                let start = self.payload.len();
+                let first_word = record.disabled.len();
                 self.payload.resize(start + CHUNK_BYTES, 0);
                 record.disabled.resize(first_word + switches * words, 0);
-                verbatim.iter().for_each(|&(id, _, offset)| self.copy_column(id, chunk, start + offset));
+                for &(id, _, offset) in verbatim.iter() {
+                    self.copy_column(id, chunk, start + offset);
+                }
                 for (row, &member) in chunk.iter().enumerate().filter(|_| !particular.is_empty()) {
-                    let (mut views, mut word) =
-                        (self.arrangement.world.components(member.entity).into_iter().flatten(), first_word + row / 64);
+                    let mut views = self.arrangement.world.components(member.entity).into_iter().flatten();
+                    let mut word = first_word + row / 64;
                     for &(id, layout, offset) in &particular {
                         let view =
                             views.find(|view| view.id() == id).expect("it has its archetype's components, in order");
@@ -168,7 +172,8 @@ impl<'w> Encoder<'_, 'w, '_> {
 
     /// The value's bytes, with its references as an image stores them, and its blobs noted.
     fn read(&mut self, member: Member, view: ComponentView<'w>, layout: &Layout) -> &[u8] {
-        let (arrangement, mut value) = (self.arrangement, std::mem::take(&mut self.value));
+        let arrangement = self.arrangement;
+        let mut value = std::mem::take(&mut self.value);
         value.clear();
         view.append_bytes(&mut value);
         if !layout.entity_offsets().is_empty() {
@@ -184,12 +189,14 @@ impl<'w> Encoder<'_, 'w, '_> {
                         arrangement
                             .spot(member)
                             .error(message)
-                            .hint("that entity is `BakingOnly`, or a baking system destroyed it"),
+                            .help("that entity is `BakingOnly`, or a baking system destroyed it"),
                     );
                     Entity::NULL
                 })
             };
-            value.chunks_exact_mut(layout.size()).for_each(|element| layout.map_entities(element, &mut resolve));
+            for element in value.chunks_exact_mut(layout.size()) {
+                layout.map_entities(element, &mut resolve);
+            }
         }
         if layout.blob_offsets().len() > 0 {
             let mut pending: Vec<_> = value

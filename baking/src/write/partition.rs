@@ -4,8 +4,8 @@ use subscene_runtime::transform::LocalTransform;
 use subscene_runtime::{Aabb, ChunkBounds, Component, Entity, Prefab, WorldBounds};
 
 use super::arrange::Arrangement;
-use crate::diagnostic::Log;
-use crate::scene::Assembled;
+use crate::assemble::Assembled;
+use crate::log::Log;
 
 /// Gives [`ChunkBounds`] to each entity with [`WorldBounds`] and no `LocalTransform`. Equal values then share a chunk.
 pub fn bound_chunks(scene: &mut Assembled<'_, '_>) {
@@ -41,7 +41,8 @@ fn split(boxes: &mut [(Entity, Aabb)], capacity: usize, bounded: &mut Vec<(Entit
         return bounded.extend(boxes.iter().map(|(entity, _)| (*entity, all)));
     }
     let centers = boxes.iter().map(|(_, aabb)| Aabb::at(aabb.center())).reduce(Aabb::union).unwrap_or(all);
-    let (axis, middle) = (centers.half_size().max_position(), boxes.len().div_ceil(capacity) / 2 * capacity);
+    let axis = centers.half_size().max_position();
+    let middle = boxes.len().div_ceil(capacity) / 2 * capacity;
     boxes.sort_by(|a, b| a.1.center()[axis].total_cmp(&b.1.center()[axis]));
     let (low, high) = boxes.split_at_mut(middle);
     split(low, capacity, bounded);

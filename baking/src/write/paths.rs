@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use subscene_runtime::Entity;
 use subscene_schema::image::{PathNode, PathTable};
+use subscene_schema::names;
 
 use super::arrange::{Arrangement, Member};
 
@@ -20,10 +21,11 @@ pub fn path_table(
         parent: (slot < slots.len()).then(|| tree.object(slots.owner(slot)).parent).flatten().map(|parent| parent.0),
         name: slot
             .checked_sub(slots.len())
-            .map_or_else(|| slots.name(tree, slot), |made| Cow::Owned(format!("+{}", made + 1))),
+            .map_or_else(|| slots.name(tree, slot), |made| Cow::Owned(names::made_by_system(made as u32 + 1))),
         entity,
     };
-    let (mut nodes, mut positions) = (Vec::with_capacity(index_span as usize), HashMap::default());
+    let mut nodes = Vec::with_capacity(index_span as usize);
+    let mut positions = HashMap::default();
     for Member { entity, slot } in members {
         // Only parents are ever looked up, and most objects are not one.
         if tree.objects.get(slot).is_some_and(|object| object.end as usize > slot + 1) {
@@ -39,7 +41,8 @@ pub fn path_table(
                 nodes.len() as u32 - 1
             })
         });
-        (nodes[next].parent, next) = (position, next + 1);
+        nodes[next].parent = position;
+        next += 1;
     }
     PathTable::encode(&nodes, index_span)
 }

@@ -36,6 +36,10 @@ pub(crate) struct Twin {
 pub(crate) struct Twins(Vec<Twin>);
 
 impl Twins {
+    pub fn get(&self, baked: ours::Entity) -> Twin {
+        self.0.get(baked.index() as usize).copied().unwrap_or_default()
+    }
+
     #[inline]
     pub fn slot(&mut self, baked: ours::Entity) -> &mut Twin {
         let index = baked.index() as usize;
@@ -58,7 +62,7 @@ impl Baked {
     }
 
     pub(crate) fn twin(&self, baked: ours::Entity) -> Option<Entity> {
-        self.twins.0.get(baked.index() as usize)?.entity
+        self.twins.get(baked).entity
     }
 
     /// Parts a baked entity from its twin, and returns that.
@@ -94,5 +98,7 @@ pub(crate) fn twin_of(bevy: &mut World, baked: ours::Entity) -> Option<Entity> {
 pub(crate) fn despawn_twins(bevy: &mut World, baked: impl IntoIterator<Item = ours::Entity>) {
     let mut scenes = bevy.resource_mut::<Baked>();
     let twins: Vec<_> = baked.into_iter().filter_map(|baked| scenes.forget(baked)).collect();
-    twins.into_iter().rev().for_each(|twin| _ = bevy.try_despawn(twin));
+    for twin in twins.into_iter().rev() {
+        bevy.try_despawn(twin);
+    }
 }

@@ -76,7 +76,8 @@ impl Spawner {
 }
 
 fn spawn_placed<B: Members>(bevy: &mut World, waiting: &mut Vec<ours::Entity>, root: Option<Entity>) -> Vec<Pair> {
-    let (mut taken, mut bundles) = (Vec::with_capacity(waiting.len()), Vec::with_capacity(waiting.len()));
+    let mut taken = Vec::with_capacity(waiting.len());
+    let mut bundles = Vec::with_capacity(waiting.len());
     if let Some((read, placer)) = B::reader(&bevy.resource::<Baked>().world).zip(Placer::new(bevy, root)) {
         waiting.retain(|&entity| {
             let Some(values) = read(entity) else { return true };
@@ -98,7 +99,9 @@ where
     }
     let pairs: Vec<_> = entities.into_iter().zip(bevy.spawn_batch(bundles)).collect();
     let twins = &mut bevy.resource_mut::<Baked>().into_inner().twins;
-    pairs.iter().for_each(|(entity, twin)| twins.slot(*entity).entity = Some(*twin));
+    for (entity, twin) in pairs.iter() {
+        twins.slot(*entity).entity = Some(*twin);
+    }
     bevy.flush();
     pairs
 }

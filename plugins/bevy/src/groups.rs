@@ -3,6 +3,7 @@
 use bevy_app::App;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
+use foldhash::HashSet;
 use subscene_runtime as ours;
 use subscene_runtime::LinkedEntityGroup;
 use subscene_runtime::scene::Edit;
@@ -16,8 +17,8 @@ use crate::mirror::{self, Derived, Pair};
 pub(crate) struct MemberOf {
     #[relationship]
     pub owner: Entity,
-    /// A group lists the members of those within it too. Each belongs to the smallest.
-    pub group_size: usize,
+    /// Whether it stands for a place in a `LinkedEntityGroup`.
+    pub is_baked: bool,
 }
 
 #[derive(Component)]
@@ -41,22 +42,25 @@ pub(crate) fn register(app: &mut App) {
 fn link(bevy: &mut World, pairs: &[Pair]) {
     for (owner, group) in mirror::sources::<LinkedEntityGroup, _>(bevy, pairs, |(_, twin), group| (twin, group)) {
         let members: Vec<_> = group.iter().filter_map(|member| twin_of(bevy, member.entity)).collect();
-        let is_nearest = |member: &Entity| {
-            *member != owner && bevy.get::<MemberOf>(*member).is_none_or(|other| other.group_size > group.len())
-        };
-        let links = members
-            .into_iter()
-            .filter(is_nearest)
-            .map(|member| (member, MemberOf { owner, group_size: group.len() }))
-            .collect();
+        let listed: HashSet<_> = members.iter().copied().collect();
+        // A group lists the members of those within it too. Each belongs to the innermost.
+        let is_in_inner_group = |member| bevy.get::<MemberOf>(member).is_some_and(|link| listed.contains(&link.owner));
+        let mut links = Vec::new();
+        for member in members {
+            if member != owner && !is_in_inner_group(member) {
+                links.push((member, MemberOf { owner, is_baked: true }));
+            }
+        }
         mirror::insert(bevy, links);
     }
 }
 
 fn relink(bevy: &mut World, pair: Pair, _: &Edit) {
-    let is_baked = |member: &Entity| bevy.get::<MemberOf>(*member).is_some_and(|link| link.group_size > 0);
+    let is_baked = |member: &Entity| bevy.get::<MemberOf>(*member).is_some_and(|link| link.is_baked);
     let old: Vec<_> =
         bevy.get::<Members>(pair.1).into_iter().flat_map(|members| members.iter()).filter(is_baked).collect();
-    old.into_iter().for_each(|member| mirror::remove::<MemberOf>(bevy, member));
+    for member in old {
+        mirror::remove::<MemberOf>(bevy, member);
+    }
     link(bevy, &[pair]);
 }

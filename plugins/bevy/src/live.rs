@@ -1,19 +1,26 @@
 //! Doing to the twins what live link has done to the baked entities.
 
 use bevy_ecs::prelude::*;
+use subscene_runtime as ours;
 use subscene_runtime::scene::{Changes, SceneInstance};
+use subscene_runtime::transform::Parent;
+use subscene_runtime::{Component as _, LinkedEntityGroup};
 
 use crate::baked::{Baked, despawn_twins};
 use crate::spawn::{Site, name, spawn};
 
 pub(crate) fn follow(bevy: &mut World, changes: &Changes, site_of: impl Fn(SceneInstance) -> Option<Site>) {
     let site = |bevy: &World, entity| bevy.resource::<Baked>().world.scene_of(entity).and_then(&site_of);
+    leave_out_orphans(bevy, changes);
     for entity in &changes.added {
-        site(bevy, *entity).into_iter().for_each(|site| spawn(bevy, [*entity], site));
+        for site in site(bevy, *entity) {
+            spawn(bevy, [*entity], site);
+        }
     }
     let mirrors = bevy.resource::<Baked>().mirrors.clone();
     for edits in changes.edited.chunk_by(|a, b| a.entity() == b.entity()) {
-        let (entity, baked) = (edits[0].entity(), bevy.resource_mut::<Baked>().into_inner());
+        let entity = edits[0].entity();
+        let baked = bevy.resource_mut::<Baked>().into_inner();
         let twin = *baked.twins.slot(entity);
         let twin = twin.entity.filter(|own| twin.is_spawned && bevy.get_entity(*own).is_ok());
         let (Some(twin), Some(site @ Site { root: Some(root), .. })) = (twin, site(bevy, entity)) else { continue };
@@ -21,9 +28,40 @@ pub(crate) fn follow(bevy: &mut World, changes: &Changes, site_of: impl Fn(Scene
         name(bevy, &[(entity, twin)], site);
         for edit in edits {
             let concerned = mirrors.iter().filter(|mirror| mirror.names.contains(&edit.component()));
-            concerned.for_each(|mirror| (mirror.edit)(bevy, (entity, twin), edit));
+            for mirror in concerned {
+                (mirror.edit)(bevy, (entity, twin), edit);
+            }
         }
     }
     // Last, so that a child which has moved to another parent does not go with its old one.
     despawn_twins(bevy, changes.removed.iter().copied());
+}
+
+/// Whether the game has despawned an entity's twin.
+fn is_despawned(bevy: &World, entity: ours::Entity) -> bool {
+    let twin = bevy.resource::<Baked>().twins.get(entity);
+    twin.is_spawned && twin.entity.is_none_or(|own| bevy.get_entity(own).is_err())
+}
+
+/// A new child or member of something that the game has despawned would have gone with it, so it is never spawned.
+fn leave_out_orphans(bevy: &mut World, changes: &Changes) {
+    let world = &bevy.resource::<Baked>().world;
+    let mut orphans = Vec::new();
+    for edit in changes.edited.iter().filter(|edit| edit.component() == LinkedEntityGroup::SPEC.name) {
+        if is_despawned(bevy, edit.entity()) {
+            orphans.extend(world.group_of(edit.entity()).unwrap_or_default());
+        }
+    }
+    let parent_of = |entity: &ours::Entity| world.get::<Parent>(*entity).ok().map(|parent| parent.entity);
+    for &entity in &changes.added {
+        // The limit only matters for a damaged image, whose parents could form a circle.
+        let mut ancestors = std::iter::successors(parent_of(&entity), parent_of).take(world.len());
+        if ancestors.any(|ancestor| is_despawned(bevy, ancestor)) {
+            orphans.push(entity);
+        }
+    }
+    let mut baked = bevy.resource_mut::<Baked>();
+    for orphan in orphans {
+        baked.twins.slot(orphan).is_spawned = true;
+    }
 }

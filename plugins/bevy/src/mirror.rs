@@ -129,7 +129,8 @@ pub(crate) fn add<'a, T: ours::Component, Makes: 'static>(
     spawn: fn(&mut World, &[Pair]),
     edit: fn(&mut World, Pair, &Edit),
 ) -> &'a mut App {
-    let (mut baked, makes) = (app.world_mut().get_resource_or_init::<Baked>(), TypeId::of::<Makes>());
+    let mut baked = app.world_mut().get_resource_or_init::<Baked>();
+    let makes = TypeId::of::<Makes>();
     match baked.world.register::<T>() {
         Ok(()) if baked.mirrors.iter().any(|mirror| mirror.makes == makes) => {}
         Ok(()) => Arc::make_mut(&mut baked.mirrors).push(Mirror {
@@ -168,7 +169,9 @@ pub(crate) fn insert<B: Bundle<Effect: NoBundleEffect>>(bevy: &mut World, bundle
 }
 
 pub(crate) fn remove<B: Bundle>(bevy: &mut World, twin: Entity) {
-    bevy.get_entity_mut(twin).into_iter().for_each(|mut twin| _ = twin.remove::<B>());
+    for mut twin in bevy.get_entity_mut(twin) {
+        twin.remove::<B>();
+    }
 }
 
 /// What `make` makes of each `T` that these entities have.

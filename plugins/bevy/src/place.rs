@@ -52,13 +52,14 @@ fn transform(matrix: &Mat4, tolerance: f32) -> Option<Transform> {
 
 /// Two transforms whose product is a sheared matrix: its singular value decomposition, by Jacobi's rotations.
 fn unshear(matrix: &Mat4) -> (Transform, Transform) {
-    let (linear, mut turned) = (Mat3::from_mat4(*matrix).as_dmat3(), DMat3::IDENTITY);
+    let linear = Mat3::from_mat4(*matrix).as_dmat3();
+    let mut turned = DMat3::IDENTITY;
     for (a, b) in [(0, 1), (1, 2), (0, 2)].repeat(8) {
         let [first, second] = [a, b].map(|axis| linear * turned.col(axis));
         let (sine, cosine) =
             (0.5 * (2.0 * first.dot(second)).atan2(first.length_squared() - second.length_squared())).sin_cos();
-        (*turned.col_mut(a), *turned.col_mut(b)) =
-            (cosine * turned.col(a) + sine * turned.col(b), cosine * turned.col(b) - sine * turned.col(a));
+        *turned.col_mut(a) = cosine * turned.col(a) + sine * turned.col(b);
+        *turned.col_mut(b) = cosine * turned.col(b) - sine * turned.col(a);
     }
     let outer = Mat4 { w_axis: matrix.w_axis, ..Mat4::from_mat3((linear * turned).as_mat3()) };
     (
@@ -94,11 +95,13 @@ impl Target {
 impl<'w> Placer<'w> {
     pub fn new(bevy: &'w World, root: Option<Entity>) -> Option<Self> {
         let origin = |root| {
-            let (own, global) = (bevy.get::<Transform>(root)?, bevy.get::<GlobalTransform>(root)?);
+            let own = bevy.get::<Transform>(root)?;
+            let global = bevy.get::<GlobalTransform>(root)?;
             // A root that is new has not been propagated yet.
             Some(if bevy.get::<ChildOf>(root).is_some() { global.affine() } else { own.compute_affine() })
         };
-        let (baked, origin) = (bevy.resource::<Baked>(), root.and_then(origin).unwrap_or_default());
+        let baked = bevy.resource::<Baked>();
+        let origin = root.and_then(origin).unwrap_or_default();
         Some(Self { bevy, baked, parts: baked.world.read_filtered().ok()?, root, origin })
     }
 
@@ -106,7 +109,8 @@ impl<'w> Placer<'w> {
     #[inline]
     fn target(&self, entity: ours::Entity) -> Option<(Target, bool)> {
         let parts = self.parts.get(entity).ok()?;
-        let (place, world) = (Place::of(parts), parts.0.map(|placed| placed.matrix));
+        let place = Place::of(parts);
+        let world = parts.0.map(|placed| placed.matrix);
         let parent =
             place.parent.and_then(|parent| self.baked.twin(parent)).filter(|twin| self.bevy.get_entity(*twin).is_ok());
         let target = Target {
@@ -126,7 +130,8 @@ impl<'w> Placer<'w> {
 
 /// Places twins whose parents' twins exist.
 pub(crate) fn place(bevy: &mut World, pairs: &[Pair], root: Option<Entity>) {
-    let (mut usual, mut unusual) = (Vec::with_capacity(pairs.len()), Vec::new());
+    let mut usual = Vec::with_capacity(pairs.len());
+    let mut unusual = Vec::new();
     if let Some(placer) = Placer::new(bevy, root) {
         for ((target, _), twin) in pairs.iter().filter_map(|(entity, twin)| Some((placer.target(*entity)?, *twin))) {
             match target.bundle() {
@@ -136,16 +141,19 @@ pub(crate) fn place(bevy: &mut World, pairs: &[Pair], root: Option<Entity>) {
         }
     }
     mirror::insert(bevy, usual);
-    unusual.into_iter().for_each(|(twin, target)| place_one(bevy, twin, target));
+    for (twin, target) in unusual {
+        place_one(bevy, twin, target);
+    }
 }
 
 fn place_one(bevy: &mut World, twin: Entity, Target { mut parent, matrix, global }: Target) {
     let mut own = matrix.and_then(|matrix| transform(&matrix, TOLERANCE));
     if let (Some(matrix), None, true) = (matrix, own, bevy.get_entity(twin).is_ok()) {
         let (outer, inner) = unshear(&matrix);
-        let extra = bevy.spawn((Shear, outer, MemberOf { owner: twin, group_size: 0 })).id();
+        let extra = bevy.spawn((Shear, outer, MemberOf { owner: twin, is_baked: false })).id();
         mirror::insert(bevy, parent.map(|parent| (extra, ChildOf(parent))).into_iter().collect());
-        (parent, own) = (Some(extra), Some(inner));
+        parent = Some(extra);
+        own = Some(inner);
     }
     mirror::insert(bevy, own.map(|own| (twin, (own, global))).into_iter().collect());
     mirror::insert(bevy, parent.map(|parent| (twin, ChildOf(parent))).into_iter().collect());
@@ -154,16 +162,15 @@ fn place_one(bevy: &mut World, twin: Entity, Target { mut parent, matrix, global
 /// Follows one entity's edits. Of its position, rotation and scale, those that the designer left alone keep the game's values.
 pub(crate) fn edit(bevy: &mut World, pair @ (entity, twin): Pair, root: Entity, edits: &[Edit]) {
     fn versions<T: ours::Component + Clone>(baked: &Baked, entity: ours::Entity, edits: &[Edit]) -> [Option<T>; 2] {
-        let (now, edit) = (baked.get::<T>(entity), edits.iter().find(|edit| edit.component() == T::SPEC.name));
+        let now = baked.get::<T>(entity);
+        let edit = edits.iter().find(|edit| edit.component() == T::SPEC.name);
         [edit.map_or(now.clone(), Edit::before), now]
     }
     let baked = bevy.resource::<Baked>();
-    let (placed, parent, local, post) = (
-        versions(baked, entity, edits),
-        versions(baked, entity, edits),
-        versions(baked, entity, edits),
-        versions(baked, entity, edits),
-    );
+    let placed = versions(baked, entity, edits);
+    let parent = versions(baked, entity, edits);
+    let local = versions(baked, entity, edits);
+    let post = versions(baked, entity, edits);
     let [was, is] =
         [0, 1].map(|at| Place::of((placed[at].as_ref(), parent[at].as_ref(), local[at].as_ref(), post[at].as_ref())));
     let [before, after] = [was, is].map(|place| transform(&place.matrix?, TOLERANCE));
@@ -185,6 +192,8 @@ pub(crate) fn edit(bevy: &mut World, pair @ (entity, twin): Pair, root: Entity, 
             mirror::remove::<(Transform, GlobalTransform)>(bevy, twin);
         }
         place(bevy, &[pair], Some(root));
-        extra.into_iter().for_each(|extra| _ = bevy.try_despawn(extra));
+        for extra in extra {
+            bevy.try_despawn(extra);
+        }
     }
 }

@@ -183,7 +183,8 @@ impl Scenes {
     fn advance(&mut self, bevy: &mut World, started: Instant) {
         let mut has_spawned = false;
         for (&root, request) in &mut self.requests {
-            let (site, baked) = (request.site(root), bevy.resource::<Baked>());
+            let site = request.site(root);
+            let baked = bevy.resource::<Baked>();
             if let Step::Loading(scene) = request.step {
                 match baked.world.scene_state(scene) {
                     LoadState::Loading => {}

@@ -21,7 +21,9 @@ pub(crate) struct Site {
 pub(crate) fn spawn(bevy: &mut World, entities: impl IntoIterator<Item = ours::Entity>, site: Site) {
     let (mut pairs, mut waiting) = claim(&mut bevy.resource_mut::<Baked>(), entities);
     let Baked { spawners, mirrors, .. } = bevy.resource::<Baked>();
-    let (spawners, mirrors, place_alone) = (spawners.clone(), mirrors.clone(), Spawner::of::<()>(Vec::new()));
+    let spawners = spawners.clone();
+    let mirrors = mirrors.clone();
+    let place_alone = Spawner::of::<()>(Vec::new());
     let mut groups = Vec::new();
     // An observer of a component can rely on the `Name`, which no bundle has.
     let usable = spawners.iter().filter(|_| !site.has_names).chain([&place_alone]);
@@ -41,16 +43,21 @@ pub(crate) fn spawn(bevy: &mut World, entities: impl IntoIterator<Item = ours::E
 
     // Each step goes over the whole block, so that an observer finds an entity's relatives as far along as itself.
     groups.retain(|(pairs, _)| !pairs.is_empty());
-    groups.iter().for_each(|(pairs, _)| name(bevy, pairs, site));
+    for (pairs, _) in groups.iter() {
+        name(bevy, pairs, site);
+    }
     for mirror in mirrors.iter() {
         let lacking = groups.iter().filter(|(_, members)| !members.contains(&mirror.makes));
-        lacking.for_each(|(pairs, _)| (mirror.spawn)(bevy, pairs));
+        for (pairs, _) in lacking {
+            (mirror.spawn)(bevy, pairs);
+        }
     }
 }
 
 /// Marks those that are yet to be spawned, and returns them: those that have an empty twin already, and the rest.
 fn claim(baked: &mut Baked, entities: impl IntoIterator<Item = ours::Entity>) -> (Vec<Pair>, Vec<ours::Entity>) {
-    let (mut referred_to, mut fresh) = (Vec::new(), Vec::new());
+    let mut referred_to = Vec::new();
+    let mut fresh = Vec::new();
     // It passes over templates.
     let Ok(parents) = baked.world.read_filtered::<Option<&Parent>, Hidden>() else { return (referred_to, fresh) };
     for entity in entities {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bevy_ecs::prelude::*;
 use subscene_runtime as ours;
-use subscene_runtime::{LinkedEntityGroup, PrefabId};
+use subscene_runtime::PrefabId;
 
 use crate::Link;
 use crate::baked::{Baked, despawn_twins};
@@ -62,7 +62,8 @@ pub trait SpawnTemplate {
 
 impl SpawnTemplate for Commands<'_, '_> {
     fn spawn_template(&mut self, template: impl Into<BakedTemplate>) -> EntityCommands<'_> {
-        let (template, root) = (template.into(), self.spawn_empty().id());
+        let template = template.into();
+        let root = self.spawn_empty().id();
         self.queue(move |bevy: &mut World| {
             if let Err(cause) = copy(bevy, template, root) {
                 log::error!("cannot spawn {template:?}: {cause}");
@@ -73,7 +74,7 @@ impl SpawnTemplate for Commands<'_, '_> {
 }
 
 fn members(world: &ours::World, root: ours::Entity) -> Vec<ours::Entity> {
-    world.get::<LinkedEntityGroup>(root).map_or(vec![root], |group| group.iter().map(|member| member.entity).collect())
+    world.group_of(root).unwrap_or_else(|_| vec![root])
 }
 
 fn copy(bevy: &mut World, BakedTemplate(known): BakedTemplate, twin: Entity) -> Result<(), BevyError> {
@@ -85,7 +86,8 @@ fn copy(bevy: &mut World, BakedTemplate(known): BakedTemplate, twin: Entity) -> 
     let mut baked = bevy.resource_mut::<Baked>();
     let root = baked.world.instantiate(template.ok_or("no loaded scene has this template")?)?;
     baked.twins.slot(root).entity = Some(twin);
-    let (all, end) = (members(&baked.world, root), CopyOf(root, baked.copies.clone()));
+    let all = members(&baked.world, root);
+    let end = CopyOf(root, baked.copies.clone());
     bevy.get_entity_mut(twin)?.insert(end);
     spawn(bevy, all, Site { root: None, has_names: false });
     Ok(())

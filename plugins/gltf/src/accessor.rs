@@ -59,10 +59,8 @@ impl Gltf<'_> {
             .ok_or_else(|| format!("the accessor {index} cannot be a `{}` here", accessor.shape))?;
         let mut numbers = self.dense(accessor, accessor, accessor.count, lanes)?;
         if let Some(sparse) = &accessor.sparse {
-            let (indices, values) = (
-                self.dense(&sparse.indices, &sparse.indices, sparse.count, 1)?,
-                self.dense(&sparse.values, accessor, sparse.count, lanes)?,
-            );
+            let indices = self.dense(&sparse.indices, &sparse.indices, sparse.count, 1)?;
+            let values = self.dense(&sparse.values, accessor, sparse.count, lanes)?;
             for (at, value) in indices.into_iter().zip(values.chunks(lanes)) {
                 numbers
                     .chunks_mut(lanes)

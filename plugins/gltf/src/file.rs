@@ -1,10 +1,12 @@
 //! Opening a glTF file and its buffers.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use base64::Engine;
 use subscene_baking::{BakeError, FileRef, Reader};
 
+use crate::budget::Budget;
 use crate::json::{self, Root, item};
 
 /// Required extensions that we read, or that change nothing but how a surface looks.
@@ -21,6 +23,7 @@ const HARMLESS: [&str; 7] = [
 pub struct Gltf<'s> {
     pub file: FileRef,
     pub root: Root,
+    pub budget: Budget,
     buffers: Vec<Cow<'s, [u8]>>,
 }
 
@@ -53,9 +56,6 @@ fn split_glb(bytes: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
 }
 
 fn parse(bytes: &[u8]) -> Result<(Root, Option<&[u8]>), String> {
-    if bytes.starts_with(b"version https://git-lfs") {
-        return Err("this is a Git LFS pointer, and not the model; run `git lfs pull`".into());
-    }
     let (text, binary) = if bytes.starts_with(b"glTF") {
         split_glb(bytes).ok_or("this is cut short, or is not glTF 2.0")?
     } else {
@@ -81,7 +81,11 @@ impl<'s> Gltf<'s> {
             Some(Located::Embedded(bytes)) => Ok(Cow::Owned(bytes)),
             None => Ok(Cow::Borrowed(binary.unwrap_or_default())),
         };
-        Ok(Self { buffers: root.buffers.iter().map(load).collect::<Result<_, _>>()?, file: file.clone(), root })
+        let buffers: Vec<_> = root.buffers.iter().map(load).collect::<Result<_, _>>()?;
+        // Several buffers may be one file, which counts once.
+        let distinct: HashSet<_> = buffers.iter().map(|buffer| (buffer.as_ptr(), buffer.len())).collect();
+        let budget = Budget::for_buffers_of(distinct.iter().map(|(_, len)| len).sum());
+        Ok(Self { file: file.clone(), root, budget, buffers })
     }
 
     /// A buffer view's bytes and stride.

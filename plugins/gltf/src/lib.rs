@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod accessor;
+mod budget;
 mod extras;
 mod file;
 mod json;
@@ -19,5 +20,9 @@ const EXTENSIONS: [&str; 2] = ["glb", "gltf"];
 
 /// The importer, and the model reader.
 pub fn plugin() -> Plugin {
-    Plugin::new("gltf").importer(&EXTENSIONS, prefab::import_gltf).model_reader(&EXTENSIONS, meshes::read_model)
+    Plugin::new("gltf")
+        .importer(&EXTENSIONS, prefab::import_gltf)
+        .model_reader(&EXTENSIONS, meshes::read_model)
+        .warning(prefab::EXTRAS_SKIPPED)
+        .warning(prefab::ANIMATION_SKIPPED)
 }

@@ -22,7 +22,8 @@ impl Gltf<'_> {
     }
 
     pub fn material(&self, source: &Material) -> Result<ModelMaterial, String> {
-        let (pbr, mut material) = (&source.pbr_metallic_roughness, ModelMaterial::default());
+        let pbr = &source.pbr_metallic_roughness;
+        let mut material = ModelMaterial::default();
         material.color = pbr.base_color_factor.unwrap_or([1.0; 4]).into();
         material.metallic = pbr.metallic_factor.unwrap_or(1.0);
         material.roughness = pbr.roughness_factor.unwrap_or(1.0);
@@ -52,7 +53,8 @@ pub fn coordinates(material: &Material) -> (usize, Affine2) {
     .flatten();
     let Some(texture) = textures.next() else { return (0, Affine2::IDENTITY) };
     let Some(transform) = &texture.extensions.texture_transform else { return (texture.tex_coord, Affine2::IDENTITY) };
-    let ((sine, cosine), scale) = (libm::sincosf(transform.rotation), transform.scale.map_or(Vec2::ONE, Vec2::from));
+    let (sine, cosine) = libm::sincosf(transform.rotation);
+    let scale = transform.scale.map_or(Vec2::ONE, Vec2::from);
     let linear = Mat2::from_cols(Vec2::new(cosine, -sine) * scale.x, Vec2::new(sine, cosine) * scale.y);
     (transform.tex_coord.unwrap_or(texture.tex_coord), Affine2::from_mat2_translation(linear, transform.offset.into()))
 }

@@ -18,6 +18,7 @@ pub fn read_model(file: &FileRef, reader: &mut Reader<'_>) -> Result<Model, Bake
             .iter()
             .map(|material| gltf.material(material).map(Arc::new))
             .collect::<Result<Vec<_>, _>>()?;
+        gltf.budget.spend(elements_of_meshes(&gltf))?;
         let mut model = Model::default();
         for mesh in &gltf.root.meshes {
             model.meshes.push(
@@ -30,6 +31,25 @@ pub fn read_model(file: &FileRef, reader: &mut Reader<'_>) -> Result<Model, Bake
     Gltf::open(file, reader).and_then(read).map_err(|error| format!("in `{}`: {error}", file.path()).into())
 }
 
+/// How many elements reading every primitive will unpack. It is known from the JSON alone, so too many are refused at once.
+fn elements_of_meshes(gltf: &Gltf<'_>) -> usize {
+    let mut total = 0usize;
+    for primitive in gltf.root.meshes.iter().flat_map(|mesh| &mesh.primitives) {
+        let set =
+            primitive.material.and_then(|index| gltf.root.materials.get(index)).map_or(0, |found| coordinates(found).0);
+        let names = ["POSITION", "NORMAL", "COLOR_0", &format!("TEXCOORD_{set}")];
+        let used = names.into_iter().filter_map(|name| primitive.attributes.get(name)).chain(&primitive.indices);
+        for accessor in used.filter_map(|index| gltf.root.accessors.get(*index)) {
+            let sparse = accessor.sparse.as_ref().map_or(0, |sparse| sparse.count);
+            // One that is longer than its view has an error of its own to come.
+            let room =
+                accessor.buffer_view.and_then(|view| gltf.view(view).ok()).map_or(usize::MAX, |(bytes, _)| bytes.len());
+            total = total.saturating_add(accessor.count.min(room).max(sparse));
+        }
+    }
+    total
+}
+
 fn place(nodes: &[Node<'_>], above: Mat4, placements: &mut Vec<(usize, Mat4)>) {
     for node in nodes {
         let matrix = above * Mat4::from_scale_rotation_translation(node.scale, node.rotation, node.position);
@@ -39,7 +59,8 @@ fn place(nodes: &[Node<'_>], above: Mat4, placements: &mut Vec<(usize, Mat4)>) {
 }
 
 fn part(gltf: &Gltf<'_>, primitive: &Primitive, materials: &[Arc<ModelMaterial>]) -> Result<ModelPart, String> {
-    let (mut part, attribute) = (ModelPart::default(), |name: &str| primitive.attributes.get(name));
+    let mut part = ModelPart::default();
+    let attribute = |name: &str| primitive.attributes.get(name);
     part.material = primitive.material.map(|index| item(materials, index, "material").cloned()).transpose()?;
     part.positions = gltf.vectors::<3, _>(attribute("POSITION"))?;
     if part.positions.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use subscene_baking::NewObject;
 use subscene_runtime::glam::{Mat4, Quat, Vec3};
 use subscene_runtime::transform::scale_rotation_position;
 
@@ -10,9 +11,13 @@ use crate::json::{self, item};
 
 /// Deeper than this, a scene could not hold it.
 const MOST_LEVELS: usize = 500;
+/// An instance becomes an object, which takes as much memory as this many of an accessor's elements.
+const ELEMENTS_PER_INSTANCE: usize = 32;
 
 pub struct Node<'g> {
     pub name: String,
+    /// Whether another export, with its siblings in another order, could give its name to one of those.
+    pub is_named_by_position: bool,
     pub position: Vec3,
     pub rotation: Quat,
     pub scale: Vec3,
@@ -22,20 +27,18 @@ pub struct Node<'g> {
     pub children: Vec<Node<'g>>,
 }
 
-/// A name that a scene allows. One that is allowed already is kept.
-fn legal(name: &str) -> String {
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let is_reserved = matches!(name, "." | "..")
-        || name.strip_prefix('#').is_some_and(is_number)
-        || name.rsplit_once('+').is_some_and(|(_, end)| is_number(end));
-    if name.is_empty() { "Node".into() } else { name.replace('/', "_") + if is_reserved { "_" } else { "" } }
-}
-
 /// The second `Tree` among siblings becomes `Tree (2)`, or the next such name that none of them has.
 fn make_unique(nodes: &mut [Node<'_>]) {
-    let (mut taken, mut seen): (HashSet<_>, HashMap<String, usize>) =
-        (nodes.iter().map(|node| node.name.clone()).collect(), HashMap::new());
+    let mut taken = HashSet::new();
+    let mut shared = HashSet::new();
+    for node in nodes.iter() {
+        if !taken.insert(node.name.clone()) {
+            shared.insert(node.name.clone());
+        }
+    }
+    let mut seen = HashMap::<String, usize>::new();
     for node in nodes {
+        node.is_named_by_position |= shared.contains(&node.name);
         let count = seen.entry(node.name.clone()).or_default();
         *count += 1;
         while *count > 1 {
@@ -94,7 +97,8 @@ impl Gltf<'_> {
             let children = self.siblings(&source.children, instances, visited, depth + 1)?;
             let mesh = source.mesh.filter(|_| instancing.is_none());
             nodes.push(Node {
-                name: legal(&source.name),
+                name: if source.name.is_empty() { "Node".into() } else { NewObject::legal_name(&source.name) },
+                is_named_by_position: false,
                 position,
                 rotation: unit(rotation)?,
                 scale,
@@ -110,15 +114,19 @@ impl Gltf<'_> {
 
     fn instances(&self, instancing: &json::Instancing, mesh: Option<usize>) -> Result<Vec<Node<'_>>, String> {
         let attribute = |name| instancing.attributes.get(name);
+        let accessors = instancing.attributes.values().filter_map(|index| self.root.accessors.get(*index));
+        let count = accessors.map(|accessor| accessor.count).max().unwrap_or(0);
+        self.budget.spend(count.saturating_mul(ELEMENTS_PER_INSTANCE))?;
         let (positions, scales): (Vec<Vec3>, Vec<Vec3>) =
             (self.vectors::<3, _>(attribute("TRANSLATION"))?, self.vectors::<3, _>(attribute("SCALE"))?);
         let rotations: Vec<[f32; 4]> = self.vectors(attribute("ROTATION"))?;
         let instance = |index| {
             let rotation = unit(rotations.get(index).copied().map_or(Quat::IDENTITY, Quat::from_array))?;
-            let (position, scale) =
-                (positions.get(index).copied().unwrap_or_default(), scales.get(index).copied().unwrap_or(Vec3::ONE));
+            let position = positions.get(index).copied().unwrap_or_default();
+            let scale = scales.get(index).copied().unwrap_or(Vec3::ONE);
             Ok(Node {
                 name: format!("Instance {index}"),
+                is_named_by_position: true,
                 position,
                 rotation,
                 scale,

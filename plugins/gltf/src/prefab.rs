@@ -9,6 +9,9 @@ use crate::file::Gltf;
 use crate::json::{self, item};
 use crate::nodes::Node;
 
+pub const EXTRAS_SKIPPED: &str = "gltf-extras-skipped";
+pub const ANIMATION_SKIPPED: &str = "gltf-animation-skipped";
+
 /// Exporters write lux and candela as this many times the strength that their user set.
 const LUMENS_PER_WATT: f32 = 683.0;
 
@@ -32,7 +35,8 @@ pub fn import_gltf(importer: &mut Importer<'_>) -> Result<NewObject, BakeError> 
 
     let skipped: Vec<_> = builder.skipped.iter().map(|(name, why)| format!("`{name}` ({why})")).collect();
     if !skipped.is_empty() {
-        importer.warn(format!("these extras were skipped: {}", skipped.join(", ")));
+        let message = format!("these extras were skipped: {}", skipped.join(", "));
+        importer.warn(BakeError::new(message).code(EXTRAS_SKIPPED));
     }
     let has_morphs =
         gltf.root.meshes.iter().flat_map(|mesh| &mesh.primitives).any(|primitive| !primitive.targets.is_empty());
@@ -43,7 +47,8 @@ pub fn import_gltf(importer: &mut Importer<'_>) -> Result<NewObject, BakeError> 
     ];
     let moving: Vec<_> = moving.into_iter().filter_map(|(has, what)| has.then_some(what)).collect();
     if !moving.is_empty() {
-        importer.warn(format!("its {} were skipped: only the rest pose is baked", moving.join(" and ")));
+        let message = format!("its {} were skipped: only the rest pose is baked", moving.join(" and "));
+        importer.warn(BakeError::new(message).code(ANIMATION_SKIPPED));
     }
     Ok(root)
 }
@@ -57,7 +62,8 @@ impl Builder<'_, '_> {
     }
 
     fn object(&mut self, node: &Node<'_>) -> Result<NewObject, String> {
-        let (root, mut components) = (&self.gltf.root, Vec::new());
+        let root = &self.gltf.root;
+        let mut components = Vec::new();
         components.extend(
             node.mesh.map(|mesh| format!("render_MeshRenderer(mesh: Part(file: {}, mesh: {mesh}))", self.gltf.file)),
         );
@@ -72,7 +78,10 @@ impl Builder<'_, '_> {
                     .transpose()?,
             );
         }
-        let object = NewObject::named(&node.name).position(node.position).rotation(node.rotation).scale(node.scale);
+        let mut object = NewObject::named(&node.name).position(node.position).rotation(node.rotation).scale(node.scale);
+        if node.is_named_by_position {
+            object = object.named_by_position();
+        }
         components.retain(|_| self.renders);
         let object = self.with_extras(object, components, node.source.map(|source| &source.extras));
         self.with_children(object, &node.children)
@@ -117,9 +126,10 @@ fn light(light: &json::Light) -> String {
         "spot" => "Spot",
         _ => "Directional",
     };
-    let (color, intensity) = (light.color.unwrap_or([1.0; 3]), light.intensity.unwrap_or(1.0) / LUMENS_PER_WATT);
-    let (inner, outer) =
-        (light.spot.inner_cone_angle.to_degrees(), light.spot.outer_cone_angle.map_or(45.0, f32::to_degrees));
+    let color = light.color.unwrap_or([1.0; 3]);
+    let intensity = light.intensity.unwrap_or(1.0) / LUMENS_PER_WATT;
+    let inner = light.spot.inner_cone_angle.to_degrees();
+    let outer = light.spot.outer_cone_angle.map_or(45.0, f32::to_degrees);
     let range = light.range.map(|range| format!(", range: {range:?}")).unwrap_or_default();
     format!(
         "render_Light(kind: {kind}, color: {color:?}, intensity: {intensity:?}, inner_angle: {inner:?}, outer_angle: {outer:?}{range})"

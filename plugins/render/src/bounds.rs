@@ -21,8 +21,8 @@ pub fn make_renderable(
     let unplaced = || LocalToWorld {
         matrix: world.get::<LocalTransform>(entity).map_or(Mat4::IDENTITY, LocalTransform::to_matrix),
     };
-    let (placed, filter) =
-        (world.get(entity).copied().unwrap_or_else(|_| unplaced()), world.get::<RenderFilter>(entity).copied());
+    let placed = world.get(entity).copied().unwrap_or_else(|_| unplaced());
+    let filter = world.get::<RenderFilter>(entity).copied();
     let bounds = (RenderBounds { aabb }, WorldBounds { aabb: aabb.transformed(&placed.matrix) });
     world.remove::<ChunkBounds>(entity)?;
     world.add(entity, (MaterialMeshInfo { mesh, material }, placed, bounds, filter.unwrap_or_default()))

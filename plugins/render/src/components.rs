@@ -87,7 +87,20 @@ pub struct LodRange {
     pub origin: Vec3,
 }
 
-/// A point of view. It looks along its -Z, with Y up.
+/// A further range that must hold as well as the entity's [`LodRange`], from a `LodGroup` around its own that stands elsewhere.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[component(name = "render::OuterLodRange", buffer = 1)]
+#[repr(C)]
+pub struct OuterLodRange {
+    /// The least distance.
+    pub from: f32,
+    /// The distance at which it is no longer drawn.
+    pub until: f32,
+    /// Where that group stands, in the entity's own space.
+    pub origin: Vec3,
+}
+
+/// A point of view. It looks along its -Z, with Y up, and its scale is ignored.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(name = "render::Camera")]
 #[repr(C)]

@@ -5,7 +5,7 @@ use subscene_runtime::prelude::*;
 use subscene_runtime::query::Chunk;
 use subscene_runtime::{ChunkBounds, Error, WorldBounds};
 
-use crate::{DisableRendering, LodRange, Material, MaterialMeshInfo, Mesh, RenderFilter, View};
+use crate::{DisableRendering, LodRange, Material, MaterialMeshInfo, Mesh, OuterLodRange, RenderFilter, View};
 
 /// What one instanced draw call can draw.
 #[derive(Debug)]
@@ -45,6 +45,7 @@ type Drawn = (
     &'static WorldBounds,
     &'static RenderFilter,
     Option<&'static LodRange>,
+    Option<&'static Buffer<OuterLodRange>>,
     Option<&'static ChunkBounds>,
     Option<&'static LocalTransform>,
 );
@@ -61,32 +62,46 @@ struct Batches<'w> {
 /// those out of view are never read.
 pub fn cull<'w>(world: &'w World, view: &View) -> Result<Vec<Batch<'w>>, Error> {
     let mut batches = Batches::default();
-    world.read_filtered::<Drawn, Without<DisableRendering>>()?.into_chunks().for_each(|chunk| batches.add(chunk, view));
+    for chunk in world.read_filtered::<Drawn, Without<DisableRendering>>()?.into_chunks() {
+        batches.add(chunk, view);
+    }
     Ok(batches.all)
 }
 
 impl<'w> Batches<'w> {
     #[inline]
     fn add(&mut self, chunk: Chunk<'w, Drawn>, view: &View) {
-        let (entities, placed, infos, bounds, filter, lods, around, moving) = chunk.data;
-        let (filter, around) = (filter[0], around.filter(|_| moving.is_none()).map(|around| &around[0].aabb));
-        if view.layers.unbounded_shr(filter.layer.into()) & 1 == 0 || around.is_some_and(|around| !view.touches(around))
-        {
+        let (entities, placed, infos, bounds, filter, lods, outer_lods, around, moving) = chunk.data;
+        let filter = filter[0];
+        let around = around.filter(|_| moving.is_none()).map(|around| &around[0].aabb);
+        let is_seen_layer = view.layers.unbounded_shr(filter.layer.into()) & 1 == 1;
+        if !is_seen_layer || around.is_some_and(|around| !view.touches(around)) {
             return;
         }
-        let (is_inside, positions) =
-            (around.is_some_and(|around| view.contains(around)), self.positions.entry(filter).or_default());
+        let is_inside = around.is_some_and(|around| view.contains(around));
+        let positions = self.positions.entry(filter).or_default();
         for (row, (entity, info)) in entities.zip(infos).enumerate() {
-            let is_its_level = |lod: &LodRange| {
-                (lod.from..lod.until).contains(&placed[row].transform_point(lod.origin).distance(view.position))
-            };
-            if (is_inside || view.touches(&bounds[row].aabb)) && lods.is_none_or(|lods| is_its_level(&lods[row])) {
-                let position = *positions.entry((info.mesh.to_bits(), info.material.to_bits())).or_insert_with(|| {
-                    self.all.push(Batch { mesh: info.mesh, material: info.material, filter, instances: Vec::new() });
-                    self.all.len() - 1
-                });
-                self.all[position].instances.push(Instance { entity, matrix: &placed[row].matrix });
+            if !is_inside && !view.touches(&bounds[row].aabb) {
+                continue;
             }
+            if let Some(lods) = lods {
+                let outer = outer_lods.map_or(&[][..], |outer_lods| &outer_lods[row]);
+                if !is_its_level(&lods[row], outer, &placed[row], view.position) {
+                    continue;
+                }
+            }
+            let position = *positions.entry((info.mesh.to_bits(), info.material.to_bits())).or_insert_with(|| {
+                self.all.push(Batch { mesh: info.mesh, material: info.material, filter, instances: Vec::new() });
+                self.all.len() - 1
+            });
+            self.all[position].instances.push(Instance { entity, matrix: &placed[row].matrix });
         }
     }
+}
+
+#[inline]
+fn is_its_level(own: &LodRange, outer: &[OuterLodRange], placed: &LocalToWorld, eye: Vec3) -> bool {
+    let distance_to = |origin| placed.transform_point(origin).distance(eye);
+    (own.from..own.until).contains(&distance_to(own.origin))
+        && outer.iter().all(|range| (range.from..range.until).contains(&distance_to(range.origin)))
 }

@@ -30,8 +30,8 @@ mod view;
 pub use baking::plugin;
 pub use bounds::{make_renderable, update_bounds};
 pub use components::{
-    BaseColor, Camera, DisableRendering, EmissiveColor, Light, LightKind, LodRange, MaterialMeshInfo, RenderBounds,
-    RenderFilter,
+    BaseColor, Camera, DisableRendering, EmissiveColor, Light, LightKind, LodRange, MaterialMeshInfo, OuterLodRange,
+    RenderBounds, RenderFilter,
 };
 pub use cull::{Batch, Instance, cull};
 pub use material::{Alpha, AlphaView, ColorSpace, Material, MaterialView, Texture, TextureEncoding, TextureView};

@@ -34,13 +34,16 @@ fn squares(normals: &[Vec3], distance: f32) -> Mesh {
 
 /// Turns an outline, given from the bottom up, about Y.
 fn lathe(outline: &[Ring]) -> Mesh {
-    let (top, mut vertices, mut indices) = (outline[outline.len() - 1].0.y, Vec::new(), Vec::new());
+    let top = outline[outline.len() - 1].0.y;
+    let mut vertices = Vec::new();
+    let mut indices = Vec::new();
     for (ring, &(point, normal)) in outline.iter().enumerate() {
         for segment in 0..=SEGMENTS {
             let around = direction(TAU * (segment % SEGMENTS) as f32 / SEGMENTS as f32);
             let turned = |flat: Vec2| Vec3::new(flat.x * around.x, flat.y, -flat.x * around.y);
             let uv = Vec2::new(segment as f32 / SEGMENTS as f32, 0.5 - 0.5 * point.y / top);
-            let (above, below) = (vertices.len() as u32, (vertices.len() as u32).wrapping_sub(SEGMENTS + 1));
+            let above = vertices.len() as u32;
+            let below = (vertices.len() as u32).wrapping_sub(SEGMENTS + 1);
             vertices.push(Vertex { position: turned(point), normal: turned(normal), uv, color: Vec4::ONE });
             if let Some((lower, _)) = outline[..ring].last().filter(|(lower, _)| segment < SEGMENTS && *lower != point)
             {
@@ -85,7 +88,8 @@ impl Mesh {
 
     /// An upright cylinder, 1 across and 2 high.
     pub fn cylinder() -> Self {
-        let (low, high) = (Vec2::new(0.5, -1.0), Vec2::new(0.5, 1.0));
+        let low = Vec2::new(0.5, -1.0);
+        let high = Vec2::new(0.5, 1.0);
         lathe(&[
             (Vec2::NEG_Y, Vec2::NEG_Y),
             (low, Vec2::NEG_Y),

@@ -29,7 +29,7 @@ impl View {
         }
     }
 
-    /// A camera's, for a picture of this width over height.
+    /// A camera's, for a picture of this width over height. Any scale in `placed` is ignored.
     pub fn of(camera: &Camera, placed: &LocalToWorld, aspect: f32) -> Self {
         let Camera { near, far, layers, .. } = *camera;
         let (scale, depth, w) = match camera.orthographic_height {
@@ -46,7 +46,7 @@ impl View {
             Vec4::new(0.0, 0.0, depth.x, w.x),
             Vec4::new(0.0, 0.0, depth.y, w.y),
         );
-        Self { layers, ..Self::new(projection * placed.matrix.inverse(), placed.position()) }
+        Self { layers, ..Self::new(projection * without_scale(&placed.matrix).inverse(), placed.position()) }
     }
 
     /// One that sees all around, and so only chooses levels of detail: for shadows, which what is out of sight can cast.
@@ -57,7 +57,8 @@ impl View {
     /// For each group of planes, how far inside each the box's centre is, and how far the box reaches towards it.
     #[inline]
     fn measure(&self, aabb: &Aabb) -> [(Vec4, Vec4); 2] {
-        let (center, half) = (aabb.center(), aabb.half_size());
+        let center = aabb.center();
+        let half = aabb.half_size();
         let measure = |[x, y, z, offset]: &[Vec4; 4]| {
             (
                 x * center.x + y * center.y + z * center.z + offset,
@@ -80,4 +81,11 @@ impl View {
         let [a, b] = self.measure(aabb);
         (a.0 - a.1).min(b.0 - b.1).cmpge(Vec4::ZERO).all()
     }
+}
+
+/// The same position, line of sight and way up, with unit axes at right angles.
+fn without_scale(matrix: &Mat4) -> Mat4 {
+    let back = matrix.z_axis.truncate().normalize_or(Vec3::Z);
+    let right = matrix.y_axis.truncate().cross(back).normalize_or(back.any_orthonormal_vector());
+    Mat4::from_cols(right.extend(0.0), back.cross(right).extend(0.0), back.extend(0.0), matrix.w_axis)
 }

@@ -5,19 +5,24 @@ mod parallel;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashMap;
-use subscene_schema::BufferElement;
+use subscene_schema::{Buffer, BufferElement, Bundle, Component, Entity};
 
 pub use parallel::ParallelWriter;
 
+use crate::components::InstanceOf;
+use crate::error::Error;
 use crate::query::QueryFilter;
-use crate::storage::{MAX_VERSION, visit_entities};
-use crate::{Buffer, Bundle, Component, Entity, Error, InstanceOf, World};
+use crate::storage::{find_placeholder, visit_entities};
+use crate::world::World;
 
 /// A list of changes to a world, each like the [`World`] method of the same name. In a system, ask for
 /// [`Commands`](crate::system::Commands).
 ///
 /// `spawn` and `instantiate` return a *placeholder*. It stands for the new entity in this buffer's commands, and in the
 /// component values that they carry. A command for an entity that has died by playback is skipped.
+///
+/// In a managed component, playback replaces a placeholder in each field that is [`HoldsEntities`](crate::HoldsEntities). One
+/// in any other type makes the command fail, if that type is `Debug`. If it is not, the first use of the handle fails.
 ///
 /// ```
 /// # use subscene_runtime::prelude::*;
@@ -57,12 +62,19 @@ struct Call<B>(B, Apply<B>);
 
 impl<B: Bundle> Action for Call<B> {
     fn apply(self: Box<Self>, world: &mut World, target: Entity, handles: &Handles) -> Result<(), Error> {
-        let (Self(mut bundle, apply), mut resolved) = (*self, Ok(()));
+        let Self(mut bundle, apply) = *self;
+        let mut resolved = Ok(());
         visit_entities(&mut bundle, &mut |entity| match resolve(*entity, handles) {
             Ok(handle) => *entity = handle,
             Err(error) => resolved = Err(error),
         });
-        resolved.and_then(|()| apply(world, target, bundle))
+        resolved?;
+        if !handles.is_empty()
+            && let Some((component, field)) = find_placeholder(&mut bundle)
+        {
+            return Err(Error::UnreachablePlaceholder { component, field });
+        }
+        apply(world, target, bundle)
     }
 
     fn try_clone(&self) -> Result<Box<dyn Action>, Error> {
@@ -71,16 +83,12 @@ impl<B: Bundle> Action for Call<B> {
 }
 
 fn resolve(entity: Entity, handles: &Handles) -> Result<Entity, Error> {
-    if entity.version() > MAX_VERSION {
-        handles.get(&entity).copied().ok_or(Error::ForeignPlaceholder)
-    } else {
-        Ok(entity)
-    }
+    if entity.is_placeholder() { handles.get(&entity).copied().ok_or(Error::ForeignPlaceholder) } else { Ok(entity) }
 }
 
 /// Unique in the process, so that one from another buffer is always noticed.
 fn placeholder() -> Entity {
-    static NEXT: AtomicU64 = AtomicU64::new(Entity::new(0, MAX_VERSION + 1).to_bits());
+    static NEXT: AtomicU64 = AtomicU64::new(Entity::new(0, Entity::MAX_VERSION + 1).to_bits());
     Entity::from_bits(NEXT.fetch_add(1, Ordering::Relaxed))
 }
 
@@ -177,43 +185,48 @@ impl CommandBuffer {
     /// is returned.
     pub fn play(&mut self, world: &mut World) -> Result<(), Error> {
         // Every handle is reserved first, so that a value can refer to an entity that is made after it.
-        let reserve = |(target, _): &(Target, _)| match *target {
-            Target::New(placeholder) => Some((placeholder, world.storage.rows.entities.reserve())),
-            _ => None,
-        };
-        let handles: Handles = self.commands.iter().filter_map(reserve).collect();
-        let play = |(target, action): (Target, Box<dyn Action>)| match target {
-            Target::World => action.apply(world, Entity::NULL, &handles),
-            Target::New(placeholder) => {
-                let entity = handles[&placeholder];
-                action.apply(world, entity, &handles).inspect_err(|_| {
-                    if world.storage.rows.entities.is_vacant(entity) {
-                        world.storage.rows.entities.free(entity);
-                    }
-                })
+        let mut handles = Handles::default();
+        for (target, _) in &self.commands {
+            if let Target::New(placeholder) = target {
+                handles.insert(*placeholder, world.reserve_entity());
             }
-            Target::Existing(entity) => match action.apply(world, resolve(entity, &handles)?, &handles) {
-                // It was sorted before the command that makes its entity.
-                Err(Error::NotAlive(unborn))
-                    if handles.get(&entity) == Some(&unborn) && world.storage.rows.entities.is_vacant(unborn) =>
-                {
-                    Err(Error::NotAlive(unborn))
-                }
-                Err(Error::NotAlive(dead) | Error::MissingComponent(dead, _))
-                    if !dead.is_null() && !world.is_alive(dead) =>
-                {
-                    Ok(())
-                }
-                other => other,
-            },
-        };
-        self.commands.drain(..).map(play).reduce(Result::and).unwrap_or(Ok(()))
+        }
+        let mut outcome = Ok(());
+        for (target, action) in self.commands.drain(..) {
+            outcome = outcome.and(play_one(world, target, action, &handles));
+        }
+        outcome
     }
 
     /// Carries out the commands and keeps them. Each time, the placeholders stand for new entities.
     pub fn replay(&self, world: &mut World) -> Result<(), Error> {
         let copies = self.commands.iter().map(|(target, action)| Ok((*target, action.try_clone()?)));
         Self { commands: copies.collect::<Result<_, Error>>()? }.play(world)
+    }
+}
+
+fn play_one(world: &mut World, target: Target, action: Box<dyn Action>, handles: &Handles) -> Result<(), Error> {
+    match target {
+        Target::World => action.apply(world, Entity::NULL, handles),
+        Target::New(placeholder) => {
+            let entity = handles[&placeholder];
+            action.apply(world, entity, handles).inspect_err(|_| world.storage.cancel_reservation(entity))
+        }
+        Target::Existing(entity) => match action.apply(world, resolve(entity, handles)?, handles) {
+            // It was sorted before the command that makes its entity.
+            Err(Error::NotAlive(unborn))
+                if handles.get(&entity) == Some(&unborn) && world.storage.is_vacant(unborn) =>
+            {
+                Err(Error::NotAlive(unborn))
+            }
+            // Its entity has died since it was recorded.
+            Err(Error::NotAlive(dead) | Error::MissingComponent(dead, _))
+                if !dead.is_null() && !world.is_alive(dead) =>
+            {
+                Ok(())
+            }
+            other => other,
+        },
     }
 }
 

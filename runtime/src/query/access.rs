@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 use subscene_schema::{Component, Kind};
 
-use crate::Error;
+use crate::error::Error;
 use crate::storage::{ComponentId, Registry};
 
 #[derive(Clone, Copy, PartialEq)]

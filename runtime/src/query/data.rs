@@ -8,7 +8,7 @@ use subscene_schema::{Component, Entity, Kind};
 use super::access::Use;
 use super::filter::is_sparse;
 use super::{ChunkRef, QueryData, ReadOnly, Rows, Term, Terms, With};
-use crate::Error;
+use crate::error::Error;
 use crate::storage::{self, Archetype, ComponentId};
 
 /// Implements [`Term`] from one expression per item.
@@ -246,7 +246,7 @@ unsafe impl QueryData for Entity {
     }
 }
 
-// SAFETY: as above.
+// SAFETY: it gives a copy of the handle, and borrows no component.
 unsafe impl ReadOnly for Entity {}
 
 term!([D: QueryData] Option<D>, D::State, Rows::All, |terms| terms.optionally(D::describe), |_, _| true, every_row);

@@ -7,7 +7,7 @@ use subscene_schema::{Component, Entity, Kind};
 
 use super::access::Use;
 use super::{ChunkRef, QueryFilter, Rows, Term, Terms};
-use crate::Error;
+use crate::error::Error;
 use crate::storage::{Archetype, ComponentId, SparseSet};
 
 /// The entity has `T`, switched on.

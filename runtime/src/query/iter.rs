@@ -42,7 +42,8 @@ impl<'w, D: QueryData, F: QueryFilter> Spans<'w, D, F> {
         }
         let mut start = None;
         while self.row < len {
-            let (word, bit) = (self.row / 64, self.row % 64);
+            let word = self.row / 64;
+            let bit = self.row % 64;
             let selected = self.selected[word] >> bit;
             let step = if start.is_some() { selected.trailing_ones() } else { selected.trailing_zeros() } as usize;
             if step >= 64 - bit {
@@ -72,7 +73,8 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Spans<'w, D, F> {
                 self.chunk > 0 || <(D, F)>::may_select(&self.query.terms, chunk.archetype, chunk.ticks.last_run);
             let Some(len) = chunk.archetype.chunks.get(self.chunk).filter(|_| may_select).map(|chunk| chunk.len())
             else {
-                (self.archetype, self.chunk) = (self.archetype + 1, 0);
+                self.archetype += 1;
+                self.chunk = 0;
                 continue;
             };
             let span = match <(D, F)>::ROWS {
@@ -81,7 +83,8 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Spans<'w, D, F> {
                 _ => (<(D, F)>::select(&self.query.terms, chunk, 0, 1) != 0).then_some(0..len),
             };
             if span.is_none() || !matches!(<(D, F)>::ROWS, Rows::ByRow) {
-                (self.chunk, self.row) = (self.chunk + 1, 0);
+                self.chunk += 1;
+                self.row = 0;
             }
             if let Some(span) = span {
                 return Some((position, chunk, span));

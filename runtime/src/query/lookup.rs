@@ -24,7 +24,8 @@ impl<T: Component, F: QueryFilter> Query<'_, &T, F> {
     /// Prepares for many lookups, in time proportional to the number of archetypes.
     pub fn lookup(&self) -> Lookup<'_, T> {
         const { assert!(matches!(T::SPEC.kind, Kind::Plain | Kind::Buffer { .. }), "use the query's own `get`") };
-        let (rows, id) = (&self.storage.rows, self.terms.0);
+        let rows = self.storage.rows();
+        let id = self.terms.0;
         let columns = rows.archetypes.iter().zip(&self.matched.flags).map(|(archetype, matches)| {
             archetype
                 .column(id)

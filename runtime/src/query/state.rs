@@ -4,8 +4,9 @@
 use subscene_schema::Component;
 
 use super::{Access, Term, Terms};
+use crate::components::{Disabled, Prefab};
+use crate::error::Error;
 use crate::storage::{Archetype, ComponentId, Storage};
-use crate::{Disabled, Error, Prefab};
 
 #[derive(Clone, Default)]
 pub struct Matched {
@@ -33,7 +34,7 @@ impl<S> QueryState<S> {
         if std::mem::replace(&mut self.late_bindings, late_bindings) != late_bindings && self.access.write_groups {
             self.matched = Matched::default();
         }
-        for (index, archetype) in storage.rows.archetypes.iter().enumerate().skip(self.matched.flags.len()) {
+        for (index, archetype) in storage.rows().archetypes.iter().enumerate().skip(self.matched.flags.len()) {
             let matches = T::matches(&self.terms, archetype) && !is_skipped(&self.access, archetype);
             self.matched.flags.push(matches);
             self.matched.list.extend(matches.then_some(index as u32));

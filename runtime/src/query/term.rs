@@ -1,7 +1,7 @@
 //! The traits behind everything that can appear in a query, and their tuples and aspects.
 
 use super::Terms;
-use crate::Error;
+use crate::error::Error;
 use crate::storage::{self, Archetype, Tick};
 
 #[derive(Clone, Copy)]
@@ -171,13 +171,13 @@ macro_rules! tuple {
 
             #[inline(always)]
             unsafe fn item<'w>(($($name,)*): Self::Fetch<'w>, row: usize) -> Self::Item<'w> {
-                // SAFETY: as above.
+                // SAFETY: what the caller promises of the tuple holds of each part.
                 unsafe { ($($name::item($name, row),)*) }
             }
 
             #[inline(always)]
             unsafe fn slice<'w>(($($name,)*): Self::Fetch<'w>, rows: std::ops::Range<usize>) -> Self::Slice<'w> {
-                // SAFETY: as above.
+                // SAFETY: what the caller promises of the tuple holds of each part.
                 unsafe { ($($name::slice($name, rows.clone()),)*) }
             }
 

@@ -10,8 +10,7 @@ use subscene_schema::{Component, Entity, Kind};
 use super::iter::Spans;
 use super::state::Matched;
 use super::{Chunk, ChunkRef, Iter, QueryData, QueryFilter, QueryState, ReadOnly, Term, Terms, Ticks};
-use crate::Error;
-use crate::error::short_type_name;
+use crate::error::{Error, short_type_name};
 use crate::storage::{ComponentId, Storage};
 
 type Invariant<T> = PhantomData<fn(T) -> T>;
@@ -63,7 +62,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     fn once(storage: &'w Storage) -> Result<Self, Error> {
         let mut state = QueryState::new::<(D, F)>(Terms::once(&storage.registry))?;
         state.update::<(D, F)>(storage);
-        let ticks = Ticks { last_run: 0, this_run: storage.rows.tick() };
+        let ticks = Ticks { last_run: 0, this_run: storage.rows().tick() };
         Ok(Self {
             storage,
             terms: state.terms,
@@ -95,7 +94,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[inline(always)]
     pub(super) fn chunk_ref(&self, archetype: usize, index: usize) -> ChunkRef<'w> {
-        let rows = &self.storage.rows;
+        let rows = self.storage.rows();
         ChunkRef { rows, archetype: &rows.archetypes[archetype], index, ticks: self.ticks }
     }
 
@@ -107,7 +106,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Narrows the query to the entities whose shared component `T` equals `value`, a chunk at a time.
     pub fn with_shared<T: Component + PartialEq>(mut self, value: T) -> Result<Self, Error> {
         const { assert!(matches!(T::SPEC.kind, Kind::Shared), "the component needs `#[component(shared)]`") };
-        let (id, earlier) = (self.storage.registry.resolve::<T>()?, self.values.take());
+        let id = self.storage.registry.resolve::<T>()?;
+        let earlier = self.values.take();
         self.values = Some(Arc::new(move |chunk| {
             let stored = chunk.archetype.column(id).map(|column| chunk.archetype.value(chunk.index, 0, column));
             // SAFETY: the id is bound to `T`, the chunk has rows, and shared values are never written.
@@ -167,8 +167,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         spans.into_par_iter().for_each(|span| {
             // SAFETY: the query is borrowed exclusively, and yields each row once. Components are `Send` and `Sync`.
             unsafe {
-                let (fetch, first) = (D::fetch(&state, span.chunk), span.rows.start);
-                span.rows.for_each(|row| each(span.first_entity_index + row - first, D::item(fetch, row)));
+                let fetch = D::fetch(&state, span.chunk);
+                let first = span.rows.start;
+                for row in span.rows {
+                    each(span.first_entity_index + row - first, D::item(fetch, row));
+                }
             }
         });
     }
@@ -177,7 +180,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     fn find(&self, entity: Entity) -> Result<(ChunkRef<'w>, usize), Error> {
         let at = self.storage.locate(entity)?;
         if self.matched.flags.get(at.archetype()) == Some(&true) {
-            let (chunk, row) = (self.chunk_ref(at.archetype(), at.chunk()), at.row());
+            let chunk = self.chunk_ref(at.archetype(), at.chunk());
+            let row = at.row();
             if <(D, F)>::select(&self.terms, chunk, row / 64, 1 << (row % 64)) != 0 && self.has_wanted_values(chunk) {
                 return Ok((chunk, row));
             }
@@ -258,12 +262,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.matched
             .list
             .iter()
-            .any(|index| self.storage.rows.archetypes[*index as usize].reshaped > self.ticks.last_run)
+            .any(|index| self.storage.rows().archetypes[*index as usize].reshaped > self.ticks.last_run)
     }
 
     /// The archetype and position of each chunk that matches whole and has no linked groups; and the other entities.
     pub(crate) fn split_whole_chunks(&self) -> (Vec<(usize, usize)>, Vec<Entity>) {
-        let (mut whole, mut rest) = (Vec::new(), Vec::new());
+        let mut whole = Vec::new();
+        let mut rest = Vec::new();
         for (archetype, chunk, rows) in Spans::new(self.alias()) {
             if rows.len() == chunk.archetype.chunks[chunk.index].len() && !chunk.archetype.has(ComponentId::LINKED) {
                 whole.push((archetype, chunk.index));

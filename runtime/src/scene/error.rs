@@ -1,7 +1,7 @@
 //! Why a scene could not be loaded.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use subscene_schema::image::FormatError;
@@ -69,10 +69,18 @@ pub enum LoadError {
     WorldFull,
     /// The scene's components or blobs do not agree with the world's.
     #[error(transparent)]
-    World(#[from] crate::Error),
+    World(#[from] crate::error::Error),
 }
 
 impl LoadError {
+    /// The one file that is at fault, if there is one.
+    pub(super) fn file(&self) -> Option<&Path> {
+        match self {
+            Self::Io { file, .. } | Self::Damaged { file, .. } | Self::TooNew { file, .. } => Some(file),
+            _ => None,
+        }
+    }
+
     pub(crate) fn format(file: impl Into<PathBuf>, error: FormatError) -> Self {
         match error {
             FormatError::Damaged(cause) => Self::Damaged { file: file.into(), cause },

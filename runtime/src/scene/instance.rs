@@ -1,18 +1,19 @@
 //! The scenes that a world has open, and how their images' indices become its handles.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::HashMap;
 use subscene_schema::image::SectionEntry;
 use subscene_schema::{Component, Entity};
 
 use super::LoadError;
-use super::image::Image;
 use super::translate::Setting;
 use super::worker::Worker;
-use crate::Error;
-use crate::storage::{ChunkIds, IndexRange, PrivateMapping};
+use crate::error::Error;
+use crate::image::Image;
+use crate::storage::{ChunkIds, IndexRange, PrivateMapping, Resources};
+use crate::world::World;
 
 /// One copy of a scene in one world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,13 +24,14 @@ pub struct SceneInstance(pub(super) u64);
 #[component(name = "subscene::OwnedBy", managed)]
 pub struct OwnedBy(pub SceneInstance);
 
+/// It is kept among the world's resources, so that the world need not know of scenes. No game can name its type.
 #[derive(Default)]
-pub struct Scenes {
+pub(super) struct Scenes {
     pub(super) instances: BTreeMap<SceneInstance, Instance>,
     /// By its first index, each range of handles that an instance has reserved.
     pub(super) ranges: BTreeMap<u32, (IndexRange, SceneInstance)>,
     /// Numbers instances and background requests.
-    pub(super) next: u64,
+    next: u64,
     pub(super) worker: Worker,
     /// How often `stream` has been called.
     pub(super) frames: u64,
@@ -59,9 +61,11 @@ pub(super) enum State {
     Failed(LoadError),
 }
 
-/// What a loaded section holds on to. Its image's blobs are pinned.
+/// What a loaded section holds on to.
 pub(super) struct Resident {
     pub image: Arc<Image>,
+    /// The ids of the blobs that it has pinned.
+    pub blobs: Vec<u64>,
     /// So that unloading can leave the unmapping to another thread.
     pub _mapping: Option<Arc<PrivateMapping>>,
 }
@@ -100,7 +104,11 @@ impl Instance {
 
     /// The section that has this handle, and its index there.
     pub fn origin(&self, entity: Entity) -> Option<(&Section, u32)> {
-        self.sections.iter().enumerate().find_map(|(position, section)| {
+        // Until a live edit, the sections' handles are runs in ascending order, so a search finds the only candidate.
+        let starts_before = |(_, ids): &(u32, ChunkIds)| ids.get(0).is_none_or(|first| first.index() <= entity.index());
+        let likely = self.setting.handles.0.partition_point(starts_before).checked_sub(1);
+        likely.into_iter().chain(0..self.sections.len()).find_map(|position| {
+            let section = &self.sections[position];
             let index = match self.ids(position) {
                 ChunkIds::Run(range) => range.offset_of(entity),
                 ChunkIds::Table(table) => {
@@ -120,7 +128,29 @@ impl Instance {
     }
 }
 
+impl World {
+    pub(super) fn scenes(&self) -> &Scenes {
+        static NONE: LazyLock<Scenes> = LazyLock::new(Scenes::default);
+        self.resources.get().unwrap_or(&NONE)
+    }
+
+    pub(super) fn scenes_mut(&mut self) -> &mut Scenes {
+        Scenes::among(&mut self.resources)
+    }
+}
+
 impl Scenes {
+    /// For a caller that borrows another part of the world meanwhile.
+    pub(super) fn among(resources: &mut Resources) -> &mut Self {
+        resources.get_or_default()
+    }
+
+    /// A number that no other instance or request of this world has.
+    pub(super) fn next_number(&mut self) -> u64 {
+        self.next += 1;
+        self.next
+    }
+
     pub(super) fn get(&self, scene: SceneInstance) -> Result<&Instance, LoadError> {
         self.instances.get(&scene).ok_or(LoadError::Unloaded)
     }
@@ -130,6 +160,8 @@ impl Scenes {
     }
 
     pub(super) fn note_range(&mut self, range: IndexRange, scene: SceneInstance) {
-        self.ranges.extend((range.len > 0).then_some((range.first.index(), (range, scene))));
+        if range.len() > 0 {
+            self.ranges.insert(range.first().index(), (range, scene));
+        }
     }
 }

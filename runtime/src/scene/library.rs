@@ -1,35 +1,41 @@
 //! [`Library`]: an output folder of `bake`.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use foldhash::HashMap;
 use subscene_schema::SceneId;
-use subscene_schema::blob::{BlobData, BlobType, SharedBytes};
+use subscene_schema::blob::{BlobData, BlobType, SharedBytes, WeakBlob};
 use subscene_schema::image::{
-    HEADER_BYTES, MANIFEST_FILE, Manifest, OLD_FOLDER, Region, SceneEntry, SectionEntry, blob_file, image_file,
+    BlobRecord, Hash, Manifest, OLD_FOLDER, Region, SceneEntry, SectionEntry, blob_file, image_file,
 };
 
 use super::LoadError;
-use super::image::{Damage, Image};
-use crate::storage::map_read_only;
-use crate::{Aabb, World};
+use super::source::{Source, Storage};
+use super::updates::Updates;
+use crate::components::Aabb;
+use crate::image::{Damage, Image};
+use crate::storage::{BakedFile, OpenImage};
 
 /// The scenes in an output folder, as its manifest named them when it was opened. Clones are cheap.
 ///
-/// Loading maps the folder's files. For any bytes in them it gives an error or a memory-safe world, on one condition:
+/// Loading maps the folder's larger files. For any bytes in them it gives an error or a memory-safe world, on one condition:
 /// **nothing changes or truncates a file while it is mapped.** `bake` never does; it writes new, read-only files.
 /// Where that cannot be promised, use [`from_storage`](Self::from_storage), which copies.
 #[derive(Clone)]
 pub struct Library {
     source: Source,
     manifest: Arc<Manifest>,
-    /// The header of the latest manifest that was looked at, which live link may have refused.
-    seen: Vec<u8>,
+    updates: Updates,
+    /// The blobs with files of their own that some world still holds, so that the next section to bring one need not read it.
+    large_blobs: Arc<Mutex<HashMap<BlobKey, WeakBlob>>>,
     strict: bool,
     verified: bool,
 }
+
+/// A blob's hash, its type's hash, and whether its hash has been checked.
+type BlobKey = (Hash, Hash, bool);
 
 /// What the manifest says of one section.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,71 +58,6 @@ impl SectionInfo {
     }
 }
 
-/// Somewhere to read an output folder's files from, such as an archive, an Android asset or a download.
-pub trait Storage: Send + Sync + 'static {
-    /// The whole of a file, by its `/`-separated path in the output folder.
-    fn read(&self, path: &str) -> io::Result<Vec<u8>>;
-}
-
-impl<F: Fn(&str) -> io::Result<Vec<u8>> + Send + Sync + 'static> Storage for F {
-    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        self(path)
-    }
-}
-
-#[derive(Clone)]
-enum Source {
-    Folder(Arc<Path>),
-    Custom(Arc<dyn Storage>),
-}
-
-impl Source {
-    fn path(&self, name: &str) -> PathBuf {
-        match self {
-            Self::Folder(folder) => folder.join(name),
-            Self::Custom(_) => name.into(),
-        }
-    }
-
-    /// The start of the manifest, which differs whenever the rest does.
-    fn read_header(&self) -> io::Result<Vec<u8>> {
-        let mut header = Vec::with_capacity(HEADER_BYTES);
-        match self {
-            Self::Folder(folder) => {
-                _ = File::open(folder.join(MANIFEST_FILE))?.take(HEADER_BYTES as u64).read_to_end(&mut header)?
-            }
-            Self::Custom(storage) => header.extend(storage.read(MANIFEST_FILE)?.into_iter().take(HEADER_BYTES)),
-        }
-        Ok(header)
-    }
-
-    /// The manifest, and its header.
-    fn read_manifest(&self) -> Result<(Manifest, Vec<u8>), LoadError> {
-        let (file, bytes) = match self {
-            Self::Folder(folder) => (&**folder, std::fs::read(folder.join(MANIFEST_FILE))),
-            Self::Custom(storage) => (Path::new("the storage"), storage.read(MANIFEST_FILE)),
-        };
-        let bytes = bytes.map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => LoadError::NotBaked(file.into()),
-            _ => LoadError::Io { file: self.path(MANIFEST_FILE), cause: cause.into() },
-        })?;
-        let manifest =
-            Manifest::from_bytes(&bytes).map_err(|error| LoadError::format(self.path(MANIFEST_FILE), error))?;
-        Ok((manifest, bytes[..HEADER_BYTES].into()))
-    }
-
-    /// A file's bytes, and the file itself if they are mapped.
-    fn open(&self, name: &str) -> io::Result<(SharedBytes, Option<File>)> {
-        match self {
-            Self::Folder(folder) => {
-                let file = File::open(folder.join(name))?;
-                Ok((SharedBytes::new(map_read_only(&file)?), Some(file)))
-            }
-            Self::Custom(storage) => Ok((SharedBytes::copy_of(&storage.read(name)?), None)),
-        }
-    }
-}
-
 impl Library {
     /// Reads a folder's manifest.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, LoadError> {
@@ -129,8 +70,15 @@ impl Library {
     }
 
     fn new(source: Source) -> Result<Self, LoadError> {
-        let (manifest, seen) = source.read_manifest()?;
-        Ok(Self { manifest: manifest.into(), source, seen, strict: false, verified: false })
+        let (manifest, header) = source.read_manifest()?;
+        Ok(Self {
+            source,
+            manifest: manifest.into(),
+            updates: Updates::new(header),
+            large_blobs: Arc::default(),
+            strict: false,
+            verified: false,
+        })
     }
 
     /// Makes loading refuse a component whose layout differs from the code's, rather than convert it. For release builds.
@@ -145,43 +93,31 @@ impl Library {
         Self { verified: true, ..self }
     }
 
-    /// Loads every section into a world of its own, with every hash checked. Returns what is wrong.
-    pub fn verify(&self) -> Vec<LoadError> {
-        let library = self.clone().verified();
-        let check = |scene: &SceneEntry| {
-            let mut world = World::new();
-            let opened = world.open_scene(&library, &scene.name, None);
-            let mut cycle = |number| {
-                opened
-                    .clone()
-                    .and_then(|opened| world.load_section(opened, number).and(world.unload_section(opened, number)))
-            };
-            scene.sections.iter().filter_map(|section| cycle(section.number).err()).collect::<Vec<_>>()
-        };
-        self.manifest.scenes.iter().flat_map(check).collect()
-    }
-
-    /// Whether `bake` has published since this was opened, or since [`World::live_link`] last looked. It reads a few bytes.
+    /// Whether `bake` has published since this was opened, or since [`live_link`](crate::World::live_link) last looked. It reads a few bytes.
     pub fn has_changed(&self) -> bool {
-        self.source.read_header().is_ok_and(|header| header != self.seen)
+        self.updates.has_new_manifest(&self.source)
     }
 
-    /// The library as it is now, if that differs. Whatever comes of it, the same change is not noticed twice.
-    pub(super) fn successor(&mut self) -> Result<Option<Self>, LoadError> {
-        let Some(header) = self.source.read_header().ok().filter(|header| *header != self.seen) else {
-            return Ok(None);
-        };
-        self.seen = header;
-        let (manifest, seen) = self.source.read_manifest()?;
-        Ok(Some(Self { manifest: manifest.into(), seen, ..self.clone() }))
+    /// If there is anything new, lets `follow` try the library as it is now, and becomes that if it succeeds. An error is
+    /// returned only the first time.
+    pub(super) fn update<T: Default>(
+        &mut self,
+        follow: impl FnOnce(&Self) -> Result<T, LoadError>,
+    ) -> Result<T, LoadError> {
+        if !self.updates.poll(&self.source) {
+            return Ok(T::default());
+        }
+        let followed = self.source.read_manifest().and_then(|(manifest, header)| {
+            let latest = Self { manifest: manifest.into(), updates: Updates::new(header), ..self.clone() };
+            let outcome = follow(&latest)?;
+            *self = latest;
+            Ok(outcome)
+        });
+        followed.or_else(|error| if self.updates.refuse(&error) { Err(error) } else { Ok(T::default()) })
     }
 
     pub(super) fn has_same_source(&self, other: &Self) -> bool {
-        match (&self.source, &other.source) {
-            (Source::Folder(a), Source::Folder(b)) => a == b,
-            (Source::Custom(a), Source::Custom(b)) => Arc::ptr_eq(a, b),
-            _ => false,
-        }
+        self.source.is_same(&other.source)
     }
 
     pub(super) fn is_strict(&self) -> bool {
@@ -220,7 +156,7 @@ impl Library {
     }
 
     /// Opens a file, from among the superseded ones if a later bake has moved it there.
-    fn map(&self, name: &str) -> Result<(SharedBytes, Option<File>), LoadError> {
+    fn open_file(&self, name: &str) -> Result<BakedFile, LoadError> {
         let missing = |cause: &io::Error| cause.kind() == io::ErrorKind::NotFound;
         let superseded =
             |cause| if missing(&cause) { self.source.open(&format!("{OLD_FOLDER}/{name}")) } else { Err(cause) };
@@ -232,11 +168,13 @@ impl Library {
         })
     }
 
-    pub(super) fn open_image(&self, section: &SectionEntry) -> Result<(Arc<Image>, Option<File>), LoadError> {
-        let (bytes, file) = self.map(&image_file(&section.image))?;
-        let image = Image::open(bytes, section)
-            .and_then(|image| if self.verified { image.verify().map(|()| image) } else { Ok(image) });
-        Ok((Arc::new(image.map_err(|error| self.damaged(section, error))?), file))
+    pub(super) fn open_image(&self, section: &SectionEntry) -> Result<OpenImage, LoadError> {
+        let file = self.open_file(&image_file(&section.image))?;
+        let open = OpenImage::new(file, section).map_err(|error| self.damaged(section, error))?;
+        if self.verified {
+            open.image().verify().map_err(|error| self.damaged(section, error))?;
+        }
+        Ok(open)
     }
 
     pub(super) fn damaged(&self, section: &SectionEntry, error: Damage) -> LoadError {
@@ -245,26 +183,48 @@ impl Library {
 
     /// An image's blobs, each checked against its type.
     pub(super) fn open_blobs(&self, section: &SectionEntry, image: &Image) -> Result<Vec<Arc<BlobData>>, LoadError> {
-        let open = |(record, ty): &(subscene_schema::image::BlobRecord, Arc<BlobType>)| {
-            let file = || if record.start.is_some() { image_file(&section.image) } else { blob_file(&record.hash) };
-            let damaged = |cause: String| LoadError::Damaged { file: self.path(&file()), cause };
-            let bytes = match record.start {
-                Some(start) => {
-                    image.region(Region { start, len: record.len }).map_err(|error| damaged(error.to_string()))?
-                }
-                None => self.map(&file())?.0,
-            };
-            if bytes.len() as u64 != record.len {
-                return Err(damaged("its size is not the one in the image".into()));
-            }
-            if self.verified && BlobType::hash_of(ty, &bytes) != record.hash {
-                return Err(damaged("a blob has the wrong hash".into()));
-            }
-            BlobData::new(Arc::clone(ty), record.hash, bytes)
-                .map(Arc::new)
-                .map_err(|error| damaged(format!("in a blob, {error}")))
-        };
-        image.blobs.iter().map(open).collect()
+        image.blobs.iter().map(|(record, ty)| self.open_blob(section, image, record, ty).map(Arc::new)).collect()
+    }
+
+    pub(super) fn open_blob(
+        &self,
+        section: &SectionEntry,
+        image: &Image,
+        record: &BlobRecord,
+        ty: &Arc<BlobType>,
+    ) -> Result<BlobData, LoadError> {
+        if let Some(start) = record.start {
+            let blob =
+                image.region(Region { start, len: record.len }).and_then(|bytes| self.check_blob(bytes, record, ty));
+            return blob.map_err(|error| self.damaged(section, error));
+        }
+        let key = (record.hash, *ty.hash(), self.verified);
+        let large_blobs = || self.large_blobs.lock().unwrap_or_else(PoisonError::into_inner);
+        let held = large_blobs().get(&key).and_then(WeakBlob::upgrade);
+        if let Some(blob) = held.filter(|blob| blob.bytes().len() as u64 == record.len) {
+            return Ok(blob);
+        }
+        let name = blob_file(&record.hash);
+        let bytes = self.open_file(&name)?.bytes().clone();
+        let blob = self.check_blob(bytes, record, ty).map_err(|error| LoadError::format(self.path(&name), error))?;
+
+        let mut large_blobs = large_blobs();
+        // Just before the table would grow, so that forgetting costs no more than growing does.
+        if large_blobs.len() == large_blobs.capacity() {
+            large_blobs.retain(|_, blob| blob.upgrade().is_some());
+        }
+        large_blobs.insert(key, WeakBlob::of(&blob));
+        Ok(blob)
+    }
+
+    fn check_blob(&self, bytes: SharedBytes, record: &BlobRecord, ty: &Arc<BlobType>) -> Result<BlobData, Damage> {
+        if bytes.len() as u64 != record.len {
+            return Err(Damage::new("its size is not the one in the image"));
+        }
+        if self.verified && ty.hash_of(&bytes) != record.hash {
+            return Err(Damage::new("a blob has the wrong hash"));
+        }
+        BlobData::new(ty.clone(), record.hash, bytes).map_err(|error| Damage::new(format!("in a blob, {error}")))
     }
 }
 

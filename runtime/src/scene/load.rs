@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use subscene_schema::blob::BlobData;
+use subscene_schema::Entity;
 
-use super::instance::{Handles, Instance, Resident, Section, State};
+use super::instance::{Handles, Instance, Resident, Scenes, Section, State};
 use super::prepare::{Job, Prepared};
 use super::translate::Setting;
 use super::{Library, LoadError, OwnedBy, SceneInstance};
+use crate::components::{Disabled, LocalTransform, Prefab};
+use crate::error::Error;
+use crate::image::Damage;
 use crate::query::Include;
-use crate::storage::{ChunkIds, IndexRange};
-use crate::transform::LocalTransform;
-use crate::{Disabled, Entity, Error, Prefab, World};
+use crate::storage::{ChunkIds, Refusal};
+use crate::world::World;
 
 impl World {
     /// Loads every section of a scene, as a new instance. Its entities are ordinary ones, and its files never change.
@@ -39,40 +41,46 @@ impl World {
     ) -> Result<SceneInstance, LoadError> {
         let entries = &library.scene(name)?.sections;
         let span = entries.iter().try_fold(0u32, |span, entry| span.checked_add(entry.index_span));
-        let range =
-            span.and_then(|span| self.storage.rows.entities.try_take_range(span, true)).ok_or(LoadError::WorldFull)?;
-        let handles = entries.iter().scan(0, |offset, entry| {
-            let first = range.entity(std::mem::replace(offset, *offset + entry.index_span));
-            Some((entry.number, ChunkIds::Run(IndexRange { first, len: entry.index_span })))
-        });
-        let setting = Setting { library: library.clone(), handles: Arc::new(Handles(handles.collect())), placement };
+        let range = span.and_then(|span| self.storage.reserve_range(span)).ok_or(LoadError::WorldFull)?;
+        let mut unassigned = range;
+        let mut handles = Vec::new();
+        for entry in entries {
+            let own = unassigned.take_front(entry.index_span).expect("a manifest's sections take whole pages");
+            handles.push((entry.number, ChunkIds::Run(own)));
+        }
+        let setting = Setting { library: library.clone(), handles: Arc::new(Handles(handles)), placement };
         let sections = entries.iter().map(|entry| Section::new(entry, State::Unloaded)).collect();
-        self.scenes.next += 1;
-        let scene = SceneInstance(self.scenes.next);
-        self.scenes.note_range(range, scene);
-        self.scenes.instances.insert(
-            scene,
-            Instance { name: name.into(), setting, sections, wants_all: false, conversions: Vec::new() },
-        );
+        let instance = Instance { name: name.into(), setting, sections, wants_all: false, conversions: Vec::new() };
+
+        let scenes = self.scenes_mut();
+        let scene = SceneInstance(scenes.next_number());
+        scenes.note_range(range, scene);
+        scenes.instances.insert(scene, instance);
         Ok(scene)
     }
 
     fn load_whole(&mut self, scene: SceneInstance) -> Result<SceneInstance, LoadError> {
-        let instance = self.scenes.get_mut(scene)?;
+        self.load_every_section(scene).map(|()| scene).inspect_err(|_| self.close(scene))
+    }
+
+    fn load_every_section(&mut self, scene: SceneInstance) -> Result<(), LoadError> {
+        let instance = self.scenes_mut().get_mut(scene)?;
         instance.wants_all = true;
-        let positions = 0..instance.sections.len();
-        let prepare =
-            |position| self.job(scene, position)?.run().and_then(|prepared| self.admit(&prepared).map(|()| prepared));
-        let prepared: Result<Vec<_>, _> = positions.map(prepare).collect();
-        let adopted = prepared.and_then(|all| {
-            all.into_iter().enumerate().try_for_each(|(position, each)| self.adopt(scene, position, each))
-        });
-        adopted.map(|()| scene).inspect_err(|_| self.close(scene))
+        let mut all = Vec::new();
+        for position in 0..instance.sections.len() {
+            let prepared = self.job(scene, position)?.run()?;
+            self.admit(&prepared)?;
+            all.push(prepared);
+        }
+        for (position, prepared) in all.into_iter().enumerate() {
+            self.adopt(scene, position, prepared)?;
+        }
+        Ok(())
     }
 
     /// Loads one section now, unless it is loaded already.
     pub fn load_section(&mut self, scene: SceneInstance, number: u32) -> Result<(), LoadError> {
-        let instance = self.scenes.get(scene)?;
+        let instance = self.scenes().get(scene)?;
         let position = instance.position(number)?;
         if instance.sections[position].image().is_some() {
             return Ok(());
@@ -83,23 +91,30 @@ impl World {
     }
 
     pub(super) fn set_state(&mut self, scene: SceneInstance, position: usize, state: State) {
-        self.scenes.instances.entry(scene).and_modify(|instance| instance.sections[position].state = state);
+        if let Ok(instance) = self.scenes_mut().get_mut(scene) {
+            instance.sections[position].state = state;
+        }
     }
 
     pub(super) fn job(&self, scene: SceneInstance, position: usize) -> Result<Job, LoadError> {
-        let Instance { setting, sections, .. } = self.scenes.get(scene)?;
-        let (pool, known) = (self.storage.rows.pool.clone(), self.storage.registry.current());
-        Ok(Job { setting: setting.clone(), entry: sections[position].entry.clone(), pool, known })
+        let instance = self.scenes().get(scene)?;
+        Ok(Job {
+            setting: instance.setting.clone(),
+            entry: instance.sections[position].entry.clone(),
+            pool: self.storage.rows().pool.clone(),
+            known: self.storage.registry.current(),
+        })
     }
 
     /// Checks that the world can take a section, and tells it of the components.
     fn admit(&mut self, prepared: &Prepared) -> Result<(), LoadError> {
-        prepared.blobs.iter().try_for_each(|blob| self.blobs.check(blob))?;
-        prepared
-            .archetypes
-            .iter()
-            .flat_map(|archetype| archetype.layouts())
-            .try_for_each(|layout| self.register_layout(layout).map(drop))?;
+        for blob in &prepared.blobs {
+            self.blobs.check(blob)?;
+        }
+        for layout in prepared.chunks.layouts() {
+            self.register_layout(layout)?;
+        }
+        // One entity stands for its whole archetype.
         for (_, parts) in prepared.converted.iter().filter_map(|entities| entities.first()) {
             let ids: Vec<_> = parts.iter().map(|part| self.register_layout(&part.layout)).collect::<Result<_, _>>()?;
             self.storage.check_edit(Entity::NULL, &ids, &[])?;
@@ -109,22 +124,36 @@ impl World {
 
     pub(super) fn adopt(&mut self, scene: SceneInstance, position: usize, prepared: Prepared) -> Result<(), LoadError> {
         self.admit(&prepared)?;
-        let Prepared { image, mapping, archetypes, converted, conversions, blobs } = prepared;
-        let instance = self.scenes.get_mut(scene)?;
-        self.storage.adopt(archetypes, mapping.clone(), instance.ids(position))?;
+        let Prepared { chunks, converted, conversions, blobs } = prepared;
+        let resident = Resident {
+            image: chunks.image().clone(),
+            blobs: blobs.iter().map(|blob| blob.id()).collect(),
+            _mapping: chunks.mapping().cloned(),
+        };
+        let instance = Scenes::among(&mut self.resources).get_mut(scene)?;
+        let ids = instance.ids(position);
+        self.storage.adopt(chunks, ids).map_err(|refusal| match refusal {
+            Refusal::Components(error) => LoadError::World(error),
+            Refusal::Handles => {
+                let damage = Damage::new("its entities are not those that the scene was opened with");
+                instance.setting.library.damaged(&instance.sections[position].entry, damage)
+            }
+        })?;
         for (index, parts) in converted.into_iter().flatten() {
-            self.storage.put_parts(instance.ids(position).get(index).unwrap_or_default(), &parts)?;
+            self.storage.put_parts(ids.get(index).unwrap_or_default(), &parts)?;
         }
-        blobs.iter().for_each(|blob| self.blobs.hold(blob, 1));
+        for blob in &blobs {
+            self.blobs.hold(blob, 1);
+        }
         instance.note_conversions(conversions);
-        instance.sections[position].state = State::Loaded(Resident { image, _mapping: mapping });
+        instance.sections[position].state = State::Loaded(resident);
         Ok(())
     }
 
     /// Why loading this instance was slow: for each component that had to be converted, the first thing that differs from
     /// its baked form. Baking again empties it.
     pub fn conversions(&self, scene: SceneInstance) -> &[Error] {
-        self.scenes.get(scene).map_or(&[], |instance| &instance.conversions)
+        self.scenes().get(scene).map_or(&[], |instance| &instance.conversions)
     }
 
     /// Instantiates a template so that the copy goes when `scene` is unloaded.
@@ -135,7 +164,7 @@ impl World {
     /// Removes the entities that a section brought, wherever they are now, or cancels its loading. Their handles are valid
     /// again after a reload.
     pub fn unload_section(&mut self, scene: SceneInstance, number: u32) -> Result<(), LoadError> {
-        let instance = self.scenes.get_mut(scene)?;
+        let instance = self.scenes_mut().get_mut(scene)?;
         let position = instance.position(number)?;
         instance.wants_all = false;
         self.evict(scene, position);
@@ -145,42 +174,48 @@ impl World {
 
     /// Removes an instance: every section, and what is [`OwnedBy`] it. Its handles never come back.
     pub fn unload(&mut self, scene: SceneInstance) -> Result<(), LoadError> {
-        self.scenes.get(scene)?;
+        self.scenes().get(scene)?;
         let owners = self.read_filtered::<(Entity, &OwnedBy), (Include<Disabled>, Include<Prefab>)>()?;
         let owned: Vec<_> =
             owners.into_iter().filter(|(_, owner)| owner.0 == scene).map(|(entity, _)| entity).collect();
-        // One may be gone already, with the group of another.
-        owned.into_iter().for_each(|entity| _ = self.destroy(entity));
+        for entity in owned {
+            // One may be gone already, with the group of another.
+            let _ = self.destroy(entity);
+        }
         self.close(scene);
         self.release_unused_blobs();
         Ok(())
     }
 
     fn close(&mut self, scene: SceneInstance) {
-        (0..self.scenes.get(scene).map_or(0, |instance| instance.sections.len()))
-            .for_each(|position| self.evict(scene, position));
-        self.scenes.instances.remove(&scene);
-        for (_, (range, _)) in self.scenes.ranges.extract_if(.., |_, (_, owner)| *owner == scene) {
-            self.storage.rows.vacate(&ChunkIds::Run(range));
-            self.storage.rows.entities.release_range(range);
+        let sections = self.scenes().get(scene).map_or(0, |instance| instance.sections.len());
+        for position in 0..sections {
+            self.evict(scene, position);
+        }
+        let scenes = Scenes::among(&mut self.resources);
+        scenes.instances.remove(&scene);
+        for (_, (range, _)) in scenes.ranges.extract_if(.., |_, (_, owner)| *owner == scene) {
+            self.storage.release_range(range);
         }
     }
 
     /// Leaves a section unloaded, whatever it was. Its blobs are left for a sweep.
     pub(super) fn evict(&mut self, scene: SceneInstance, position: usize) {
-        let Some(instance) = self.scenes.instances.get_mut(&scene) else { return };
+        let Ok(instance) = Scenes::among(&mut self.resources).get_mut(scene) else { return };
         match std::mem::replace(&mut instance.sections[position].state, State::Unloaded) {
             State::Loaded(resident) => {
                 self.storage.clear(instance.ids(position));
                 self.retire(resident);
             }
-            State::Loading { ticket, .. } => self.scenes.worker.cancel(ticket),
+            State::Loading { ticket, .. } => self.scenes().worker.cancel(ticket),
             State::Unloaded | State::Failed(_) => {}
         }
     }
 
     pub(super) fn retire(&mut self, resident: Resident) {
-        resident.image.blobs.iter().for_each(|(record, _)| self.blobs.unpin(BlobData::id_of(&record.hash)));
-        self.scenes.worker.dispose_of(resident);
+        for id in &resident.blobs {
+            self.blobs.unpin(*id);
+        }
+        self.scenes().worker.dispose_of(resident);
     }
 }

@@ -4,12 +4,14 @@ use subscene_schema::{Entity, PrefabId};
 
 use super::SceneInstance;
 use super::instance::{Instance, Section};
-use crate::{InstanceOf, LinkedEntityGroup, World};
+use crate::components::{CopiedFrom, InstanceOf};
+use crate::error::Error;
+use crate::world::World;
 
 impl World {
     /// The living entity at `path` in a scene instance, such as `Mill/Sails` or `prefabs/soldier.prefab.ron/Gun`.
     pub fn find(&self, scene: SceneInstance, path: &str) -> Option<Entity> {
-        let instance = self.scenes.instances.get(&scene)?;
+        let instance = self.scenes().instances.get(&scene)?;
         let in_section = |(position, section): (usize, &Section)| {
             instance.ids(position).get(section.image()?.paths().ok()?.find(path)?)
         };
@@ -18,13 +20,24 @@ impl World {
 
     /// The living entity at `path` below a loaded entity, or below the root of a template's copy.
     pub fn find_below(&self, entity: Entity, path: &str) -> Option<Entity> {
-        let below = |entity| self.find(self.scene_of(entity)?, &format!("{}/{path}", self.path_of(entity)?));
-        let Ok(&InstanceOf { template }) = self.get(entity) else { return below(entity) };
-        // A copy's group lists its members in the template's order.
-        let original = below(template)?;
-        let position =
-            self.get::<LinkedEntityGroup>(template).ok()?.iter().position(|member| member.entity == original)?;
-        Some(self.get::<LinkedEntityGroup>(entity).ok()?.get(position)?.entity).filter(|entity| self.is_alive(*entity))
+        let Ok(&InstanceOf { template }) = self.get(entity) else { return self.find_below_loaded(entity, path) };
+        let original = self.find_below_loaded(template, path)?;
+        let is_its_copy = |member: &Entity| {
+            self.get(*member) == Ok(&CopiedFrom { original })
+                || self.get(*member) == Ok(&InstanceOf { template: original })
+        };
+        self.group_of(entity).ok()?.into_iter().find(is_its_copy)
+    }
+
+    fn find_below_loaded(&self, entity: Entity, path: &str) -> Option<Entity> {
+        self.find(self.scene_of(entity)?, &format!("{}/{path}", self.path_of(entity)?))
+    }
+
+    /// An entity's path and its components' values, a line each.
+    pub fn describe(&self, entity: Entity) -> Result<String, Error> {
+        let path = self.path_of(entity).map(|path| format!(" {path:?}")).unwrap_or_default();
+        let lines: String = self.components(entity)?.map(|component| format!("\n  {component:?}")).collect();
+        Ok(format!("{entity}{path}{lines}"))
     }
 
     /// The path of the object that an entity was baked from. Spawned and instantiated entities have none.
@@ -41,7 +54,7 @@ impl World {
     /// Every handle that a scene instance has set aside, section by section. Those of unloaded sections and destroyed entities are
     /// not alive, and nor are some that are only padding. It does not borrow the world.
     pub fn handles_of(&self, scene: SceneInstance) -> impl Iterator<Item = Entity> + Send + Sync + use<> {
-        let sections = self.scenes.get(scene).map(|instance| instance.setting.handles.0.clone()).unwrap_or_default();
+        let sections = self.scenes().get(scene).map(|instance| instance.setting.handles.0.clone()).unwrap_or_default();
         sections.into_iter().flat_map(|(_, ids)| (0..ids.span()).filter_map(move |index| ids.get(index)))
     }
 
@@ -51,8 +64,9 @@ impl World {
     }
 
     fn origin(&self, entity: Entity) -> Option<(SceneInstance, &Section, u32)> {
-        let (_, (_, scene)) = self.scenes.ranges.range(..=entity.index()).next_back().filter(|_| !entity.is_null())?;
-        self.scenes.instances.get(scene)?.origin(entity).map(|(section, index)| (*scene, section, index))
+        let (_, (_, scene)) =
+            self.scenes().ranges.range(..=entity.index()).next_back().filter(|_| !entity.is_null())?;
+        self.scenes().instances.get(scene)?.origin(entity).map(|(section, index)| (*scene, section, index))
     }
 
     /// The root of any loaded copy of a template, ready to [`instantiate`](Self::instantiate). For one by path,
@@ -63,6 +77,6 @@ impl World {
             let (_, root) = section.image()?.templates.iter().find(|(path, _)| PrefabId::of(path) == id)?;
             instance.ids(0).get(*root).filter(|root| self.is_alive(*root))
         };
-        self.scenes.instances.values().find_map(in_instance)
+        self.scenes().instances.values().find_map(in_instance)
     }
 }

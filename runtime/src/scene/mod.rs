@@ -5,7 +5,6 @@
 
 mod convert;
 mod error;
-pub(crate) mod image;
 mod instance;
 mod library;
 mod live;
@@ -13,13 +12,16 @@ mod load;
 mod lookup;
 mod placement;
 mod prepare;
+mod source;
 mod stream;
 mod translate;
+mod updates;
+mod verify;
 mod worker;
 
 pub use error::LoadError;
-pub(crate) use instance::Scenes;
 pub use instance::{OwnedBy, SceneInstance};
-pub use library::{Library, SectionInfo, Storage};
+pub use library::{Library, SectionInfo};
 pub use live::{Changes, Edit, patched};
+pub use source::Storage;
 pub use stream::{LoadState, Streamed};

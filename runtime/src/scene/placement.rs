@@ -3,8 +3,7 @@
 use glam::{Mat4, Quat, Vec3};
 use subscene_schema::{Component, Layout};
 
-use crate::transform::{LocalToWorld, LocalTransform, Parent};
-use crate::{Aabb, ChunkBounds, Prefab, WorldBounds};
+use crate::components::{Aabb, ChunkBounds, LocalToWorld, LocalTransform, Parent, Prefab, WorldBounds};
 
 /// A placement, as it applies to one archetype.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +33,8 @@ impl Placer {
                 value.copy_from_slice(bytemuck::bytes_of(&change(bytemuck::pod_read_unaligned(value))));
             }
         }
-        let (matrix, name) = (self.placement.to_matrix(), layout.name());
+        let matrix = self.placement.to_matrix();
+        let name = layout.name();
         if name == LocalToWorld::SPEC.name {
             each(values, |lanes| (matrix * Mat4::from_cols_array(&lanes)).to_cols_array());
         } else if name == LocalTransform::SPEC.name && self.is_root {

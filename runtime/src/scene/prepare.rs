@@ -6,10 +6,9 @@ use subscene_schema::blob::BlobData;
 use subscene_schema::image::SectionEntry;
 
 use super::LoadError;
-use super::image::Image;
 use super::translate::{Part, Setting, Translator};
-use crate::Error;
-use crate::storage::{ComponentInfo, Pool, PreparedArchetype, PrivateMapping};
+use crate::error::Error;
+use crate::storage::{ComponentInfo, Pool, PreparedSection};
 
 pub struct Job {
     pub setting: Setting,
@@ -20,9 +19,8 @@ pub struct Job {
 }
 
 pub struct Prepared {
-    pub image: Arc<Image>,
-    pub mapping: Option<Arc<PrivateMapping>>,
-    pub archetypes: Vec<PreparedArchetype>,
+    /// The archetypes that the world can take as they are.
+    pub chunks: PreparedSection,
     /// For each archetype with an old layout, its entities, by index.
     pub converted: Vec<Vec<(u32, Vec<Part>)>>,
     pub conversions: Vec<Error>,
@@ -31,54 +29,36 @@ pub struct Prepared {
 
 impl Job {
     pub fn run(&self) -> Result<Prepared, LoadError> {
-        let Self { setting, entry, pool, known } = self;
-        let (image, file) = setting.library.open_image(entry)?;
-        let mapping = file.as_ref().map(PrivateMapping::new).transpose();
-        let mapping = mapping
-            .map_err(|cause| LoadError::Io { file: setting.library.path(""), cause: cause.into() })?
-            .map(Arc::new);
-        let (translator, blobs) =
-            (Translator::new(setting, entry, image.clone(), known, false)?, setting.library.open_blobs(entry, &image)?);
-        let (mut archetypes, mut converted) = (Vec::new(), Vec::new());
-        for (index, plan) in translator.archetypes.iter().enumerate() {
-            if plan.columns.iter().any(|column| column.conversion.is_some()) {
-                converted.push(
-                    image
-                        .rows(index)
-                        .map(|row| Ok((row.index(), translator.parts(&row)?)))
-                        .collect::<Result<_, LoadError>>()?,
-                );
-                continue;
-            }
-            let place = plan.placer.map(|placer| move |layout: &_, values: &mut _| placer.apply(layout, values));
-            let resolve = |stored| setting.handles.resolve(stored);
-            let prepared = PreparedArchetype::new(
-                &image,
-                index,
-                pool,
-                mapping.is_some(),
-                &resolve,
-                place.as_ref().map(|place| place as _),
-            );
-            archetypes.push(prepared.map_err(|error| translator.damaged(error))?);
-        }
-        Ok(Prepared {
-            conversions: translator.conversions().cloned().collect(),
-            image,
-            mapping,
-            archetypes,
-            converted,
-            blobs,
-        })
+        let prepared = self.run_without_blobs()?;
+        let blobs = self.setting.library.open_blobs(&self.entry, prepared.chunks.image())?;
+        Ok(Prepared { blobs, ..prepared })
     }
 
-    /// The same, and reads from the disk all that the game's thread would otherwise wait for.
+    pub fn run_without_blobs(&self) -> Result<Prepared, LoadError> {
+        let Self { setting, entry, pool, known } = self;
+        let mut chunks = PreparedSection::new(setting.library.open_image(entry)?, pool);
+        let translator = Translator::new(setting, entry, chunks.image().clone(), known, false)?;
+        let mut converted = Vec::new();
+        for (index, plan) in translator.archetypes.iter().enumerate() {
+            if plan.columns.iter().any(|column| column.conversion.is_some()) {
+                let entities = translator.image.rows(index).map(|row| Ok((row.index(), translator.parts(&row)?)));
+                converted.push(entities.collect::<Result<_, LoadError>>()?);
+                continue;
+            }
+            let place =
+                plan.placer.as_ref().map(|placer| move |layout: &_, values: &mut _| placer.apply(layout, values));
+            let resolve = |stored| setting.handles.resolve(stored);
+            chunks = chunks
+                .with_archetype(index, &resolve, place.as_ref().map(|place| place as _))
+                .map_err(|error| translator.damaged(error))?;
+        }
+        chunks.close_file();
+        let conversions = translator.conversions().cloned().collect();
+        Ok(Prepared { chunks, converted, conversions, blobs: Vec::new() })
+    }
+
+    /// The same as [`run`](Self::run), and reads from the disk all that the game's thread would otherwise wait for.
     pub fn run_ahead(&self) -> Result<Prepared, LoadError> {
-        self.run().inspect(|prepared| {
-            prepared
-                .mapping
-                .iter()
-                .for_each(|mapping| prepared.archetypes.iter().for_each(|archetype| archetype.fault_in(mapping)));
-        })
+        self.run().inspect(|prepared| prepared.chunks.fault_in())
     }
 }

@@ -7,7 +7,9 @@ use glam::Vec3;
 use super::instance::State;
 use super::worker::Request;
 use super::{LoadError, SceneInstance, SectionInfo};
-use crate::{Error, World, clock};
+use crate::clock;
+use crate::error::Error;
+use crate::world::World;
 
 /// How many calls of `stream` pass between sweeps for blobs that outlived their scenes and have since lost their last user.
 const SWEEP_EVERY: u64 = 256;
@@ -58,18 +60,18 @@ impl World {
     /// Starts loading a section in the background, or changes its priority. Higher priorities load first.
     /// [`unload_section`](Self::unload_section) cancels it.
     pub fn request_section(&mut self, scene: SceneInstance, number: u32, priority: i32) -> Result<(), LoadError> {
-        let instance = self.scenes.get(scene)?;
+        let instance = self.scenes().get(scene)?;
         let position = instance.position(number)?;
         let ticket = match instance.sections[position].state {
             State::Loaded(_) => return Ok(()),
             State::Loading { ticket, .. } => {
-                self.scenes.worker.set_priority(ticket, priority);
+                self.scenes().worker.set_priority(ticket, priority);
                 ticket
             }
             State::Unloaded | State::Failed(_) => {
-                self.scenes.next += 1;
-                let (ticket, job) = (self.scenes.next, self.job(scene, position)?);
-                self.scenes.worker.request(Request { ticket, priority, scene, section: number }, job);
+                let job = self.job(scene, position)?;
+                let ticket = self.scenes_mut().next_number();
+                self.scenes_mut().worker.request(Request { ticket, priority, scene, section: number }, job);
                 ticket
             }
         };
@@ -79,7 +81,7 @@ impl World {
 
     /// Requests every section of an instance.
     pub fn request_scene(&mut self, scene: SceneInstance, priority: i32) -> Result<(), LoadError> {
-        let instance = self.scenes.get_mut(scene)?;
+        let instance = self.scenes_mut().get_mut(scene)?;
         instance.wants_all = true;
         let numbers: Vec<_> = instance.sections.iter().map(|section| section.entry.number).collect();
         numbers.into_iter().try_for_each(|number| self.request_section(scene, number, priority))
@@ -99,10 +101,11 @@ impl World {
         load: f32,
         unload: f32,
     ) -> Result<(), LoadError> {
-        let instance = self.scenes.get_mut(scene)?;
+        let instance = self.scenes_mut().get_mut(scene)?;
         instance.wants_all = false;
-        let (placement, mut wanted, mut unwanted) =
-            (instance.setting.placement.unwrap_or_default().to_matrix(), Vec::new(), Vec::new());
+        let placement = instance.setting.placement.unwrap_or_default().to_matrix();
+        let mut wanted = Vec::new();
+        let mut unwanted = Vec::new();
         for (position, section) in instance.sections.iter().enumerate() {
             let SectionInfo { number, bounds, .. } = SectionInfo::of(&section.entry);
             let bounds = bounds.filter(|_| number != 0).map(|bounds| bounds.transformed(&placement));
@@ -114,7 +117,9 @@ impl World {
                 _ => unwanted.extend((distance > unload.max(load)).then_some(position)),
             }
         }
-        unwanted.iter().for_each(|position| self.evict(scene, *position));
+        for position in &unwanted {
+            self.evict(scene, *position);
+        }
         if !unwanted.is_empty() {
             self.release_unused_blobs();
         }
@@ -129,9 +134,12 @@ impl World {
     ///
     /// It adds at least one if any is ready. Returns those that it added, and those that failed.
     pub fn stream(&mut self, budget: Duration) -> Vec<Streamed> {
-        let (started, mut finished) = (clock::now(), Vec::new());
-        while let Some((Request { scene, section, .. }, outcome)) = self.scenes.worker.next_done() {
-            let Ok(position) = self.scenes.get(scene).and_then(|instance| instance.position(section)) else { continue };
+        let started = clock::now();
+        let mut finished = Vec::new();
+        while let Some((Request { scene, section, .. }, outcome)) = self.scenes().worker.next_done() {
+            let Ok(position) = self.scenes().get(scene).and_then(|instance| instance.position(section)) else {
+                continue;
+            };
             let result = match outcome.map(|prepared| self.adopt(scene, position, prepared)) {
                 // The game has registered a type since the request, so the section needs converting after all.
                 Ok(Err(LoadError::World(Error::LayoutMismatch { .. }))) => self.load_section(scene, section),
@@ -144,8 +152,8 @@ impl World {
                 break;
             }
         }
-        self.scenes.frames += 1;
-        if self.scenes.frames.is_multiple_of(SWEEP_EVERY) {
+        self.scenes_mut().frames += 1;
+        if self.scenes().frames.is_multiple_of(SWEEP_EVERY) {
             self.release_unused_blobs();
         }
         finished
@@ -154,7 +162,7 @@ impl World {
     /// How far along a section is.
     pub fn section_state(&self, scene: SceneInstance, number: u32) -> LoadState {
         let state = self
-            .scenes
+            .scenes()
             .get(scene)
             .and_then(|instance| Ok(LoadState::of(&instance.sections[instance.position(number)?].state)));
         state.unwrap_or(LoadState::Unloaded)
@@ -170,7 +178,7 @@ impl World {
             ]
         };
         let states =
-            self.scenes.get(scene).into_iter().flat_map(|instance| &instance.sections).map(|section| &section.state);
+            self.scenes().get(scene).into_iter().flat_map(|instance| &instance.sections).map(|section| &section.state);
         states.max_by_key(rank).map_or(LoadState::Unloaded, LoadState::of)
     }
 }

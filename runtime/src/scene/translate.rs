@@ -8,14 +8,13 @@ use subscene_schema::image::SectionEntry;
 use subscene_schema::{Entity, Kind, Layout, TypeError};
 
 use super::convert::Converter;
-use super::image::{Image, ImageRow};
 use super::instance::Handles;
 use super::placement::Placer;
 use super::{Library, LoadError};
-use crate::Error;
-use crate::reflect::RawComponent;
-use crate::storage::{ComponentInfo, Storage, fix_values, mismatch};
-use crate::transform::LocalTransform;
+use crate::components::LocalTransform;
+use crate::error::Error;
+use crate::image::{Damage, Image, ImageArchetype, ImageRow};
+use crate::storage::{ComponentInfo, RawComponent, Storage, fix_values, mismatch};
 
 /// What turns a scene's stored values into one instance's. It holds nothing of the world, so any thread can use it.
 #[derive(Clone)]
@@ -52,14 +51,19 @@ pub struct Translator {
     pub archetypes: Vec<ArchetypePlan>,
 }
 
+/// The component that has this name, or used to. Of two with one name, the later counts.
+pub fn known_as<'k>(known: &'k [Arc<ComponentInfo>], name: &str) -> Option<&'k Arc<ComponentInfo>> {
+    let by_name = known.iter().rfind(|info| info.name == name);
+    by_name.or_else(|| known.iter().find(|info| info.spec().is_some_and(|spec| spec.aliases.contains(&name))))
+}
+
 fn plan_column(
     baked: &Arc<Layout>,
     known: &[Arc<ComponentInfo>],
     strict: bool,
     lenient: bool,
 ) -> Result<ColumnPlan, Error> {
-    let by_alias = || known.iter().find(|info| info.spec().is_some_and(|spec| spec.aliases.contains(&baked.name())));
-    let Some(info) = known.iter().rfind(|info| info.name == baked.name()).or_else(by_alias) else {
+    let Some(info) = known_as(known, baked.name()) else {
         return Ok(ColumnPlan { target: baked.clone(), conversion: None });
     };
     let refuse = |difference| mismatch(baked, difference);
@@ -82,7 +86,7 @@ impl Translator {
         known: &[Arc<ComponentInfo>],
         lenient: bool,
     ) -> Result<Self, Error> {
-        let plan = |archetype: &super::image::ImageArchetype| {
+        let plan = |archetype: &ImageArchetype| {
             let columns = archetype
                 .layouts
                 .iter()
@@ -93,19 +97,21 @@ impl Translator {
                 columns,
             })
         };
-        let archetypes = image.archetypes.iter().map(plan).collect::<Result<_, Error>>()?;
+        let archetypes = image.archetypes().iter().map(plan).collect::<Result<_, Error>>()?;
         Ok(Self { setting: setting.clone(), entry: entry.clone(), image, archetypes })
     }
 
-    pub fn damaged(&self, error: super::image::Damage) -> LoadError {
+    pub fn damaged(&self, error: Damage) -> LoadError {
         self.setting.library.damaged(&self.entry, error)
     }
 
     /// One value: checked, converted, placed, and with its references resolved.
     pub fn part(&self, row: &ImageRow, column: usize) -> Result<Part, LoadError> {
-        let (plan, baked) = (&self.archetypes[row.archetype], &self.image.archetypes[row.archetype].layouts[column]);
+        let plan = &self.archetypes[row.archetype];
+        let baked = &self.image.archetypes()[row.archetype].layouts[column];
         let (stored, enabled) = self.image.stored(row, column).map_err(|error| self.damaged(error))?;
-        let (mut bytes, ColumnPlan { target, conversion }) = (stored.to_vec(), &plan.columns[column]);
+        let ColumnPlan { target, conversion } = &plan.columns[column];
+        let mut bytes = stored.to_vec();
         fix_values(baked, &mut bytes, &|stored| self.setting.handles.resolve(stored))
             .map_err(|error| self.damaged(error))?;
         if let Some((converter, _)) = conversion {
@@ -118,7 +124,9 @@ impl Translator {
                 .into());
             }
         }
-        plan.placer.inspect(|placer| placer.apply(target, &mut bytes));
+        if let Some(placer) = plan.placer {
+            placer.apply(target, &mut bytes);
+        }
         Ok(Part { layout: target.clone(), bytes, enabled: enabled || !target.is_enableable() })
     }
 

@@ -55,9 +55,12 @@ impl Shared {
     /// Empties the garbage, and prepares one section if any waits.
     fn work(&self) {
         let mut queues = self.lock();
-        let (garbage, next) = (std::mem::take(&mut queues.garbage), take_first(&mut queues.waiting));
+        let garbage = std::mem::take(&mut queues.garbage);
+        let next = take_first(&mut queues.waiting);
         queues.running = next.as_ref().map(|(request, _)| request.ticket);
-        drop((queues, garbage));
+        // In this order, so that the game does not wait for the unmapping.
+        drop(queues);
+        drop(garbage);
         let Some((request, job)) = next else { return };
         // A game's `Storage` or `Default` may panic, and the section must not then stay loading for ever.
         let outcome = catch_unwind(AssertUnwindSafe(|| job.run_ahead())).unwrap_or_else(|_| {
@@ -84,7 +87,11 @@ impl Worker {
         self.shared.lock().waiting.push((request, job));
         if !self.has_thread {
             let shared = self.shared.clone();
-            let serve = move || std::iter::from_fn(|| shared.wait().then(|| shared.work())).for_each(drop);
+            let serve = move || {
+                while shared.wait() {
+                    shared.work();
+                }
+            };
             self.has_thread = std::thread::Builder::new().name("subscene-loader".into()).spawn(serve).is_ok();
         }
         self.shared.has_work.notify_one();
@@ -94,7 +101,9 @@ impl Worker {
         let Queues { waiting, done, .. } = &mut *self.shared.lock();
         let requests =
             waiting.iter_mut().map(|(request, _)| request).chain(done.iter_mut().map(|(request, _)| request));
-        requests.filter(|request| request.ticket == ticket).for_each(|request| request.priority = priority);
+        for request in requests.filter(|request| request.ticket == ticket) {
+            request.priority = priority;
+        }
     }
 
     pub(super) fn cancel(&self, ticket: u64) {

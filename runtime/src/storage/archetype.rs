@@ -16,7 +16,7 @@ use subscene_schema::{Entity, Kind};
 use super::pool::reserve_faulted;
 use super::value::{Slots, Value};
 use super::{ComponentId, ComponentInfo, Entities, Location, Registry, Tick};
-use crate::Error;
+use crate::error::Error;
 
 pub(super) const NONE: u32 = u32::MAX;
 
@@ -49,8 +49,10 @@ pub struct Chunk {
     pub(super) arrived: Tick,
     /// The mapping that holds `data`, or `NONE` for the pool.
     pub(super) mapping: u32,
-    /// Its position in its group's `open`, or `NONE`.
+    /// Its position in a list of open chunks, or `NONE`.
     pub(super) open_at: u32,
+    /// Which of its group's `open_by_values` that list is, in an archetype with chunk components.
+    pub(super) open_under: u32,
 }
 
 // SAFETY: a chunk owns the values behind `data`, and every component is `Send`.
@@ -65,8 +67,10 @@ pub(super) struct Group {
     /// One for each shared column.
     pub shared: SharedValues,
     hash: u64,
-    /// Pool chunks with room. A mapped chunk takes no newcomer, who would keep the image mapped after an unload.
+    /// Chunks with room, in an archetype with no chunk component.
     pub open: Vec<u32>,
+    /// In any other: by the hash of their chunk values.
+    pub open_by_values: foldhash::HashMap<u32, Vec<u32>>,
     pub chunks: u32,
 }
 
@@ -129,7 +133,8 @@ impl Chunk {
     pub(super) fn split_run(&mut self, entities: &mut Entities) {
         #[cold]
         fn split(chunk: &mut Chunk, entities: &mut Entities) {
-            let (first, len) = (std::mem::take(&mut chunk.first), chunk.len);
+            let first = std::mem::take(&mut chunk.first);
+            let len = chunk.len;
             chunk.ids.extend((0..len).map(|row| Entity::new(first.index() + row, first.version())));
             entities.split_run(first, len as usize);
         }
@@ -149,7 +154,10 @@ impl Archetype {
             return Err(Error::TooLarge(sizes.join(", ")));
         };
         let mut positions = vec![NONE; ids.iter().map(|id| id.index() + 1).max().unwrap_or(0)];
-        let (mut columns, mut chunk_values, mut shared, mut switches) = (Vec::new(), Vec::new(), 0.., 0..);
+        let mut columns = Vec::new();
+        let mut chunk_values = Vec::new();
+        let mut shared = 0..;
+        let mut switches = 0..;
         for (position, (&id, info)) in ids.iter().zip(infos()).enumerate() {
             positions[id.index()] = position as u32;
             let offset = match info.kind {
@@ -264,7 +272,8 @@ impl Archetype {
     #[inline]
     pub(crate) fn set_enabled(&self, chunk: usize, row: usize, switch: usize, enabled: bool) {
         if self.is_enabled(chunk, row, switch) != enabled {
-            let (word, bit) = (self.disabled(chunk, switch, row / 64), 1 << (row % 64));
+            let word = self.disabled(chunk, switch, row / 64);
+            let bit = 1 << (row % 64);
             if enabled {
                 word.fetch_and(!bit, Relaxed)
             } else {
@@ -308,8 +317,17 @@ impl Archetype {
     #[inline]
     pub(super) fn add_chunk(&mut self, data: NonNull<u8>, mapping: u32, group: u32) -> usize {
         self.groups[group as usize].chunks += 1;
-        let chunk =
-            Chunk { data, len: 0, group, first: Entity::NULL, ids: Vec::new(), arrived: 0, mapping, open_at: NONE };
+        let chunk = Chunk {
+            data,
+            len: 0,
+            group,
+            first: Entity::NULL,
+            ids: Vec::new(),
+            arrived: 0,
+            mapping,
+            open_at: NONE,
+            open_under: 0,
+        };
         if let Some(hole) = self.holes.pop() {
             let ids = std::mem::take(&mut self.chunks[hole as usize].ids);
             self.chunks[hole as usize] = Chunk { ids, ..chunk };
@@ -320,27 +338,10 @@ impl Archetype {
         let count = self.chunks.len();
         self.versions.resize_with(count * self.columns.len(), AtomicU64::default);
         self.disabled.resize_with(count * self.switches * self.capacity.div_ceil(64), AtomicU64::default);
-        self.chunk_values.iter_mut().for_each(|(_, values)| values.reserve(count));
+        for (_, values) in self.chunk_values.iter_mut() {
+            values.reserve(count);
+        }
         count - 1
-    }
-
-    /// Lists or unlists a chunk as having room, according to whether it has.
-    #[inline]
-    pub(super) fn update_open(&mut self, index: usize) {
-        let chunk = &mut self.chunks[index];
-        let has_room = chunk.len > 0 && chunk.len() < self.capacity && !chunk.is_mapped();
-        if has_room == (chunk.open_at != NONE) {
-            return;
-        }
-        let open = &mut self.groups[chunk.group as usize].open;
-        let open_at = std::mem::replace(&mut chunk.open_at, if has_room { open.len() as u32 } else { NONE });
-        if has_room {
-            return open.push(index as u32);
-        }
-        open.swap_remove(open_at as usize);
-        if let Some(moved) = open.get(open_at as usize) {
-            self.chunks[*moved as usize].open_at = open_at;
-        }
     }
 
     /// Makes a hole of an empty chunk. Returns the shared values that nothing uses now, to be dropped last.

@@ -5,7 +5,7 @@ use subscene_schema::Entity;
 
 use super::archetype::NONE;
 use super::{Bundle, Rows, Storage};
-use crate::Error;
+use crate::error::Error;
 
 /// The entities that a bulk operation made, in order. It takes a few bytes per chunk, not per entity.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +55,8 @@ impl Spawned {
         let end = start + count;
         std::iter::from_fn(move || {
             (start < end).then(|| {
-                let (first, skip) = (self.firsts[start / self.run_len], start % self.run_len);
+                let first = self.firsts[start / self.run_len];
+                let skip = start % self.run_len;
                 let len = (self.run_len - skip).min(end - start);
                 start += len;
                 (Entity::new(first.index() + skip as u32, first.version()), len)
@@ -72,10 +73,14 @@ impl Rows {
     /// The rows are filled, or will be before any user's code runs.
     #[inline]
     pub(super) unsafe fn commit_run(&mut self, target: usize, index: usize, first: Entity, len: usize) {
-        let (tick, archetype) = (*self.tick.get_mut(), &mut self.archetypes[target]);
+        let tick = *self.tick.get_mut();
+        let archetype = &mut self.archetypes[target];
         let chunk = &mut archetype.chunks[index];
-        (chunk.first, chunk.len, chunk.arrived) = (first, len as u32, tick);
-        (archetype.len, archetype.reshaped) = (archetype.len + len, tick);
+        chunk.first = first;
+        chunk.len = len as u32;
+        chunk.arrived = tick;
+        archetype.len += len;
+        archetype.reshaped = tick;
         self.entities.set_run(first, len, target, index);
     }
 
@@ -93,7 +98,8 @@ impl Rows {
 impl Storage {
     pub fn spawn_batch<B: Bundle>(&mut self, mut bundles: impl Iterator<Item = B>) -> Result<Spawned, Error> {
         let plan = self.plan_for::<B>(None, true)?;
-        let (plan, rows) = (&self.plans.all[plan], &mut self.rows);
+        let plan = &self.plans.all[plan];
+        let rows = &mut self.rows;
         let capacity = rows.archetypes[plan.target].capacity;
         if !plan.is_simple || bundles.size_hint().0 < capacity {
             let mut spawned = Spawned::in_runs_of(1);

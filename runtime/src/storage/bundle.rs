@@ -7,7 +7,7 @@ use subscene_schema::{Bundle, Component, Entity, TypeVisitor, ValueVisitor};
 
 use super::info::{plain_values, visit_plain_entities};
 use super::{ComponentId, Registry, Storage};
-use crate::Error;
+use crate::error::Error;
 
 /// The ids of `B`'s components, in order.
 pub(super) fn register<B: Bundle>(registry: &mut Registry) -> Result<Vec<ComponentId>, Error> {
@@ -37,6 +37,23 @@ pub fn visit_entities(bundle: &mut impl Bundle, visit: &mut dyn FnMut(&mut Entit
         }
     }
     bundle.visit_values(&mut Visit(visit));
+}
+
+/// The first managed component of a bundle in which a placeholder can still be seen, and its field.
+pub fn find_placeholder(bundle: &mut impl Bundle) -> Option<(&'static str, &'static str)> {
+    struct Find(Option<(&'static str, &'static str)>);
+    impl ValueVisitor for Find {
+        fn visit<T: Component>(&mut self, value: &mut T) {
+            if self.0.is_none()
+                && let Some(find) = T::abilities().find_placeholder
+            {
+                self.0 = find(value).map(|field| (T::SPEC.name, field));
+            }
+        }
+    }
+    let mut found = Find(None);
+    bundle.visit_values(&mut found);
+    found.0
 }
 
 /// # Safety
@@ -89,7 +106,8 @@ impl Storage {
     /// `plan` adds `B` to what is at `from`.
     #[inline(always)]
     fn put<B: Bundle>(&mut self, entity: Entity, from: Option<super::Location>, plan: usize, bundle: B) {
-        let (mut bundle, mut values) = (ManuallyDrop::new(bundle), Addresses(SmallVec::new()));
+        let mut bundle = ManuallyDrop::new(bundle);
+        let mut values = Addresses(SmallVec::new());
         B::visit_values(&mut bundle, &mut values);
         // SAFETY: the values are `B`'s, in the plan's order, and are never dropped here.
         unsafe { self.rows.apply(entity, from, &self.plans.all[plan], &values.0) }

@@ -7,7 +7,9 @@ use super::{Location, Storage};
 impl Storage {
     /// Describes the first inconsistency, if there is one.
     pub fn check(&self) -> Result<(), String> {
-        let (rows, mut total, mut mapped) = (&self.rows, 0, 0);
+        let rows = &self.rows;
+        let mut total = 0;
+        let mut mapped = 0;
         for (index, archetype) in rows.archetypes.iter().enumerate() {
             let require =
                 |holds: bool, what: &str| if holds { Ok(()) } else { Err(format!("archetype {index}: {what}")) };
@@ -23,7 +25,7 @@ impl Storage {
                     (0..archetype.switches).flat_map(|s| (chunk.len()..archetype.capacity).map(move |r| (s, r)));
                 require(unused.all(|(switch, row)| archetype.is_enabled(at, row, switch)), "an unused row is off")?;
                 if chunk.open_at != NONE {
-                    let listed = archetype.groups[chunk.group as usize].open.get(chunk.open_at as usize);
+                    let listed = archetype.open_list(at).get(chunk.open_at as usize);
                     require(listed == Some(&(at as u32)), "an open chunk is not listed")?;
                     require(
                         chunk.len() < archetype.capacity && !chunk.is_mapped(),

@@ -6,12 +6,13 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use subscene_schema::{Entity, Kind};
+use subscene_schema::{Buffer, Component, Entity, Kind};
 
 use super::archetype::SharedValues;
 use super::value::{Slots, Value};
 use super::{ComponentId, ComponentInfo, Location, Spawned, Storage};
-use crate::{Error, InstanceOf};
+use crate::components::{CopiedFrom, InstanceOf, Prefab, TemplateReference};
+use crate::error::Error;
 
 /// The entities to copy.
 pub struct Prototypes {
@@ -26,6 +27,8 @@ struct Part {
     enabled: bool,
     /// Whether entities in the value are redirected.
     redirected: bool,
+    /// Even so, not these, counted in the order in which they are visited: they name the template itself.
+    kept: Vec<usize>,
 }
 
 /// One member's copies, as they take shape in the target world.
@@ -51,39 +54,69 @@ impl Drop for AbortOnUnwind {
     }
 }
 
+impl Part {
+    /// A built-in component that tells a copy where it came from, and so is never redirected.
+    fn origin<T: Component>(source: &Storage, origin: T) -> Result<Self, Error> {
+        let info = source.registry.info(source.registry.resolve::<T>()?);
+        // SAFETY: `resolve` gives the id that is bound to `T`.
+        let value = unsafe { Value::new(info, |to| to.cast::<T>().write(origin)) };
+        Ok(Self { value: Arc::new(value), enabled: true, redirected: false, kept: Vec::new() })
+    }
+}
+
+/// What a copy of this entity will have.
+fn capture_parts(source: &Storage, entity: Entity, instantiating: bool) -> Result<Vec<Part>, Error> {
+    let references = source.get::<Buffer<TemplateReference>>(entity).ok().filter(|_| instantiating);
+    let mut parts = Vec::new();
+    for view in source.components(entity)? {
+        if view.id == ComponentId::DESTROYED {
+            return Err(Error::NotAlive(entity));
+        }
+        let only_for_templates = matches!(view.id, ComponentId::PREFAB | ComponentId::TEMPLATE_REFERENCES);
+        if view.info.cleanup || (instantiating && only_for_templates) {
+            continue;
+        }
+        let value = match view.shared {
+            // In another world, it must be cloned to have its references changed.
+            Some(shared) if instantiating || view.info.can_clone() => shared.clone(),
+            // SAFETY: a view points to a valid value.
+            None if view.info.can_clone() => Arc::new(unsafe { Value::clone_of(view.info, view.value) }),
+            _ => return Err(Error::NotCloneable(view.info.name.clone())),
+        };
+        let kept = match (references, view.layout()) {
+            (Some(references), Some(layout)) if layout.has_entities() => {
+                TemplateReference::positions(references, layout, view.spec().map_or(&[], |spec| spec.aliases))
+            }
+            _ => Vec::new(),
+        };
+        let is_origin = matches!(view.id, ComponentId::INSTANCE_OF | ComponentId::COPIED_FROM);
+        parts.push(Part { value, enabled: view.enabled, redirected: !(instantiating && is_origin), kept });
+    }
+    Ok(parts)
+}
+
 impl Prototypes {
     /// Captures distinct, living entities, without their cleanup components. With the positions of any `roots`, this
-    /// is instantiating: the copies will lack `Prefab`, and those of the roots will remember their templates.
+    /// is instantiating: the copies will lack `Prefab`, and will remember the entities of the template.
     pub fn capture(source: &Storage, entities: &[Entity], roots: &[usize]) -> Result<Self, Error> {
-        let (mut members, instantiating) = (Vec::with_capacity(entities.len()), !roots.is_empty());
-        for &entity in entities {
-            let mut parts = Vec::new();
-            for view in source.components(entity)? {
-                if view.id == ComponentId::DESTROYED {
-                    return Err(Error::NotAlive(entity));
-                }
-                if view.info.cleanup || (instantiating && view.id == ComponentId::PREFAB) {
-                    continue;
-                }
-                let value = match view.shared {
-                    // In another world, it must be cloned to have its references changed.
-                    Some(shared) if instantiating || view.info.can_clone() => shared.clone(),
-                    // SAFETY: a view points to a valid value.
-                    None if view.info.can_clone() => Arc::new(unsafe { Value::clone_of(view.info, view.value) }),
-                    _ => return Err(Error::NotCloneable(view.info.name.clone())),
+        let instantiating = !roots.is_empty();
+        let mut is_root = vec![false; entities.len()];
+        for &root in roots {
+            is_root[root] = true;
+        }
+        let mut members = Vec::with_capacity(entities.len());
+        for (&entity, is_root) in entities.iter().zip(is_root) {
+            let mut parts = capture_parts(source, entity, instantiating)?;
+            if instantiating && source.get::<Prefab>(entity).is_ok() {
+                let origin = if is_root {
+                    Part::origin(source, InstanceOf { template: entity })?
+                } else {
+                    Part::origin(source, CopiedFrom { original: entity })?
                 };
-                let redirected = view.id != ComponentId::INSTANCE_OF || !instantiating;
-                parts.push(Part { value, enabled: view.enabled, redirected });
+                parts.retain(|part| part.value.info.name != origin.value.info.name);
+                parts.push(origin);
             }
             members.push(parts);
-        }
-        for &root in roots.iter().filter(|root| source.get::<crate::Prefab>(entities[**root]).is_ok()) {
-            let (template, root, info) =
-                (entities[root], &mut members[root], source.registry.info(ComponentId::INSTANCE_OF));
-            root.retain(|part| part.value.info.name != info.name);
-            // SAFETY: that id is registered as this type.
-            let value = unsafe { Value::new(info, |to| to.cast::<InstanceOf>().write(InstanceOf { template })) };
-            root.push(Part { value: Arc::new(value), enabled: true, redirected: false });
         }
         let positions = entities.iter().enumerate().map(|(position, entity)| (*entity, position)).collect();
         Ok(Self { members, positions })
@@ -98,6 +131,9 @@ impl Prototypes {
         mut reserved: Option<Entity>,
         outside: fn(Entity) -> Entity,
     ) -> Result<Vec<Spawned>, Error> {
+        if let Some(taken) = reserved.filter(|entity| !storage.is_vacant(*entity)) {
+            return Err(Error::NotAlive(taken));
+        }
         let targets: Vec<_> = self.members.iter().map(|parts| target_of(storage, parts)).collect::<Result<_, _>>()?;
         let mut batches: Vec<_> = self
             .members
@@ -124,9 +160,15 @@ impl Prototypes {
         for ((parts, batch), own) in self.members.iter().zip(&batches).zip(&copies) {
             for (part, &id) in parts.iter().zip(&batch.ids).filter(|(part, _)| self.needs_second_pass(part, outside)) {
                 for (copy, entity) in own.iter().enumerate() {
-                    let mut redirect = |target: &mut Entity| match self.positions.get(target) {
-                        Some(member) => *target = copies[*member].get(copy).unwrap_or_default(),
-                        None => *target = outside(*target),
+                    let mut visited = 0;
+                    let mut redirect = |target: &mut Entity| {
+                        if !part.kept.contains(&visited) {
+                            *target = match self.positions.get(target) {
+                                Some(member) => copies[*member].get(copy).unwrap_or_default(),
+                                None => outside(*target),
+                            };
+                        }
+                        visited += 1;
                     };
                     finish(storage, entity, id, part, &mut redirect)?;
                 }
@@ -164,15 +206,19 @@ impl Prototypes {
         copies: &[Spawned],
         outside: fn(Entity) -> Entity,
     ) {
-        let (archetype, mut done) = (&storage.rows.archetypes[batch.archetype], 0);
+        let archetype = &storage.rows.archetypes[batch.archetype];
+        let mut done = 0;
         let patches: Vec<_> = parts.iter().map(|part| self.patches(part, outside)).collect();
         for &(at, len) in &batch.spans {
             for (index, part) in parts.iter().enumerate() {
                 let Some(column) = archetype.column(batch.ids[index]) else { continue };
                 if let (Some(switch), false) = (column.switch, part.enabled) {
-                    (at.row()..at.row() + len).for_each(|row| archetype.set_enabled(at.chunk(), row, switch, false));
+                    for row in at.row()..at.row() + len {
+                        archetype.set_enabled(at.chunk(), row, switch, false);
+                    }
                 }
-                let (to, stride) = (archetype.value(at.chunk(), at.row(), column), column.stride);
+                let to = archetype.value(at.chunk(), at.row(), column);
+                let stride = column.stride;
                 // SAFETY: the column has `len` rows from `to`. Clones are moved, each once. A patch's offset is that of
                 // an entity within the value.
                 unsafe {
@@ -193,7 +239,9 @@ impl Prototypes {
                         match target {
                             Err(entity) => (0..len).for_each(|_| write(entity)),
                             Ok(member) => copies[member].runs(done, len).for_each(|(first, len)| {
-                                (0..len as u64).for_each(|i| write(Entity::from_bits(first.to_bits() + i)));
+                                for i in 0..len as u64 {
+                                    write(Entity::from_bits(first.to_bits() + i));
+                                }
                             }),
                         }
                     }
@@ -205,17 +253,19 @@ impl Prototypes {
 
     /// For a value copied bit for bit: the offset of each entity to replace, and the member or the outsider to put there.
     fn patches(&self, part: &Part, outside: fn(Entity) -> Entity) -> Vec<(usize, Result<usize, Entity>)> {
-        let (value, mut patches) = (part.value.pointer(), Vec::new());
+        let value = part.value.pointer();
+        let mut patches = Vec::new();
         let Some(layout) = part.value.info.layout.as_ref().filter(|_| part.redirected && is_bitwise(&part.value))
         else {
             return patches;
         };
         // SAFETY: a `Value` is valid, and its layout says where its entities are.
         unsafe {
-            for field in
-                part.value.info.elements(value).flat_map(|at| layout.entity_offsets().iter().map(move |o| at.add(*o)))
-            {
-                let (offset, entity) = (field.offset_from_unsigned(value), field.cast::<Entity>().read_unaligned());
+            let elements = part.value.info.elements(value);
+            let fields = elements.flat_map(|at| layout.entity_offsets().iter().map(move |offset| at.add(*offset)));
+            for (_, field) in fields.enumerate().filter(|(position, _)| !part.kept.contains(position)) {
+                let offset = field.offset_from_unsigned(value);
+                let entity = field.cast::<Entity>().read_unaligned();
                 let target = self.positions.get(&entity).copied().ok_or_else(|| outside(entity));
                 patches.extend((target != Err(entity)).then_some((offset, target)));
             }
@@ -282,7 +332,8 @@ unsafe fn allocate(
     count: usize,
     mut reserved: Option<Entity>,
 ) -> Spawned {
-    let (rows, target) = (&mut storage.rows, batch.archetype);
+    let rows = &mut storage.rows;
+    let target = batch.archetype;
     let capacity = rows.archetypes[target].capacity;
     let in_runs = count >= capacity && reserved.is_none();
     let mut spawned = Spawned::in_runs_of(if in_runs { capacity } else { 1 });
@@ -341,7 +392,8 @@ fn finish(
 
 /// Writes a value `count` times, doubling what is already written.
 unsafe fn repeat(value: *const u8, to: *mut u8, size: usize, count: usize) {
-    let (mut written, total) = (size, size * count);
+    let mut written = size;
+    let total = size * count;
     // SAFETY: the caller has room for `total` bytes, and each copy reads only what was written before.
     unsafe {
         value.copy_to_nonoverlapping(to, size);

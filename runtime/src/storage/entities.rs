@@ -17,8 +17,7 @@ const PAGE: usize = INDEX_PAGE as usize;
 const NONE: u32 = u32::MAX;
 /// The archetype of a handle that was given out, but has no row yet.
 const RESERVED: u32 = NONE - 1;
-/// Higher versions mark a command buffer's placeholders. An index that reaches this one is retired.
-pub const MAX_VERSION: u32 = i32::MAX as u32;
+const MAX_VERSION: u32 = Entity::MAX_VERSION;
 
 /// An entity's archetype, chunk and row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,17 +51,38 @@ impl Location {
     }
 }
 
-/// Whole pages of indices, with one version.
+/// Whole pages of indices, with one version. Only storage can make one, so it always starts and ends with a page.
 #[derive(Clone, Copy, Debug)]
 pub struct IndexRange {
-    pub first: Entity,
-    pub len: u32,
+    pub(super) first: Entity,
+    len: u32,
 }
 
 impl IndexRange {
+    pub fn first(&self) -> Entity {
+        self.first
+    }
+
+    pub fn len(&self) -> u32 {
+        self.len
+    }
+
     #[inline]
-    pub fn entity(&self, offset: u32) -> Entity {
+    pub(super) fn entity(&self, offset: u32) -> Entity {
         Entity::new(self.first.index() + offset, self.first.version())
+    }
+
+    #[inline]
+    pub fn get(&self, offset: u32) -> Option<Entity> {
+        (offset < self.len).then(|| self.entity(offset))
+    }
+
+    /// Splits off its first `len` indices, if it has that many and they are whole pages.
+    pub fn take_front(&mut self, len: u32) -> Option<Self> {
+        let rest = self.len.checked_sub(len).filter(|_| len.is_multiple_of(INDEX_PAGE))?;
+        let front = Self { first: self.first, len };
+        *self = Self { first: self.entity(len), len: rest };
+        Some(front)
     }
 
     pub fn offset_of(&self, entity: Entity) -> Option<u32> {
@@ -164,9 +184,15 @@ impl Entities {
         })
     }
 
+    /// Whether a scene holds exactly these handles.
+    pub fn is_pinned(&self, range: IndexRange) -> bool {
+        let pages = self.pages.get(range.pages());
+        pages.is_some_and(|pages| pages.iter().all(|page| page.pinned && page.version == range.first.version()))
+    }
+
     /// A handle with no row yet.
     #[inline]
-    pub fn reserve(&mut self) -> Entity {
+    pub(super) fn reserve(&mut self) -> Entity {
         if self.open_blocks.is_empty() {
             let page = self.take_range(INDEX_PAGE, false).pages().start;
             self.make_block(page);
@@ -193,13 +219,13 @@ impl Entities {
     }
 
     #[inline]
-    pub fn set(&mut self, entity: Entity, location: Location) {
+    pub(super) fn set(&mut self, entity: Entity, location: Location) {
         self.slot(entity).location = location;
     }
 
     /// Ends a handle that is alive or reserved.
     #[inline]
-    pub fn free(&mut self, entity: Entity) {
+    pub(super) fn free(&mut self, entity: Entity) {
         self.set(entity, NOWHERE);
         let (page, offset) = split(entity);
         if self.pages[page].pinned || entity.version() >= MAX_VERSION {
@@ -258,7 +284,7 @@ impl Entities {
     }
 
     /// Reserves `len` indices, rounded up to whole pages. `None` if the world has too few left.
-    pub fn try_take_range(&mut self, len: u32, pinned: bool) -> Option<IndexRange> {
+    pub(super) fn try_take_range(&mut self, len: u32, pinned: bool) -> Option<IndexRange> {
         let count = (len as usize).div_ceil(PAGE);
         let fitting = self.free_pages.iter().find(|(_, free)| **free >= count).map(|(start, free)| (*start, *free));
         let start = match fitting {
@@ -277,21 +303,25 @@ impl Entities {
         };
         let pages = &mut self.pages[start..start + count];
         let version = pages.iter().map(|page| page.version).fold(0, u32::max) + 1;
-        pages.iter_mut().for_each(|page| *page = Page { version, pinned, ..*page });
+        for page in pages.iter_mut() {
+            *page = Page { version, pinned, ..*page };
+        }
         Some(IndexRange { first: Entity::new((start * PAGE) as u32, version), len: (count * PAGE) as u32 })
     }
 
-    pub fn take_range(&mut self, len: u32, pinned: bool) -> IndexRange {
+    pub(super) fn take_range(&mut self, len: u32, pinned: bool) -> IndexRange {
         self.try_take_range(len, pinned).expect("a world holds at most 2^32 entities")
     }
 
     /// Frees the slots of a pinned range in which nothing is alive, and keeps the range.
-    pub fn dissolve_range(&mut self, range: IndexRange) {
-        range.pages().for_each(|index| self.dissolve(index));
+    pub(super) fn dissolve_range(&mut self, range: IndexRange) {
+        for index in range.pages() {
+            self.dissolve(index);
+        }
     }
 
     /// Gives back a pinned range in which nothing is alive.
-    pub fn release_range(&mut self, range: IndexRange) {
+    pub(super) fn release_range(&mut self, range: IndexRange) {
         debug_assert!(self.living(range).next().is_none(), "a range was released with entities in it");
         self.release_pages(range.pages());
     }
@@ -313,28 +343,34 @@ impl Entities {
 
     /// Places `len` entities from `first`, which starts a page, in a chunk's first rows. Their pages must be vacant.
     #[inline]
-    pub fn set_run(&mut self, first: Entity, len: usize, archetype: usize, chunk: usize) {
+    pub(super) fn set_run(&mut self, first: Entity, len: usize, archetype: usize, chunk: usize) {
         for row in (0..len).step_by(PAGE) {
             let index = (first.index() as usize + row) / PAGE;
             self.dissolve(index);
             let page = &mut self.pages[index];
-            (page.first, page.len) = (Location::new(archetype, chunk, row), (len - row).min(PAGE) as u8);
+            page.first = Location::new(archetype, chunk, row);
+            page.len = (len - row).min(PAGE) as u8;
         }
     }
 
     /// Ends the entities of a run, whose pages no block has replaced.
-    pub fn free_run(&mut self, first: Entity, len: usize) {
+    pub(super) fn free_run(&mut self, first: Entity, len: usize) {
         let pages = IndexRange { first, len: index_span(len) }.pages();
         if self.pages[pages.start].pinned {
-            pages.for_each(|index| self.dissolve(index));
+            for index in pages {
+                self.dissolve(index);
+            }
         } else {
             self.release_pages(pages);
         }
     }
 
     /// Gives each entity of a run a slot of its own.
-    pub fn split_run(&mut self, first: Entity, len: usize) {
-        IndexRange { first, len: index_span(len) }.pages().for_each(|index| self.make_block(index));
+    pub(super) fn split_run(&mut self, first: Entity, len: usize) {
+        let range = IndexRange { first, len: index_span(len) };
+        for index in range.pages() {
+            self.make_block(index);
+        }
     }
 
     /// The living entities in a range.

@@ -18,13 +18,13 @@ pub struct ComponentInfo {
     pub enableable: bool,
     pub cleanup: bool,
     /// The size and alignment of a stored value.
-    pub size: usize,
-    pub align: usize,
+    pub(super) size: usize,
+    pub(super) align: usize,
     /// `None` for a managed component.
     pub layout: Option<Arc<Layout>>,
     pub(super) buffer: Option<BufferShape>,
     /// Set at the first typed use, which may come after an image brought the layout.
-    pub rust: OnceLock<RustType>,
+    pub(super) rust: OnceLock<RustType>,
     drop: Option<unsafe fn(*mut u8)>,
 }
 

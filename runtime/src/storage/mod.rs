@@ -13,6 +13,9 @@
 //!    which has that same layout.
 //!
 //! Users' code (`Drop`, `Clone`, `Eq`, iterators) only runs while these hold, so a panic leaks at worst.
+//!
+//! No other layer is trusted to keep them. [`Rows`] is only ever lent out to be read, and each safe function that another
+//! layer can call checks its own preconditions.
 #![allow(unsafe_code)]
 
 mod adopt;
@@ -22,15 +25,18 @@ mod bundle;
 mod check;
 mod copy;
 mod entities;
+mod handles;
 mod info;
+mod mapping;
 mod moves;
+mod open_chunks;
 mod plans;
 mod pool;
+mod prepare;
 mod reflect;
 mod registry;
 mod resources;
 mod sparse;
-mod vacate;
 mod value;
 
 use std::sync::Arc;
@@ -38,23 +44,26 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use subscene_schema::{Bundle, Component, Entity, Kind};
 
-pub(crate) use adopt::{ChunkIds, PreparedArchetype, PrivateMapping, fix_values, map_read_only};
+pub(crate) use adopt::Refusal;
 pub use archetype::Archetype;
 pub(crate) use archetype::{Chunk, Column};
 pub use bulk::Spawned;
-pub(crate) use bundle::visit_entities;
+pub(crate) use bundle::{find_placeholder, visit_entities};
 pub(crate) use copy::Prototypes;
-pub(crate) use entities::{Entities, IndexRange, Location, Locator, MAX_VERSION};
+pub(crate) use entities::{Entities, IndexRange, Location, Locator};
+pub(crate) use handles::ChunkIds;
 pub(crate) use info::ComponentInfo;
+pub(crate) use mapping::{BakedFile, PrivateMapping};
 use plans::{Plan, Plans};
 pub(crate) use pool::Pool;
+pub(crate) use prepare::{OpenImage, PreparedSection, fix_values};
 pub use reflect::{ComponentView, RawComponent, append_bytes, from_bytes};
 pub use registry::ComponentId;
 pub(crate) use registry::{Registry, mismatch};
 pub(crate) use resources::Resources;
 pub(crate) use sparse::SparseSet;
 
-use crate::Error;
+use crate::error::Error;
 
 /// A moment in a world's history. It only rises, and at 64 bits never wraps.
 pub(crate) type Tick = u64;
@@ -62,7 +71,7 @@ pub(crate) type Tick = u64;
 pub(crate) struct Storage {
     pub registry: Registry,
     plans: Plans,
-    pub rows: Rows,
+    rows: Rows,
 }
 
 /// The part of [`Storage`] that changes while a [`Plan`] is borrowed.
@@ -72,15 +81,31 @@ pub(crate) struct Rows {
     sparse: Vec<SparseSet>,
     tick: AtomicU64,
     /// Chunk memory, declared last so that it outlives the values in it.
-    mappings: adopt::Mappings,
+    mappings: mapping::Mappings,
     pub pool: Arc<Pool>,
 }
 
 impl Storage {
     pub fn new() -> Self {
-        let (entities, tick, pool) = (Entities::default(), AtomicU64::new(1), Arc::default());
-        let rows = Rows { entities, archetypes: vec![], sparse: vec![], tick, mappings: Default::default(), pool };
+        let rows = Rows {
+            entities: Entities::default(),
+            archetypes: Vec::new(),
+            sparse: Vec::new(),
+            tick: AtomicU64::new(1),
+            mappings: Default::default(),
+            pool: Arc::default(),
+        };
         Self { registry: Registry::new(), plans: Plans::default(), rows }
+    }
+
+    #[inline(always)]
+    pub fn rows(&self) -> &Rows {
+        &self.rows
+    }
+
+    #[inline(always)]
+    pub fn archetypes(&self) -> &[Archetype] {
+        &self.rows.archetypes
     }
 
     #[inline]
@@ -93,7 +118,8 @@ impl Storage {
     /// A pointer to the entity's `T`, which it stamps as changed if `write`.
     #[inline]
     fn find<T: Component>(&self, entity: Entity, write: bool) -> Result<*mut T, Error> {
-        let (location, id) = (self.locate(entity)?, self.registry.resolve::<T>()?);
+        let location = self.locate(entity)?;
+        let id = self.registry.resolve::<T>()?;
         let missing = || Error::MissingComponent(entity, T::SPEC.name);
         if matches!(T::SPEC.kind, Kind::Sparse) {
             let stamp = write.then(|| self.rows.tick());

@@ -8,7 +8,7 @@ use subscene_schema::{Entity, Kind};
 use super::archetype::{NONE, SharedValues};
 use super::value::{Value, copy_value};
 use super::{ComponentId, Location, Plan, Rows, Storage};
-use crate::Error;
+use crate::error::Error;
 
 impl Rows {
     /// Carries out `plan`.
@@ -46,7 +46,8 @@ impl Rows {
     unsafe fn apply_in_general(&mut self, entity: Entity, from: Option<Location>, plan: &Plan, values: &[*mut u8]) {
         let given = |id| plan.added.iter().position(|added| added.id == id).map(|index| values[index]);
         let source = from.map(|from| (&self.archetypes[from.archetype()], from));
-        let (mut shared, mut chunk_values) = (SharedValues::new(), SmallVec::<[Value; 2]>::new());
+        let mut shared = SharedValues::new();
+        let mut chunk_values = SmallVec::<[Value; 2]>::new();
         for column in
             self.archetypes[plan.target].columns.iter().filter(|c| matches!(c.kind, Kind::Shared | Kind::Chunk))
         {
@@ -68,7 +69,8 @@ impl Rows {
         let same_chunk = |from: &Location| {
             from.archetype() == plan.target && self.archetypes[plan.target].chunks[from.chunk()].group == group
         };
-        let (stays, tick) = (from.filter(same_chunk), self.tick());
+        let stays = from.filter(same_chunk);
+        let tick = self.tick();
         let mut replaced = SmallVec::<[usize; 4]>::new();
         // SAFETY: there is a value for each chunk column. A new row gets its kept columns and then its added ones.
         // A replaced value is swapped out to the caller's memory, and dropped once everything is in place.
@@ -100,7 +102,9 @@ impl Rows {
                 Some(from) => self.leave(entity, from, plan),
                 None => self.remove_sparse(entity, plan),
             }
-            replaced.into_iter().for_each(|index| plan.added[index].info.drop_value(values[index]));
+            for index in replaced {
+                plan.added[index].info.drop_value(values[index]);
+            }
         }
     }
 
@@ -118,15 +122,9 @@ impl Rows {
         chunk_values: &[Value],
     ) -> Location {
         let tick = *self.tick.get_mut();
-        let archetype = &mut self.archetypes[target];
-        let agrees = |chunk: &&u32| {
-            let pairs = chunk_values.iter().zip(&archetype.chunk_values);
-            // SAFETY: an open chunk has valid chunk values, of the same components.
-            { pairs }
-                .all(|(value, (_, stored))| unsafe { value.info.equal(value.pointer(), stored.at(**chunk as usize)) })
-        };
-        let index = match archetype.groups[group as usize].open.iter().rfind(agrees) {
-            Some(index) => *index as usize,
+        // SAFETY: the caller's promise.
+        let index = match unsafe { self.archetypes[target].find_open(group, chunk_values) } {
+            Some(index) => index,
             // SAFETY: the caller's promise.
             None => unsafe { self.add_pool_chunk(target, group, chunk_values) },
         };
@@ -138,8 +136,10 @@ impl Rows {
             chunk.ids.reserve_exact(archetype.capacity - row);
         }
         chunk.ids.push(entity);
-        (chunk.len, chunk.arrived) = (chunk.len + 1, tick);
-        (archetype.len, archetype.reshaped) = (archetype.len + 1, tick);
+        chunk.len += 1;
+        chunk.arrived = tick;
+        archetype.len += 1;
+        archetype.reshaped = tick;
         if row == 0 || row + 1 == archetype.capacity {
             archetype.update_open(index);
         }
@@ -165,8 +165,10 @@ impl Rows {
     unsafe fn carry_over(&mut self, entity: Entity, from: Location, to: Location, plan: &Plan) {
         self.archetypes[from.archetype()].chunks[from.chunk()].split_run(&mut self.entities);
         self.entities.set(entity, to);
-        let (source, target) = (&self.archetypes[from.archetype()], &self.archetypes[to.archetype()]);
-        let (old, new) = (source.chunks[from.chunk()].data.as_ptr(), target.chunks[to.chunk()].data.as_ptr());
+        let source = &self.archetypes[from.archetype()];
+        let target = &self.archetypes[to.archetype()];
+        let old = source.chunks[from.chunk()].data.as_ptr();
+        let new = target.chunks[to.chunk()].data.as_ptr();
         for &(old_offset, new_offset, stride) in &plan.kept {
             // SAFETY: both rows are within their chunks' capacity, and the chunks differ.
             unsafe {
@@ -196,7 +198,9 @@ impl Rows {
     #[inline]
     fn remove_sparse(&mut self, entity: Entity, plan: &Plan) {
         for id in &plan.removed_sparse {
-            self.sparse.iter_mut().filter(|set| set.id == *id).for_each(|set| set.remove(entity));
+            for set in self.sparse.iter_mut().filter(|set| set.id == *id) {
+                set.remove(entity);
+            }
         }
     }
 
@@ -206,7 +210,9 @@ impl Rows {
     fn pop_row(&mut self, at: Location) -> usize {
         let archetype = &mut self.archetypes[at.archetype()];
         let chunk = &mut archetype.chunks[at.chunk()];
-        let (row, last, data) = (at.row(), chunk.len() - 1, chunk.data.as_ptr());
+        let row = at.row();
+        let last = chunk.len() - 1;
+        let data = chunk.data.as_ptr();
         chunk.ids.swap_remove(row);
         chunk.len -= 1;
         if row != last {
@@ -214,7 +220,8 @@ impl Rows {
             for &(offset, stride, needs_drop) in &archetype.data_columns {
                 // SAFETY: two different rows of one column.
                 unsafe {
-                    let (hole, filler) = (data.add(offset + row * stride), data.add(offset + last * stride));
+                    let hole = data.add(offset + row * stride);
+                    let filler = data.add(offset + last * stride);
                     if needs_drop {
                         std::ptr::swap_nonoverlapping(filler, hole, stride)
                     } else {
@@ -228,7 +235,8 @@ impl Rows {
             archetype.set_enabled(at.chunk(), row, switch, archetype.is_enabled(at.chunk(), last, switch));
             archetype.set_enabled(at.chunk(), last, switch, true);
         }
-        (archetype.len, archetype.reshaped) = (archetype.len - 1, *self.tick.get_mut());
+        archetype.len -= 1;
+        archetype.reshaped = *self.tick.get_mut();
         if may_open_or_close {
             archetype.update_open(at.chunk());
         }
@@ -249,9 +257,11 @@ impl Rows {
     }
 
     /// Ends a living entity outright, cleanup components and all.
-    pub fn erase(&mut self, entity: Entity) {
+    pub(super) fn erase(&mut self, entity: Entity) {
         let Some(at) = self.entities.locate(entity) else { return };
-        self.sparse.iter_mut().for_each(|set| set.remove(entity));
+        for set in self.sparse.iter_mut() {
+            set.remove(entity);
+        }
         self.archetypes[at.archetype()].chunks[at.chunk()].split_run(&mut self.entities);
         self.entities.free(entity);
         let last = self.pop_row(at);
@@ -263,24 +273,30 @@ impl Rows {
     }
 
     /// Ends every entity of a chunk outright.
-    pub fn erase_chunk(&mut self, archetype: usize, index: usize) {
+    fn erase_chunk(&mut self, archetype: usize, index: usize) {
         let chunk = &self.archetypes[archetype].chunks[index];
         let len = chunk.len();
         if len == 0 {
             return;
         }
         for set in self.sparse.iter_mut().filter(|set| set.entities().len() > 0) {
-            (0..len).for_each(|row| set.remove(chunk.entity(row)));
+            for row in 0..len {
+                set.remove(chunk.entity(row));
+            }
         }
-        let (tick, source) = (self.tick(), &mut self.archetypes[archetype]);
+        let tick = self.tick();
+        let source = &mut self.archetypes[archetype];
         let chunk = &mut source.chunks[index];
         match std::mem::take(&mut chunk.first) {
             Entity::NULL => chunk.ids.drain(..).for_each(|entity| self.entities.free(entity)),
             first => self.entities.free_run(first, len),
         }
         chunk.len = 0;
-        (source.len, source.reshaped) = (source.len - len, tick);
-        source.disabled_words(index).iter().for_each(|word| word.store(0, std::sync::atomic::Ordering::Relaxed));
+        source.len -= len;
+        source.reshaped = tick;
+        for word in source.disabled_words(index).iter() {
+            word.store(0, std::sync::atomic::Ordering::Relaxed);
+        }
         source.update_open(index);
         // SAFETY: these were the chunk's rows, and it now has none.
         unsafe { source.drop_rows(index, 0..len) };
@@ -290,7 +306,9 @@ impl Rows {
     /// Gives a living entity a new handle, and returns that.
     pub(super) fn rename(&mut self, entity: Entity) -> Option<Entity> {
         let at = self.entities.locate(entity)?;
-        self.sparse.iter_mut().for_each(|set| set.remove(entity));
+        for set in self.sparse.iter_mut() {
+            set.remove(entity);
+        }
         let chunk = &mut self.archetypes[at.archetype()].chunks[at.chunk()];
         chunk.split_run(&mut self.entities);
         chunk.ids[at.row()] = self.entities.reserve();
@@ -326,7 +344,9 @@ impl Storage {
         let removed: Vec<_> =
             source.columns.iter().filter(|column| !column.info.cleanup).map(|column| column.id).collect();
         let plan = self.plan(Some(from.archetype()), &[ComponentId::DESTROYED], &removed)?;
-        self.rows.sparse.iter_mut().for_each(|set| set.remove(entity));
+        for set in self.rows.sparse.iter_mut() {
+            set.remove(entity);
+        }
         // SAFETY: the plan is for this location, and a tag has no bytes to read.
         unsafe { self.rows.apply(entity, Some(from), &self.plans.all[plan], &[std::ptr::dangling_mut()]) };
         Ok(())

@@ -11,7 +11,7 @@ use hashbrown::HashTable;
 use subscene_schema::Kind;
 
 use super::{Archetype, Bundle, ComponentId, ComponentInfo, Storage};
-use crate::Error;
+use crate::error::Error;
 
 /// What adding and removing certain components does to an entity of a certain archetype, or to a new one.
 pub struct Plan {
@@ -99,7 +99,8 @@ impl Storage {
         fn key(plan: &Plan) -> (Option<usize>, &[ComponentId], &[ComponentId]) {
             (plan.source, &plan.added_ids, &plan.removed_ids)
         }
-        let (wanted, hasher) = ((source, added, removed), FixedState::default());
+        let wanted = (source, added, removed);
+        let hasher = FixedState::default();
         if let Some(plan) =
             self.plans.by_ids.find(hasher.hash_one(wanted), |plan| key(&self.plans.all[*plan]) == wanted)
         {
@@ -127,7 +128,8 @@ impl Storage {
         let old = old.filter(|id| !added.contains(id) && !removed.contains(id));
         let target = self.archetype_of(old.chain(added.iter().copied().filter(|id| !is_sparse(id))).collect())?;
 
-        let (from, to) = (source.map(|source| &self.rows.archetypes[source]), &self.rows.archetypes[target]);
+        let from = source.map(|source| &self.rows.archetypes[source]);
+        let to = &self.rows.archetypes[target];
         let old_columns = || from.iter().flat_map(|from| &from.columns);
         let in_both = || old_columns().filter_map(|old| Some((old, to.column(old.id)?)));
         let describe = |&id: &ComponentId| {

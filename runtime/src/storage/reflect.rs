@@ -10,7 +10,7 @@ use subscene_schema::{Component, ComponentSpec, Entity, Kind, Layout};
 use super::info::plain_values;
 use super::value::Value;
 use super::{Column, ComponentId, ComponentInfo, Storage};
-use crate::Error;
+use crate::error::Error;
 
 /// A component's value as bytes, to be added to an entity.
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +105,8 @@ pub fn append_bytes<T: Component>(value: &T, out: &mut Vec<u8>) {
 
 /// The inverse of [`append_bytes`].
 pub fn from_bytes<T: Component>(bytes: &[u8]) -> Result<T, Error> {
-    let (layout, mut value) = (check_bytes(T::SPEC.name, T::layout(), bytes)?, MaybeUninit::<T>::uninit());
+    let layout = check_bytes(T::SPEC.name, T::layout(), bytes)?;
+    let mut value = MaybeUninit::<T>::uninit();
     // SAFETY: `Component` promises that the layout describes `T`, and the bytes fit it.
     unsafe {
         write_stored(layout, bytes, value.as_mut_ptr().cast());
@@ -168,7 +169,7 @@ impl fmt::Debug for ComponentView<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.info.short_name();
         match &self.info.layout {
-            Some(layout) => crate::world::print_value(f, layout, &self.to_bytes())?,
+            Some(layout) => crate::value::print_value(f, layout, &self.to_bytes())?,
             // SAFETY: `value` is valid.
             None => unsafe { self.info.debug(self.value, f) }.unwrap_or_else(|| write!(f, "{name}(..)"))?,
         }
@@ -309,9 +310,9 @@ impl Storage {
                         // SAFETY: each row's value is valid, and the layout says that a `u64` is at each offset.
                         unsafe {
                             for value in column.info.elements(archetype.value(index, row, column)) {
-                                layout
-                                    .blob_offsets()
-                                    .for_each(|at| found(value.add(at).cast::<u64>().read_unaligned()));
+                                for at in layout.blob_offsets() {
+                                    found(value.add(at).cast::<u64>().read_unaligned());
+                                }
                             }
                         }
                     }

@@ -5,10 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hashbrown::HashTable;
-use subscene_schema::{Component, Layout, TypeError};
+use subscene_schema::{Buffer, Component, Layout, TypeError};
 
 use super::info::{ComponentInfo, RustType};
-use crate::{Destroyed, Disabled, Error, InstanceOf, LinkedEntityGroup, Prefab};
+use crate::components::{
+    CopiedFrom, Destroyed, Disabled, InstanceOf, LinkedEntityGroup, Prefab, StaysInactive, TemplateReference,
+};
+use crate::error::Error;
 
 /// A component's number in one world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,6 +25,8 @@ impl ComponentId {
     pub(crate) const DESTROYED: Self = Self(2);
     pub(crate) const LINKED: Self = Self(3);
     pub(crate) const INSTANCE_OF: Self = Self(4);
+    pub(crate) const COPIED_FROM: Self = Self(5);
+    pub(crate) const TEMPLATE_REFERENCES: Self = Self(6);
 
     /// Ids count up from 0, so they can index a table.
     #[inline]
@@ -39,7 +44,9 @@ pub struct Registry {
 
 /// FNV-1a with a final mix. It is `const` so that a typed lookup hashes nothing at run time.
 const fn hash_name(name: &str) -> u64 {
-    let (bytes, mut hash, mut index) = (name.as_bytes(), 0xcbf2_9ce4_8422_2325_u64, 0);
+    let bytes = name.as_bytes();
+    let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+    let mut index = 0;
     while index < bytes.len() {
         hash = (hash ^ bytes[index] as u64).wrapping_mul(0x100_0000_01b3);
         index += 1;
@@ -48,7 +55,7 @@ const fn hash_name(name: &str) -> u64 {
 }
 
 impl Registry {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         let mut registry = Self { infos: Vec::new(), by_name: HashTable::new(), late_bindings: AtomicU32::new(0) };
         // In the order of `ComponentId`'s constants.
         registry.insert(ComponentInfo::of_type::<Prefab>());
@@ -56,11 +63,15 @@ impl Registry {
         registry.insert(ComponentInfo::of_type::<Destroyed>());
         registry.insert(ComponentInfo::of_type::<LinkedEntityGroup>());
         registry.insert(ComponentInfo::of_type::<InstanceOf>());
+        registry.insert(ComponentInfo::of_type::<CopiedFrom>());
+        registry.insert(ComponentInfo::of_type::<Buffer<TemplateReference>>());
+        registry.insert(ComponentInfo::of_type::<StaysInactive>());
         registry
     }
 
     fn insert(&mut self, info: ComponentInfo) -> ComponentId {
-        let (id, hash) = (ComponentId(self.infos.len() as u32), hash_name(&info.name));
+        let id = ComponentId(self.infos.len() as u32);
+        let hash = hash_name(&info.name);
         self.infos.push(Arc::new(info));
         self.by_name.insert_unique(hash, id, |id| hash_name(&self.infos[id.index()].name));
         id
@@ -136,6 +147,7 @@ impl Registry {
     /// Gives a component's name to another layout. The old id lives on, for the entities that still have it.
     pub fn supersede(&mut self, old: ComponentId, layout: &Arc<Layout>) -> ComponentId {
         assert!(self.info(old).rust.get().is_none(), "a Rust type's layout cannot change");
+        assert!(self.named(layout.name()) == Some(old), "one name would stand for two components");
         if let Ok(entry) = self.by_name.find_entry(hash_name(layout.name()), |id| *id == old) {
             entry.remove();
         }
@@ -150,7 +162,7 @@ impl Registry {
     }
 
     /// The id here of a component from any world.
-    pub fn import(&mut self, info: &Arc<ComponentInfo>) -> Result<ComponentId, Error> {
+    pub(super) fn import(&mut self, info: &Arc<ComponentInfo>) -> Result<ComponentId, Error> {
         match (self.named(&info.name), info.rust.get(), &info.layout) {
             (None, ..) => Ok(self.insert(ComponentInfo::clone(info))),
             (Some(id), ..) if Arc::ptr_eq(self.info(id), info) => Ok(id),

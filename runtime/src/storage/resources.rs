@@ -34,6 +34,11 @@ impl Resources {
         self.pointer().map(|value| unsafe { &*value })
     }
 
+    pub fn get_or_default<T: Default + Send + Sync + 'static>(&mut self) -> &mut T {
+        let cell = self.0.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(Cell(UnsafeCell::new(T::default()))));
+        cell.downcast_mut::<Cell<T>>().expect("a resource is kept under its own type").0.get_mut()
+    }
+
     pub fn get_mut<T: 'static>(&mut self) -> Option<&mut T> {
         Some(self.0.get_mut(&TypeId::of::<T>())?.downcast_mut::<Cell<T>>()?.0.get_mut())
     }

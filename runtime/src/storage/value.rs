@@ -37,7 +37,8 @@ impl Slots {
             return;
         }
         let capacity = capacity.max(self.capacity * 2);
-        let (old, new) = (self.layout(self.capacity), self.layout(capacity));
+        let old = self.layout(self.capacity);
+        let new = self.layout(capacity);
         // SAFETY: `new` is not empty, and `data` was allocated with `old` unless that is.
         let data = unsafe {
             if old.size() == 0 { alloc::alloc(new) } else { alloc::realloc(self.data.as_ptr(), old, new.size()) }

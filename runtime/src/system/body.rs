@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
-use super::SystemParam;
-use crate::{Error, World};
+use crate::error::Error;
+use crate::params::SystemParam;
+use crate::world::World;
 
 /// A system with fields and hooks. A plain function is enough for most.
 ///

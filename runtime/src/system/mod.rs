@@ -31,21 +31,18 @@
 //! ```
 
 mod body;
-mod claim;
-mod commands;
 mod config;
-mod events;
 mod node;
 mod order;
-mod param;
 mod runner;
 mod schedule;
 mod time;
 
 pub use body::System;
-pub use commands::{Commands, ThisSystem};
-pub use config::{Group, IntoLabel, IntoSystem, Label, SystemConfig};
-pub use events::{EventReader, EventWriter, Events};
-pub use param::{Either, Local, Res, ResMut, SystemParam};
+pub use config::{IntoLabel, IntoSystem, Label, SystemConfig};
 pub use schedule::Schedule;
 pub use time::Time;
+
+pub use crate::params::{
+    Commands, Either, EventReader, EventWriter, Events, Group, Local, Res, ResMut, SystemParam, ThisSystem,
+};

@@ -2,8 +2,10 @@
 
 use super::body::Hook;
 use super::runner::Runner;
-use super::{Group, IntoSystem, Label};
-use crate::{Error, World};
+use super::{IntoSystem, Label};
+use crate::error::Error;
+use crate::params::Group;
+use crate::world::World;
 
 pub enum Work {
     System(Box<Runner>),
@@ -20,6 +22,8 @@ pub struct Node {
     pub enabled: bool,
     /// Between its start and its stop.
     pub running: bool,
+    /// How many of its conditions have run since its work last succeeded or was passed over.
+    asked: usize,
 }
 
 impl Node {
@@ -32,6 +36,7 @@ impl Node {
             conditions: vec![],
             enabled: true,
             running: false,
+            asked: 0,
         }
     }
 
@@ -72,12 +77,28 @@ impl Node {
 
     /// Looks at its switch and its conditions, and starts or stops it accordingly.
     pub fn decide(&mut self, world: &mut World) -> Result<(), Error> {
-        let (name, mut runs) = (self.name(), self.enabled);
+        // The last frame failed before the work was done, so the conditions must see again what they saw then.
+        for condition in &mut self.conditions[..std::mem::take(&mut self.asked)] {
+            condition.rewind(world);
+        }
+        let name = self.name();
+        let mut runs = self.enabled;
         for condition in &mut self.conditions {
-            runs = runs && condition.run(world).map_err(blame(name))?;
-            condition.play(world).map_err(blame(name))?;
+            if runs {
+                runs = condition.run(world).map_err(blame(name))?;
+                self.asked += 1;
+                condition.play(world).map_err(blame(name))?;
+            }
+        }
+        if !runs {
+            self.settle();
         }
         self.set_running(runs, world)
+    }
+
+    /// Notes that what its conditions called for has been done.
+    pub fn settle(&mut self) {
+        self.asked = 0;
     }
 
     pub fn set_running(&mut self, running: bool, world: &mut World) -> Result<(), Error> {

@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
-use super::Group;
 use super::node::Node;
-use crate::Error;
+use crate::error::Error;
+use crate::params::Group;
 
 /// Sorts the nodes so that `before` and `after` hold. Each keeps its place, after pulling forward what it must follow.
 pub fn sort(group: Group, nodes: &mut Vec<Node>) -> Result<(), Error> {
     for node in &*nodes {
         let is_absent = |label: &&_| nodes.iter().all(|other| !other.labels.contains(label));
         if let Some(label) = node.before.iter().chain(&node.after).find(is_absent) {
-            let (name, group) = (node.name(), group.0);
+            let name = node.name();
+            let group = group.0;
             return Err(Error::Schedule(format!(
                 "`{name}` is ordered against `{label}`, which is not in its group, `{group}`"
             )));
@@ -47,7 +48,8 @@ impl Sorter<'_> {
             let mut earlier = (0..nodes.len()).filter(|other| *other != index && nodes[index].follows(&nodes[*other]));
             earlier.try_for_each(|other| self.place(other))?;
             self.open.pop();
-            (self.ranks[index], self.placed) = (Some(self.placed), self.placed + 1);
+            self.ranks[index] = Some(self.placed);
+            self.placed += 1;
         }
         Ok(())
     }

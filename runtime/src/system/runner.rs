@@ -7,14 +7,11 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::SystemParam;
 use super::body::{Body, Hook, Outcome};
-use super::claim::Claim;
-use super::commands::Outbox;
-use super::param::{Run, Setup};
-use crate::error::short_type_name;
+use crate::error::{Error, short_type_name};
+use crate::params::{Claim, Outbox, Run, Setup, SystemParam};
 use crate::query::Ticks;
-use crate::{Error, World};
+use crate::world::World;
 
 /// Waking another thread costs about this much, so quicker systems run one after another.
 const WORTH_A_THREAD: Duration = Duration::from_micros(30);
@@ -26,6 +23,7 @@ trait Erased: Send {
     ///
     /// As for [`SystemParam::get`].
     unsafe fn run(&mut self, run: Run<'_>, outbox: &mut Outbox) -> Result<bool, Error>;
+    fn rewind(&mut self, world: &mut World);
 }
 
 struct Typed<B: Body<M>, M> {
@@ -45,10 +43,17 @@ impl<B: Body<M>, M> Erased for Typed<B, M> {
 
     unsafe fn run(&mut self, run: Run<'_>, outbox: &mut Outbox) -> Result<bool, Error> {
         let state = self.state.as_mut().expect("a system is set up before it runs");
+        B::Param::mark(state);
         // SAFETY: the caller's promise.
         let outcome = self.body.call(unsafe { B::Param::get(state, run) }?).into_result();
         B::Param::flush(state, outbox);
         outcome
+    }
+
+    fn rewind(&mut self, world: &mut World) {
+        if let Some(state) = &mut self.state {
+            B::Param::rewind(state, world);
+        }
     }
 }
 
@@ -105,7 +110,8 @@ impl Runner {
             self.presets = setup.presets;
             return Err(Error::Schedule("`with_local` gives a value of a type that none of its `Local`s has".into()));
         }
-        (self.claims, self.world) = (setup.claims, Some(world.id));
+        self.claims = setup.claims;
+        self.world = Some(world.id);
         Ok(())
     }
 
@@ -125,7 +131,7 @@ impl Runner {
         if self.world != Some(world.id) {
             return Err(another_world());
         }
-        self.ticks = Ticks { last_run: self.ticks.this_run, this_run: world.storage.rows.advance_tick() };
+        self.ticks = Ticks { last_run: self.ticks.this_run, this_run: world.storage.rows().advance_tick() };
         Ok(())
     }
 
@@ -138,17 +144,23 @@ impl Runner {
         // SAFETY: the caller's promise, and `Setup` refused claims that alias within the system.
         let outcome = unsafe { self.erased.run(run, &mut self.outbox) };
         self.took = started.map(|started| started.elapsed());
-        if outcome.is_err() {
-            // The next run starts afresh: it sees the same changes, and records its commands again.
-            (self.ticks.this_run, self.outbox) = (self.ticks.last_run, Outbox::default());
-        }
         outcome
+    }
+
+    /// Makes the next run start where the last did: it sees the same changes and events, and sends its own again.
+    pub fn rewind(&mut self, world: &mut World) {
+        self.ticks.this_run = self.ticks.last_run;
+        self.outbox = Outbox::default();
+        if self.world == Some(world.id) {
+            self.erased.rewind(world);
+        }
     }
 
     pub fn run(&mut self, world: &mut World) -> Result<bool, Error> {
         self.begin(world)?;
         // SAFETY: the world is borrowed exclusively.
-        unsafe { self.finish(Run::new(world)) }
+        let outcome = unsafe { self.finish(Run::new(world)) };
+        outcome.inspect_err(|_| self.rewind(world))
     }
 
     /// Plays its commands at once, whenever they were meant for.
@@ -165,8 +177,15 @@ impl Runner {
             return runners.iter_mut().map(|runner| runner.run(world)).collect();
         }
         let begun: Vec<_> = runners.iter_mut().map(|runner| runner.begin(world)).collect();
-        let (run, all) = (Run::new(world), runners.par_iter_mut().zip(begun).with_max_len(1));
+        let run = Run::new(world);
+        let all = runners.par_iter_mut().zip(begun).with_max_len(1);
         // SAFETY: each has begun, the world is borrowed exclusively, and no two race, as was just checked.
-        all.map(|(runner, begun)| begun.and_then(|()| unsafe { runner.finish(run) })).collect()
+        let outcomes: Vec<_> = all.map(|(runner, begun)| begun.and_then(|()| unsafe { runner.finish(run) })).collect();
+        for (runner, outcome) in runners.iter_mut().zip(&outcomes) {
+            if outcome.is_err() {
+                runner.rewind(world);
+            }
+        }
+        outcomes
     }
 }

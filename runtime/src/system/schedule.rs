@@ -5,12 +5,14 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::body::Hook;
-use super::commands::Playback;
 use super::node::{Node, blame};
 use super::runner::{Runner, another_world};
-use super::{Group, IntoLabel, IntoSystem, Label, Time, order};
+use super::{IntoLabel, IntoSystem, Label, Time, order};
+use crate::commands::CommandBuffer;
+use crate::error::Error;
+use crate::params::{Group, Playback};
 use crate::transform::update_transforms;
-use crate::{CommandBuffer, Error, World};
+use crate::world::World;
 
 const ROOTS: [Group; 2] = [Group::STARTUP, Group::FRAME];
 
@@ -27,6 +29,8 @@ pub struct Schedule {
     pending: Vec<(Playback, Label, CommandBuffer)>,
     /// Whether readers in the fixed step have had their turn since events last expired.
     has_stepped: bool,
+    /// Whether the last update failed, so that some readers have yet to see its events.
+    was_cut_short: bool,
 }
 
 struct Members {
@@ -44,9 +48,17 @@ impl Default for Schedule {
 impl Schedule {
     /// The default [`Group`]s, with the transform system.
     pub fn new() -> Self {
-        let mut schedule =
-            Self { groups: Vec::new(), is_ready: false, world: None, pending: Vec::new(), has_stepped: false };
-        ROOTS.into_iter().for_each(|root| _ = schedule.position(root));
+        let mut schedule = Self {
+            groups: Vec::new(),
+            is_ready: false,
+            world: None,
+            pending: Vec::new(),
+            has_stepped: false,
+            was_cut_short: false,
+        };
+        for root in ROOTS {
+            schedule.position(root);
+        }
         for group in
             [Group::INITIALIZATION, Group::FIXED_STEP, Group::SIMULATION, Group::TRANSFORM, Group::PRESENTATION]
         {
@@ -73,8 +85,11 @@ impl Schedule {
 
     /// Adds a system, or a group, to a group. Faults in its parameters or its order are reported by the next update.
     pub fn add<M>(&mut self, group: Group, system: impl IntoSystem<M>) -> &mut Self {
-        let (node, position) = (system.into_config().0, self.position(group));
-        node.group().into_iter().for_each(|inner| _ = self.position(inner));
+        let node = system.into_config().0;
+        let position = self.position(group);
+        if let Some(inner) = node.group() {
+            self.position(inner);
+        }
         self.groups[position].nodes.push(node);
         self.is_ready = false;
         self
@@ -89,17 +104,21 @@ impl Schedule {
         }
     }
 
-    /// Runs one frame, which lasts `delta`. If a system fails, its commands are dropped, and the frame stops once the systems
-    /// that could run beside it have. The next update starts afresh.
+    /// Runs one frame, which lasts `delta`. If a system fails, its commands and the events that it sent are dropped, and
+    /// the frame stops once the systems that could run beside it have. In the next update, it sees the same changes and events.
     pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<(), Error> {
         self.check_world(world)?;
         world.resource_or_default::<Time>();
         self.prepare(world)?;
-        if std::mem::take(&mut self.has_stepped) || self.members(Group::FIXED_STEP).is_empty() {
+        let fixed_step_has_read = self.has_stepped || self.members(Group::FIXED_STEP).is_empty();
+        if fixed_step_has_read && !self.was_cut_short {
+            self.has_stepped = false;
             world.expire_events();
         }
         world.resource_or_default::<Time>().begin_frame(delta);
-        ROOTS.into_iter().try_for_each(|root| self.run_group(root, world))
+        let outcome = ROOTS.into_iter().try_for_each(|root| self.run_group(root, world));
+        self.was_cut_short = outcome.is_err();
+        outcome
     }
 
     /// Plays the commands that still wait, then stops and destroys every system, last first.
@@ -133,7 +152,8 @@ impl Schedule {
 
     /// Checks that each group is reached exactly once, which also rules out one that holds itself.
     fn check_tree(&self) -> Result<(), Error> {
-        let (mut reached, mut next) = (ROOTS.to_vec(), 0);
+        let mut reached = ROOTS.to_vec();
+        let mut next = 0;
         while let Some(&outer) = reached.get(next) {
             for inner in self.members(outer).iter().filter_map(Node::group) {
                 if reached.contains(&inner) {
@@ -160,6 +180,7 @@ impl Schedule {
                 (Some(inner), true) => self.run_group(inner, world)?,
                 (Some(inner), false) => self.stop_group(inner, world)?,
             }
+            self.groups[position].nodes[range.start].settle();
             if group == Group::STARTUP {
                 self.groups[position].nodes[range.start].enabled = false;
                 self.play(world, |at| at == Playback::End(group))?;
@@ -192,9 +213,13 @@ impl Schedule {
         let mut running: Vec<_> = nodes[range].iter_mut().filter(|node| node.running).collect();
         let outcomes =
             Runner::run_all(&mut running.iter_mut().filter_map(|node| node.runner_mut()).collect::<Vec<_>>(), world);
-        let (mut result, first_new) = (Ok(()), self.pending.len());
+        let mut result = Ok(());
+        let first_new = self.pending.len();
         for (node, outcome) in running.into_iter().zip(outcomes) {
             let name = node.name();
+            if outcome.is_ok() {
+                node.settle();
+            }
             let outbox = &mut node.runner_mut().expect("a group has a stage of its own").outbox;
             self.pending
                 .extend(outbox.take_buffers().map(|(at, buffer)| (at.unwrap_or(Playback::End(*group)), name, buffer)));

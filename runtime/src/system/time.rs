@@ -67,8 +67,9 @@ impl Time {
 
     pub(super) fn begin_frame(&mut self, delta: Duration) {
         self.delta = delta.min(self.max_delta);
-        (self.frame, self.elapsed, self.in_fixed_step) =
-            (self.frame + 1, self.elapsed.saturating_add(self.delta), false);
+        self.frame += 1;
+        self.elapsed = self.elapsed.saturating_add(self.delta);
+        self.in_fixed_step = false;
     }
 
     /// Enters the next fixed step if one is due, and otherwise returns to the frame's time.

@@ -1,9 +1,10 @@
 //! Reading and changing one entity's components, or those of a whole query.
 
-use subscene_schema::{Component, Entity};
+use subscene_schema::{Bundle, Component, Entity};
 
+use crate::error::Error;
 use crate::query::QueryFilter;
-use crate::{Bundle, Error, World};
+use crate::world::World;
 
 impl World {
     /// Makes `T` known before it is loaded, so that an image with an older layout is converted rather than refused.
@@ -74,8 +75,10 @@ impl World {
     /// Switches the entity's enableable `T`, with no structural change.
     pub fn set_enabled<T: Component>(&mut self, entity: Entity, enabled: bool) -> Result<(), Error> {
         let (archetype, at, column) = self.storage.switch::<T>(entity)?;
-        column.switch.into_iter().for_each(|switch| archetype.set_enabled(at.chunk(), at.row(), switch, enabled));
-        archetype.stamp(at.chunk(), column, self.storage.rows.tick());
+        if let Some(switch) = column.switch {
+            archetype.set_enabled(at.chunk(), at.row(), switch, enabled);
+        }
+        archetype.stamp(at.chunk(), column, self.storage.rows().tick());
         Ok(())
     }
 }

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use subscene_schema::Entity;
-
-use crate::{Error, World};
+use crate::world::World;
 
 /// One archetype's size and occupancy. `Display` gives it on one line.
 #[derive(Clone, Debug)]
@@ -26,7 +24,8 @@ impl fmt::Display for ArchetypeInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<_> =
             self.components.iter().map(|name| name.strip_prefix("subscene::").unwrap_or(name)).collect();
-        let (Self { entities, chunks, .. }, names) = (self, names.join(", "));
+        let Self { entities, chunks, .. } = self;
+        let names = names.join(", ");
         let full = 100 * entities / (chunks * self.capacity).max(1);
         write!(f, "entities: {entities:>7}  chunks: {chunks:>5}  {full:>3}% full  [{names}]")
     }
@@ -35,20 +34,13 @@ impl fmt::Display for ArchetypeInfo {
 impl World {
     /// The archetypes that have entities.
     pub fn archetypes(&self) -> impl Iterator<Item = ArchetypeInfo> {
-        self.storage.rows.archetypes.iter().filter(|archetype| archetype.len > 0).map(|archetype| ArchetypeInfo {
+        self.storage.archetypes().iter().filter(|archetype| archetype.len > 0).map(|archetype| ArchetypeInfo {
             components: archetype.columns.iter().map(|column| column.info.name.clone()).collect(),
             entities: archetype.len,
             chunks: archetype.chunks.iter().filter(|chunk| chunk.len() > 0).count(),
             mapped_chunks: archetype.chunks.iter().filter(|chunk| chunk.is_mapped()).count(),
             capacity: archetype.capacity,
         })
-    }
-
-    /// An entity's path and its components' values, a line each.
-    pub fn describe(&self, entity: Entity) -> Result<String, Error> {
-        let path = self.path_of(entity).map(|path| format!(" {path:?}")).unwrap_or_default();
-        let lines: String = self.components(entity)?.map(|component| format!("\n  {component:?}")).collect();
-        Ok(format!("{entity}{path}{lines}"))
     }
 
     /// Checks the world's internal invariants, and describes the first that is broken. That would be a bug in Subscene.
@@ -60,7 +52,7 @@ impl World {
     /// How many entity indices the world has set aside, and how many pool chunks it uses. For finding leaks.
     #[doc(hidden)]
     pub fn footprint(&self) -> (usize, usize) {
-        (self.storage.rows.entities.index_capacity(), self.storage.rows.pool.in_use())
+        (self.storage.rows().entities.index_capacity(), self.storage.rows().pool.in_use())
     }
 }
 

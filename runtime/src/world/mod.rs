@@ -3,18 +3,20 @@
 mod components;
 mod describe;
 mod entities;
+mod groups;
 mod reflect;
 mod resources;
-mod value;
 
 pub use describe::ArchetypeInfo;
-pub use value::Value;
-pub(crate) use value::print_value;
 
-use crate::Blobs;
-use crate::Error;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::blobs::Blobs;
+use crate::components::{
+    ChunkBounds, Hierarchy, LocalToWorld, LocalTransform, Parent, PostTransformMatrix, Static, WorldBounds,
+};
+use crate::error::Error;
 use crate::query::{Query, QueryData, QueryFilter, ReadOnly};
-use crate::scene::Scenes;
 use crate::storage::{Resources, Storage};
 
 /// Entities and their components, with the resources, blobs and scenes that go with them.
@@ -24,7 +26,6 @@ pub struct World {
     pub(crate) storage: Storage,
     pub(crate) resources: Resources,
     pub(crate) blobs: Blobs,
-    pub(crate) scenes: Scenes,
     /// Tells this world from any other, for the systems that are tied to it.
     pub(crate) id: u64,
 }
@@ -38,12 +39,27 @@ impl Default for World {
 impl World {
     /// An empty world.
     pub fn new() -> Self {
-        static WORLDS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
-        let id = WORLDS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        let (resources, blobs, scenes) = Default::default();
-        let mut world = Self { storage: Storage::new(), resources, blobs, scenes, id };
-        crate::transform::register(&mut world);
+        static WORLDS: AtomicU64 = AtomicU64::new(0);
+        let mut world = Self {
+            storage: Storage::new(),
+            resources: Resources::default(),
+            blobs: Blobs::default(),
+            id: WORLDS.fetch_add(1, Ordering::Relaxed),
+        };
+        world.insert_resource(Hierarchy::default());
+        world.register_own_components().expect("a new world has no other type with these names");
         world
+    }
+
+    /// So that their layouts are checked at load, rather than at first use.
+    fn register_own_components(&mut self) -> Result<(), Error> {
+        self.register::<LocalToWorld>()?;
+        self.register::<LocalTransform>()?;
+        self.register::<PostTransformMatrix>()?;
+        self.register::<Parent>()?;
+        self.register::<Static>()?;
+        self.register::<WorldBounds>()?;
+        self.register::<ChunkBounds>()
     }
 
     /// The entities that have `D`. It fails if `D` aliases itself, or a loaded component differs from its type.

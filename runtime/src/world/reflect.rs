@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use subscene_schema::{Component, Entity, Layout};
 
-use crate::reflect::{ComponentId, ComponentView, RawComponent};
-use crate::{Error, World};
+use crate::error::Error;
+use crate::storage::{ComponentId, ComponentView, RawComponent};
+use crate::world::World;
 
 impl World {
     /// All of an entity's components, whether or not the game has types for them.
@@ -43,7 +44,7 @@ impl World {
 
     /// A handle that other values can refer to at once, and that [`edit_raw`](Self::edit_raw) brings to life.
     pub fn reserve_entity(&mut self) -> Entity {
-        self.storage.rows.entities.reserve()
+        self.storage.reserve_entity()
     }
 
     /// Adds and removes components in one move. The bytes are checked against each component's layout.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use subscene_schema::blob::BlobData;
 use subscene_schema::{Blob, BlobRef};
 
-use crate::error::short_type_name;
-use crate::{Blobs, Error, World};
+use crate::blobs::Blobs;
+use crate::error::{Error, short_type_name};
+use crate::world::World;
 
 impl World {
     /// Sets the world's one value of this type, and returns the one that it replaces.
@@ -16,10 +17,7 @@ impl World {
 
     /// The world's `T`, made with `Default` if there is none.
     pub fn resource_or_default<T: Default + Send + Sync + 'static>(&mut self) -> &mut T {
-        if self.resources.get::<T>().is_none() {
-            self.resources.insert(T::default());
-        }
-        self.resources.get_mut().expect("it was just inserted")
+        self.resources.get_or_default()
     }
 
     /// The world's `T`.

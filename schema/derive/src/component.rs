@@ -5,7 +5,7 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{DeriveInput, Error, LitInt};
 
-use crate::entities::visit_entities;
+use crate::entities::{find_placeholder, visit_entities};
 use crate::{attributes, plain};
 
 #[derive(Default)]
@@ -98,8 +98,14 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             if managed { quote!(::core::option::Option::None) } else { quote!(::core::option::Option::Some(#layout)) };
         let intern = (managed && options.has("shared"))
             .then(|| quote!(abilities.intern = Some(::subscene_runtime::schema::probe::interner());));
-        let visit =
-            managed.then(|| visit_entities(&input.data)).map(|visit| quote!(abilities.visit_entities = Some(#visit);));
+        let visit = managed.then(|| {
+            let visit = visit_entities(&input.data);
+            let find = find_placeholder(&input.data);
+            quote! {
+                abilities.visit_entities = Some(#visit);
+                abilities.find_placeholder = Some(#find);
+            }
+        });
         let fits =
             (!options.has("sparse")).then(|| quote!(assert!(#size <= 16384, "a component must fit a 16 KiB chunk");));
         quote! {

@@ -48,6 +48,14 @@ pub fn plain(input: TokenStream) -> TokenStream {
     derive(input, |input| plain::expand(input, false))
 }
 
+/// Lets `instantiate` and command buffers reach the entities in a type that a managed component holds.
+///
+/// Each field whose own type is `HoldsEntities` is visited.
+#[proc_macro_derive(HoldsEntities)]
+pub fn holds_entities(input: TokenStream) -> TokenStream {
+    derive(input, entities::expand)
+}
+
 /// Lets a struct or enum be stored in a blob, and generates `<Name>View<'a>`, through which it is read in place.
 ///
 /// An enum with no data, and a struct with no fields, is its own view.

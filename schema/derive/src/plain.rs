@@ -6,23 +6,16 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error};
 
-use crate::attributes;
-use crate::entities::visit_entities;
+use crate::{attributes, entities};
 
 /// A newtype that is `#[repr(transparent)]` is baked as what it wraps, unless it is a component, which must have fields.
 pub fn expand(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream> {
     attributes::refuse_generics(input, "a baked type")?;
     let (ident, ty) = (&input.ident, describe(input, is_component)?);
+    let holds_entities = entities::expand(input)?;
     // The description is taken from the compiler's own offsets and discriminants, and every field is itself `Plain`.
-    let visit = visit_entities(&input.data);
     Ok(quote! {
-        #[automatically_derived]
-        impl ::subscene_runtime::schema::HoldsEntities for #ident {
-            fn visit_entities(&mut self, visit: &mut dyn FnMut(&mut ::subscene_runtime::schema::Entity)) {
-                let each: fn(&mut Self, &mut dyn FnMut(&mut ::subscene_runtime::schema::Entity)) = #visit;
-                each(self, visit);
-            }
-        }
+        #holds_entities
 
         #[automatically_derived]
         unsafe impl ::subscene_runtime::schema::Plain for #ident {

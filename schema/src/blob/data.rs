@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::collections::HashMap;
 use std::ops::{Deref, Range};
-use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock, Weak};
 
 use super::validate::validate;
 use super::{Blob, Cursor, Writer};
@@ -130,8 +130,31 @@ pub struct BlobData {
     ty: Arc<BlobType>,
     hash: [u8; 32],
     bytes: SharedBytes,
-    blobs: Box<[u64]>,
-    prefabs: Box<[PrefabId]>,
+    blobs: Arc<[u64]>,
+    prefabs: Arc<[PrefabId]>,
+}
+
+/// Gives a blob back, with no second reading or checking, for as long as something else keeps its bytes.
+pub struct WeakBlob {
+    /// The blob, with no bytes.
+    rest: BlobData,
+    owner: Weak<dyn AsRef<[u8]> + Send + Sync>,
+    range: Range<usize>,
+}
+
+impl WeakBlob {
+    pub fn of(blob: &BlobData) -> Self {
+        Self {
+            rest: BlobData { bytes: SharedBytes::copy_of(&[]), ..blob.clone() },
+            owner: Arc::downgrade(&blob.bytes.owner),
+            range: blob.bytes.range.clone(),
+        }
+    }
+
+    pub fn upgrade(&self) -> Option<BlobData> {
+        let bytes = SharedBytes { owner: self.owner.upgrade()?, range: self.range.clone() };
+        Some(BlobData { bytes, ..self.rest.clone() })
+    }
 }
 
 impl BlobData {
@@ -151,7 +174,8 @@ impl BlobData {
         if !bytes.as_ptr().addr().is_multiple_of(16) {
             return Err(TypeError::new("the blob is not aligned to 16 bytes"));
         }
-        let (mut blobs, mut prefabs) = (Vec::new(), Vec::new());
+        let mut blobs = Vec::new();
+        let mut prefabs = Vec::new();
         validate(&ty.ty, &bytes, &mut |ty, bits| match ty {
             Type::PrefabId => prefabs.push(PrefabId::from_bits(bits)),
             _ => blobs.push(bits),

@@ -18,7 +18,7 @@ use std::any::TypeId;
 #[doc(hidden)]
 pub use bytes::{Cursor, Writer};
 #[doc(hidden)]
-pub use data::{AlignedBytes, BlobData, BlobType, SharedBytes};
+pub use data::{AlignedBytes, BlobData, BlobType, SharedBytes, WeakBlob};
 pub use impls::FileBytes;
 #[doc(hidden)]
 pub use validate::{MAX_BLOB_DEPTH, Scope};
@@ -51,7 +51,9 @@ pub trait Blob: Sized + 'static {
 
     #[doc(hidden)]
     fn write_all(values: &[Self], writer: &mut Writer, at: usize) {
-        values.iter().enumerate().for_each(|(index, value)| value.write(writer, at + index * Self::SIZE.max(1)));
+        for (index, value) in values.iter().enumerate() {
+            value.write(writer, at + index * Self::SIZE.max(1));
+        }
     }
 }
 
@@ -84,7 +86,10 @@ impl Describer {
 /// The offsets of fields with these sizes and alignments, placed from `start`; then their end and their alignment.
 #[doc(hidden)]
 pub const fn place<const N: usize>(start: usize, fields: [(usize, usize); N]) -> ([usize; N], usize, usize) {
-    let (mut offsets, mut end, mut align, mut index) = ([0; N], start, 1, 0);
+    let mut offsets = [0; N];
+    let mut end = start;
+    let mut align = 1;
+    let mut index = 0;
     while index < N {
         offsets[index] = end.next_multiple_of(fields[index].1);
         end = offsets[index] + fields[index].0;

@@ -96,7 +96,8 @@ impl<'a, K: BlobKey, V: Blob> Map<'a, K, V> {
 
     /// The value for `key`, by binary search.
     pub fn get(&self, key: K::Key<'_>) -> Option<V::View<'a>> {
-        let (mut low, mut high) = (0, self.len());
+        let mut low = 0;
+        let mut high = self.len();
         while low < high {
             let middle = low + (high - low) / 2;
             match K::compare(self.0.element(middle), &key) {

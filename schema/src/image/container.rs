@@ -63,7 +63,9 @@ impl<T: Encode + Decode<()>> Sealed<T> {
     /// The header and the record, and their checksum.
     pub fn seal(magic: &[u8; 8], record: &T) -> (Vec<u8>, Hash) {
         let body = encode(record);
-        let (version, flags, len) = (FORMAT_VERSION.to_le_bytes(), [0; 4], (body.len() as u64).to_le_bytes());
+        let version = FORMAT_VERSION.to_le_bytes();
+        let flags = [0; 4];
+        let len = (body.len() as u64).to_le_bytes();
         let fields = [&magic[..], &version, &flags, &len].concat();
         let checksum = checksum(&fields, &body);
         ([&fields[..], &checksum, &body].concat(), checksum)

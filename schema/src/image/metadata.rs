@@ -82,7 +82,8 @@ impl LayoutRecord {
             Kind::Shared => (2, 0),
             Kind::Chunk => (3, 0),
         };
-        let (name, enableable) = (layout.name().into(), layout.is_enableable());
+        let name = layout.name().into();
+        let enableable = layout.is_enableable();
         Self { name, kind, buffer_capacity, enableable, ty: layout.ty().to_parts() }
     }
 

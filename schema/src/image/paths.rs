@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use crate::names::SEPARATOR;
+
 const NONE: u32 = u32::MAX;
 const NODE_WORDS: usize = 3;
 
@@ -34,8 +36,12 @@ impl<'a> PathTable<'a> {
         let slot = |object: &PathNode<'_>| object.parent.map_or(0, |parent| parent as usize + 1);
         // A counting sort by parent: `starts[slot]..starts[slot + 1]` are that parent's children.
         let mut starts = vec![0; objects.len() + 3];
-        objects.iter().for_each(|object| starts[slot(object) + 2] += 1);
-        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        for object in objects.iter() {
+            starts[slot(object) + 2] += 1;
+        }
+        for index in 1..starts.len() {
+            starts[index] += starts[index - 1];
+        }
         // Most names differ in their first eight bytes, so sorting seldom has to follow a pointer.
         let prefix =
             |name: &str| (0..8).fold(0, |word, at| word << 8 | u64::from(*name.as_bytes().get(at).unwrap_or(&0)));
@@ -48,7 +54,8 @@ impl<'a> PathTable<'a> {
         let mut order: Vec<u32> = Vec::with_capacity(objects.len());
         let mut words = Vec::with_capacity(2 + NODE_WORDS * objects.len());
         words.extend([objects.len() as u32, index_span]);
-        let (mut node_of, mut names) = (vec![NONE; index_span as usize], Vec::new());
+        let mut node_of = vec![NONE; index_span as usize];
+        let mut names = Vec::new();
         for parent in 0..=objects.len() {
             let slot = if parent == 0 { 0 } else { order[parent - 1] as usize + 1 };
             let siblings = &mut children[starts[slot]..starts[slot + 1]];
@@ -93,7 +100,8 @@ impl<'a> PathTable<'a> {
 
     /// The node with this name under `parent`, or at the top.
     pub fn child(&self, parent: Option<usize>, name: &[u8]) -> Option<usize> {
-        let (mut low, mut high) = (0, self.nodes.len());
+        let mut low = 0;
+        let mut high = self.nodes.len();
         while low < high {
             let middle = low + (high - low) / 2;
             let (its_parent, its_name, _) = self.node(middle)?;
@@ -108,9 +116,9 @@ impl<'a> PathTable<'a> {
 
     /// The index of the entity at `path`.
     pub fn find(&self, path: &str) -> Option<u32> {
-        let splits = path.match_indices('/').map(|(at, _)| (&path[..at], Some(&path[at + 1..])));
+        let splits = path.match_indices(SEPARATOR).map(|(at, _)| (&path[..at], Some(&path[at + 1..])));
         splits.chain([(path, None)]).find_map(|(top, below)| {
-            let mut names = below.into_iter().flat_map(|below| below.split('/'));
+            let mut names = below.into_iter().flat_map(|below| below.split(SEPARATOR));
             let top = self.child(None, top.as_bytes())?;
             self.node(names.try_fold(top, |node, name| self.child(Some(node), name.as_bytes()))?)?.2
         })
@@ -118,7 +126,8 @@ impl<'a> PathTable<'a> {
 
     /// The path of the entity with this index.
     pub fn path_of(&self, entity: u32) -> Option<String> {
-        let (mut names, mut next) = (Vec::new(), Some(*self.node_of.get(entity as usize)? as usize));
+        let mut names = Vec::new();
+        let mut next = Some(*self.node_of.get(entity as usize)? as usize);
         while let Some(node) = next {
             let (parent, name, _) = self.node(node)?;
             names.push(str::from_utf8(name).ok()?);

@@ -104,7 +104,8 @@ fn check(ty: &Type, place: Place, parts: &mut usize) -> Result<(), TypeError> {
         }
         _ => {}
     }
-    let (size, align) = (ty.size(), ty.align());
+    let size = ty.size();
+    let align = ty.align();
     require(size <= MAX_SIZE, || format!("the type is larger than {MAX_SIZE} bytes"))?;
     require(align.is_power_of_two() && align <= MAX_ALIGN, || format!("the alignment {align} is not supported"))?;
     require(size.is_multiple_of(align), || "the size is not a multiple of the alignment".into())

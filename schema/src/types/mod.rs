@@ -301,7 +301,9 @@ impl Type {
     /// Writes the value of a field that has no default into zeroed `bytes`: the identity, or the first variant.
     pub fn write_default(&self, bytes: &mut [u8]) {
         let mut ones = |lanes: &[usize]| {
-            lanes.iter().for_each(|lane| bytes[lane * 4..][..4].copy_from_slice(&1f32.to_le_bytes()));
+            for lane in lanes.iter() {
+                bytes[lane * 4..][..4].copy_from_slice(&1f32.to_le_bytes());
+            }
         };
         let fields = match self {
             Self::Quat => return ones(&[3]),
@@ -317,7 +319,9 @@ impl Type {
             }
             _ => return,
         };
-        fields.iter().for_each(|field| field.ty.write_default(&mut bytes[field.offset as usize..]));
+        for field in fields.iter() {
+            field.ty.write_default(&mut bytes[field.offset as usize..]);
+        }
     }
 }
 

@@ -50,8 +50,8 @@ fn converted<K: Hash + Eq, A: Asset>(
         return Some(handle);
     }
     let asset = convert(bevy)?;
-    let (handle, mut ids) =
-        (bevy.resource_mut::<Assets<A>>().add(asset), std::mem::take(known(&mut bevy.resource_mut())));
+    let handle = bevy.resource_mut::<Assets<A>>().add(asset);
+    let mut ids = std::mem::take(known(&mut bevy.resource_mut()));
     if ids.len() == ids.capacity() {
         ids.retain(|_, id| bevy.resource::<Assets<A>>().contains(*id));
     }
@@ -66,10 +66,8 @@ pub fn look(
     info: MaterialMeshInfo,
 ) -> Option<(Handle<Mesh>, Handle<StandardMaterial>)> {
     let world = &bevy.resource::<Baked>().world;
-    let (tint, glow) = (
-        world.get::<BaseColor>(entity).copied().unwrap_or_default().color,
-        world.get::<EmissiveColor>(entity).copied().unwrap_or_default().color,
-    );
+    let tint = world.get::<BaseColor>(entity).copied().unwrap_or_default().color;
+    let glow = world.get::<EmissiveColor>(entity).copied().unwrap_or_default().color;
     let is_mirrored = world.get::<LocalToWorld>(entity).is_ok_and(|placed| placed.matrix.determinant() < 0.0);
     let source = world.blob(info.material)?;
     let textures =
@@ -147,7 +145,8 @@ fn image(source: render::TextureView<'_>) -> Option<Image> {
     let size = Extent3d { width: source.width, height: source.height, depth_or_array_layers: 1 };
     let mut image =
         Image::new(size, TextureDimension::D2, source.rgba8()?.into(), format, RenderAssetUsages::default());
-    let (address_mode_u, address_mode_v) = (ImageAddressMode::Repeat, ImageAddressMode::Repeat);
+    let address_mode_u = ImageAddressMode::Repeat;
+    let address_mode_v = ImageAddressMode::Repeat;
     image.sampler = ImageSampler::Descriptor(ImageSamplerDescriptor {
         address_mode_u,
         address_mode_v,

@@ -4,22 +4,24 @@ mod assets;
 
 use std::f32::consts::PI;
 
-use bevy_app::App;
-use bevy_camera::visibility::{RenderLayers, Visibility, VisibilityRange};
+use bevy_app::{App, PostUpdate};
+use bevy_camera::visibility::{RenderLayers, Visibility, VisibilityRange, VisibilitySystems};
 use bevy_camera::{Camera3d, Exposure, OrthographicProjection, PerspectiveProjection, Projection, ScalingMode};
 use bevy_color::Color;
 use bevy_ecs::prelude::*;
 use bevy_light::{DirectionalLight, NotShadowCaster, NotShadowReceiver, PointLight, SpotLight};
 use bevy_mesh::Mesh3d;
 use bevy_pbr::{MeshMaterial3d, StandardMaterial};
+use bevy_transform::prelude::*;
 use subscene_render::{
-    BaseColor, Camera, DisableRendering, EmissiveColor, Light, LightKind, LodRange, MaterialMeshInfo, RenderBounds,
-    RenderFilter,
+    BaseColor, Camera, DisableRendering, EmissiveColor, Light, LightKind, LodRange, MaterialMeshInfo, OuterLodRange,
+    RenderBounds, RenderFilter,
 };
 use subscene_runtime as ours;
-use subscene_runtime::Component as _;
+use subscene_runtime::glam::Vec3;
 use subscene_runtime::scene::Edit;
 use subscene_runtime::transform::LocalToWorld;
+use subscene_runtime::{Buffer, Component as _};
 
 use crate::BakedScene;
 use crate::baked::Baked;
@@ -42,7 +44,41 @@ pub(crate) fn register(app: &mut App) {
         add_derived::<SpotLight>,
         add_derived::<LitLayers>,
     ];
-    all.into_iter().for_each(|add| add(app));
+    for add in all {
+        add(app);
+    }
+    app.add_systems(
+        PostUpdate,
+        unscale_cameras.after(TransformSystems::Propagate).before(VisibilitySystems::UpdateFrusta),
+    );
+}
+
+#[derive(Component)]
+pub(crate) struct BakedCamera;
+
+/// Bevy would scale a camera's whole view, and its near and far with that. Its `Transform` is left alone, for its children.
+fn unscale_cameras(mut cameras: Query<&mut GlobalTransform, (With<BakedCamera>, Changed<GlobalTransform>)>) {
+    for mut placed in &mut cameras {
+        let axes = placed.affine().matrix3;
+        let upright = Transform::from_translation(placed.translation())
+            .looking_to(-Vec3::from(axes.z_axis), Vec3::from(axes.y_axis));
+        *placed = upright.into();
+    }
+}
+
+impl Derived for VisibilityRange {
+    type Source = LodRange;
+    type Bundle = Self;
+    const ALSO: &[&str] = &[Buffer::<OuterLodRange>::SPEC.name];
+
+    /// Bevy measures to the entity itself, so one range must stand for those of all its groups.
+    fn derive(bevy: &mut World, baked: ours::Entity, mut range: LodRange) -> Option<Self> {
+        for outer in bevy.resource::<Baked>().get::<Buffer<OuterLodRange>>(baked).unwrap_or_default().iter() {
+            range.from = range.from.max(outer.from);
+            range.until = range.until.min(outer.until);
+        }
+        Some(Self::abrupt(range.from, range.until.max(range.from)))
+    }
 }
 
 /// Whatever has a place has a `Visibility`, so that hiding a scene's root, or any parent, reaches all below it.
@@ -95,8 +131,8 @@ derived! {
     RenderLayers, Self = |filter: RenderFilter| (filter.layer > 0).then(|| Self::none().with(filter.layer.into()));
     NotShadowCaster, Self = |filter: RenderFilter| (!filter.casts_shadows).then_some(Self);
     NotShadowReceiver, Self = |filter: RenderFilter| (!filter.receives_shadows).then_some(Self);
-    VisibilityRange, Self = |range: LodRange| Some(Self::abrupt(range.from, range.until));
-    Camera3d, (Self, Projection, RenderLayers) = |camera: Camera| Some((Self::default(), projection(&camera), layers(camera.layers)));
+    Camera3d, (Self, Projection, RenderLayers, BakedCamera) =
+        |camera: Camera| Some((Self::default(), projection(&camera), layers(camera.layers), BakedCamera));
     DirectionalLight, Self = |light: Light| (light.kind == LightKind::Directional).then(|| sun(&light));
     PointLight, Self = |light: Light| (light.kind == LightKind::Point).then(|| lamp(&light));
     SpotLight, Self = |light: Light| (light.kind == LightKind::Spot).then(|| spot(&light));

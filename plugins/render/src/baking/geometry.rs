@@ -58,8 +58,8 @@ fn from_model(
     let mut merged: Vec<(ModelPart, Vec<Vertex>, Vec<u32>)> = Vec::new();
     for part in reader.model(file)?.parts(mesh)?.into_iter().filter(|part| !part.indices.is_empty()) {
         let key = |part: &ModelPart| (part.topology, part.material.as_ref().map(std::sync::Arc::as_ptr));
-        let ((vertices, indices), same) =
-            (vertices_of(&part), merged.iter_mut().find(|(first, ..)| key(first) == key(&part)));
+        let (vertices, indices) = vertices_of(&part);
+        let same = merged.iter_mut().find(|(first, ..)| key(first) == key(&part));
         match same {
             Some((_, all, joined)) => {
                 joined.extend(indices.into_iter().map(|index| index + all.len() as u32));

@@ -1,10 +1,16 @@
 //! Materials and textures, from designers and from models.
 
+use std::io::Cursor;
+
+use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, RgbaImage};
 use serde::Deserialize;
 use subscene_baking::{BakeError, FileRef, ModelImage, ModelMaterial, Reader};
 use subscene_runtime::prelude::*;
 
 use crate::{Alpha, ColorSpace, Material, Texture, TextureEncoding};
+
+/// At four bytes each, they take 2 GiB.
+const MOST_PIXELS: u64 = 1 << 29;
 
 /// What a designer says of a material. Whatever is left out stays as the model, or the default, has it.
 #[derive(Deserialize, Debug, Default)]
@@ -99,9 +105,7 @@ fn decode(
         ModelImage::Embedded(bytes) => (&**bytes, "an image inside the model".into()),
         _ => return Err("this kind of image is not supported".into()),
     };
-    let pixels = image::load_from_memory(bytes)
-        .map_err(|cause| format!("{name} cannot be read as a PNG or a JPEG: {cause}"))?
-        .into_rgba8();
+    let pixels = rgba_pixels(bytes).map_err(|cause| format!("{name} {cause}"))?;
     let (width, height) = pixels.dimensions();
     reader.blob(&Texture {
         width,
@@ -110,4 +114,16 @@ fn decode(
         color_space: *color_space,
         pixels: pixels.into_raw(),
     })
+}
+
+/// An error continues a sentence that starts with the image's name.
+fn rgba_pixels(bytes: &[u8]) -> Result<RgbaImage, String> {
+    let unreadable = |cause: ImageError| format!("cannot be read as a PNG or a JPEG: {cause}");
+    let format = image::guess_format(bytes).map_err(unreadable)?;
+    let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(unreadable)?;
+    let (width, height) = decoder.dimensions();
+    if u64::from(width) * u64::from(height) > MOST_PIXELS {
+        return Err(format!("is {width} × {height} pixels, and the limit is {MOST_PIXELS} pixels in all"));
+    }
+    Ok(DynamicImage::from_decoder(decoder).map_err(unreadable)?.into_rgba8())
 }

@@ -1,7 +1,9 @@
 //! The bakers.
 
 mod geometry;
+mod lod;
 mod materials;
+mod reach;
 mod renderer;
 
 use subscene_baking::{Plugin, TransformUsageFlags as Usage};
@@ -12,7 +14,9 @@ use crate::{BaseColor, Camera, DisableRendering, EmissiveColor, Light};
 pub fn plugin() -> Plugin {
     Plugin::new("render")
         .baker(renderer::bake_mesh_renderer)
-        .baker(renderer::check_lod_group)
+        .baker(lod::check_lod_group)
+        .baker(reach::bake_camera_reach)
+        .baker(reach::bake_light_reach)
         .component::<Camera>(Usage::RENDERABLE)
         .component::<Light>(Usage::RENDERABLE)
         .component::<BaseColor>(Usage::NONE)

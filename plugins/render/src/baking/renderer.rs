@@ -1,4 +1,4 @@
-//! `MeshRenderer` and `LodGroup`.
+//! `MeshRenderer`.
 
 use serde::Deserialize;
 use subscene_baking::{Authoring, BakeError, Baker, TransformUsageFlags as Usage};
@@ -6,8 +6,9 @@ use subscene_runtime::WorldBounds;
 use subscene_runtime::prelude::*;
 
 use super::geometry::{MeshSource, pieces};
+use super::lod::Levels;
 use super::materials::MaterialEdit;
-use crate::{BaseColor, DisableRendering, EmissiveColor, LodRange, MaterialMeshInfo, RenderBounds, RenderFilter};
+use crate::{BaseColor, DisableRendering, EmissiveColor, MaterialMeshInfo, RenderBounds, RenderFilter};
 
 /// Draws a mesh. Each material after the first is drawn by an additional entity.
 #[derive(Authoring, Deserialize)]
@@ -40,47 +41,6 @@ impl Default for MeshRenderer {
     }
 }
 
-/// Makes this object's children its levels of detail, finest first.
-#[derive(Authoring, Deserialize)]
-#[authoring(name = "render::LodGroup")]
-pub struct LodGroup {
-    /// For each child, the distance until which it is drawn. A child beyond the list is drawn from there on.
-    distances: Vec<f32>,
-}
-
-pub fn check_lod_group(group: &LodGroup, baker: &mut Baker) -> Result<(), BakeError> {
-    let (levels, count) = (baker.children(baker.object()).count(), group.distances.len());
-    if ![&[0.0], &group.distances[..]].concat().is_sorted_by(|a, b| a < b) {
-        return Err(BakeError::new("the distances must rise, from above 0").at("distances"));
-    }
-    if !(count..=count + 1).contains(&levels) {
-        let error =
-            BakeError::new(format!("{count} distances need {count} or {} children, and there are {levels}", count + 1));
-        return Err(error.at("distances"));
-    }
-    Ok(())
-}
-
-/// The range of the nearest `LodGroup` above the object, if there is one.
-fn lod_range(baker: &mut Baker, world: Mat4) -> Result<Option<LodRange>, BakeError> {
-    let mut below = baker.object();
-    while let Some(above) = baker.parent(below) {
-        if let Some(LodGroup { distances }) = baker.get(above)? {
-            let level = baker.children(above).take_while(|child| *child != below).count();
-            let limit = |index: usize| distances.get(index).copied().unwrap_or(f32::MAX);
-            let origin = Some((world.inverse() * baker.world_matrix(above).w_axis).truncate())
-                .filter(|origin| origin.is_finite());
-            return Ok(Some(LodRange {
-                from: level.checked_sub(1).map_or(0.0, limit),
-                until: limit(level),
-                origin: origin.unwrap_or_default(),
-            }));
-        }
-        below = above;
-    }
-    Ok(None)
-}
-
 /// Gives an additional entity the object's own `T`, if it has one.
 fn share<T: Component + Clone>(baker: &mut Baker, entity: Entity) -> Result<(), BakeError> {
     baker.get_component::<T>(baker.object())?.map_or(Ok(()), |value| baker.add(entity, value))
@@ -91,10 +51,10 @@ pub fn bake_mesh_renderer(renderer: &MeshRenderer, baker: &mut Baker) -> Result<
     if layer > 31 {
         return Err(BakeError::new("a layer runs from 0 to 31").at("layer"));
     }
-    let (pieces, own) =
-        (baker.memo(renderer.mesh.clone(), pieces).map_err(|error| error.at("mesh"))?, baker.entity(Usage::RENDERABLE));
+    let pieces = baker.memo(renderer.mesh.clone(), pieces).map_err(|error| error.at("mesh"))?;
+    let own = baker.entity(Usage::RENDERABLE);
     let world = baker.world_matrix(baker.object());
-    let lod = lod_range(baker, world)?;
+    let levels = Levels::of_object(baker, world)?;
     for index in 0..pieces.len().max(renderer.materials.len()) {
         let Some(piece) = pieces.get(index).or(pieces.last()) else { break };
         let mut material = renderer
@@ -104,17 +64,17 @@ pub fn bake_mesh_renderer(renderer: &MeshRenderer, baker: &mut Baker) -> Result<
         if let Some(edit) = renderer.materials.get(index) {
             material = edit.apply(material, &format!("materials.{index}"), baker)?;
         }
-        let (entity, material) =
-            (if index == 0 { own } else { baker.create_entity(Usage::RENDERABLE) }, baker.blob(&material)?);
+        let entity = if index == 0 { own } else { baker.create_entity(Usage::RENDERABLE) };
+        let material = baker.blob(&material)?;
         baker.add(entity, MaterialMeshInfo { mesh: piece.mesh, material })?;
         baker.add(entity, RenderBounds { aabb: piece.bounds })?;
         baker.add(entity, WorldBounds { aabb: piece.bounds.transformed(&world) })?;
         baker.add(entity, RenderFilter { layer, casts_shadows, receives_shadows })?;
-        lod.map_or(Ok(()), |lod| baker.add(entity, lod))?;
+        levels.add_to(entity, baker)?;
         if index > 0 {
-            [share::<BaseColor>, share::<EmissiveColor>, share::<DisableRendering>]
-                .into_iter()
-                .try_for_each(|share| share(baker, entity))?;
+            share::<BaseColor>(baker, entity)?;
+            share::<EmissiveColor>(baker, entity)?;
+            share::<DisableRendering>(baker, entity)?;
         }
     }
     Ok(())

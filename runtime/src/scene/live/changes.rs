@@ -3,7 +3,6 @@
 use subscene_schema::{Component, Entity};
 
 use super::diff::{self, Difference};
-use crate::reflect;
 use crate::scene::SceneInstance;
 
 /// What a call of [`World::live_link`](crate::World::live_link) did.
@@ -56,7 +55,7 @@ impl Edit {
     fn value<T: Component>(&self, side: usize) -> Option<T> {
         let (bytes, _) =
             self.values[side].as_ref().filter(|(_, enabled)| *enabled && self.component == T::SPEC.name)?;
-        reflect::from_bytes(bytes).ok()
+        crate::storage::from_bytes(bytes).ok()
     }
 
     /// The value in the old bake. `None` if it was absent or switched off there, or is not a `T`.
@@ -72,12 +71,14 @@ impl Edit {
 
 /// What live link does to a value, for a game that keeps a copy elsewhere: `current`, with each field that differs between
 /// `before` and `after` taken from `after`. It fails only for a managed component.
-pub fn patched<T: Component>(before: &T, after: &T, current: &T) -> Result<T, crate::Error> {
+pub fn patched<T: Component>(before: &T, after: &T, current: &T) -> Result<T, crate::error::Error> {
     let [before, after, mut bytes] = [before, after, current].map(|value| {
         let mut bytes = Vec::new();
-        reflect::append_bytes(value, &mut bytes);
+        crate::storage::append_bytes(value, &mut bytes);
         bytes
     });
-    T::layout().into_iter().for_each(|layout| diff::patch(layout, &before, &after, &mut bytes));
-    reflect::from_bytes(&bytes)
+    if let Some(layout) = T::layout() {
+        diff::patch(layout, &before, &after, &mut bytes);
+    }
+    crate::storage::from_bytes(&bytes)
 }

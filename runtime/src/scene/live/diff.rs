@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use subscene_schema::{Entity, Layout, Type};
 
-use crate::Error;
+use crate::error::Error;
+use crate::image::ImageRow;
 use crate::scene::LoadError;
-use crate::scene::image::ImageRow;
 use crate::scene::translate::{Part, Translator};
 use crate::storage::Storage;
 
@@ -35,7 +35,8 @@ type Side<'a> = (&'a Translator, &'a ImageRow);
 
 impl Alignment {
     pub fn new((old, old_row): Side<'_>, (new, new_row): Side<'_>) -> Self {
-        let (before, after) = (&old.archetypes[old_row.archetype], &new.archetypes[new_row.archetype]);
+        let before = &old.archetypes[old_row.archetype];
+        let after = &new.archetypes[new_row.archetype];
         let pair = |(old, column): (usize, &crate::scene::translate::ColumnPlan)| {
             let Some(new) = after.columns.iter().position(|other| other.target.name() == column.target.name()) else {
                 return Columns::Old(old);
@@ -71,7 +72,8 @@ impl Alignment {
                 Columns::Both { old, new, is_literal: true }
                     if before.image.stored(old_row, old) == after.image.stored(new_row, new) => {}
                 Columns::Both { old, new, .. } => {
-                    let (was, is) = (before.part(old_row, old)?, after.part(new_row, new)?);
+                    let was = before.part(old_row, old)?;
+                    let is = after.part(new_row, new)?;
                     differences.extend(
                         ((&was.bytes, was.enabled) != (&is.bytes, is.enabled)).then_some(Difference::Changed(was, is)),
                     );
@@ -92,10 +94,11 @@ impl Difference {
 /// Copies each field that differs between `was` and `is`. As in an override, only structs merge.
 fn merge(ty: &Type, was: &[u8], is: &[u8], current: &mut [u8]) {
     if let Type::Struct(ty) = ty {
-        return ty.fields.iter().for_each(|field| {
+        for field in &ty.fields {
             let at = field.offset as usize;
             merge(&field.ty, &was[at..], &is[at..], &mut current[at..]);
-        });
+        }
+        return;
     }
     let size = ty.size() as usize;
     if was[..size] != is[..size] {
@@ -120,19 +123,27 @@ fn patched(was: &Part, is: Part, (mut bytes, enabled): (Vec<u8>, bool)) -> Part 
     Part { layout: is.layout, bytes, enabled: if was.enabled == is.enabled { enabled } else { is.enabled } }
 }
 
-pub fn apply(storage: &mut Storage, entity: Entity, differences: Vec<Difference>) -> Result<(), Error> {
-    let (mut parts, mut removed) = (Vec::new(), Vec::new());
+/// Takes away the components that the designer removed.
+pub fn apply_removals(storage: &mut Storage, entity: Entity, differences: &[Difference]) -> Result<(), Error> {
+    let removals = differences.iter().filter(|difference| matches!(difference, Difference::Removed(_)));
+    let removed: Vec<_> = removals.filter_map(|removal| storage.registry.named(removal.layout().name())).collect();
+    if removed.is_empty() { Ok(()) } else { storage.edit_raw(entity, &[], &removed) }
+}
+
+/// Adds and patches the rest.
+pub fn apply_values(storage: &mut Storage, entity: Entity, differences: Vec<Difference>) -> Result<(), Error> {
+    let mut parts = Vec::new();
     for difference in differences {
-        let id = storage.registry.register_layout(difference.layout())?;
         match difference {
             Difference::Added(part) => parts.push(part),
-            Difference::Removed(_) => removed.push(id),
+            Difference::Removed(_) => {}
             // What the game has removed stays removed.
             Difference::Changed(was, is) => {
+                let id = storage.registry.register_layout(&is.layout)?;
                 let current = storage.components(entity)?.find(|view| view.id() == id);
                 parts.extend(current.map(|view| patched(&was, is, (view.to_bytes(), view.is_enabled()))));
             }
         }
     }
-    storage.edit_raw(entity, &[], &removed).and_then(|()| storage.put_parts(entity, &parts))
+    storage.put_parts(entity, &parts)
 }

@@ -24,7 +24,8 @@ struct Matcher<'m, 'a> {
 
 /// For each of the new outline's sources, the old source that is the same entity.
 pub fn pair<'a>(old: &mut Outline<'a>, new: &mut Outline<'a>) -> Vec<Option<usize>> {
-    let (old_of, is_taken) = (vec![None; new.nodes.len()], vec![false; old.nodes.len()]);
+    let old_of = vec![None; new.nodes.len()];
+    let is_taken = vec![false; old.nodes.len()];
     let mut matcher = Matcher { old, new, old_of, is_taken, pending: Vec::new() };
     matcher.join(0, 0);
     matcher.descend();
@@ -32,7 +33,9 @@ pub fn pair<'a>(old: &mut Outline<'a>, new: &mut Outline<'a>) -> Vec<Option<usiz
     let Matcher { old, new, old_of, .. } = matcher;
     let mut pairs = vec![None; new.sources.len()];
     for (node, before) in new.nodes.iter().zip(old_of) {
-        node.source.into_iter().for_each(|source| pairs[source] = before.and_then(|before| old.nodes[before].source));
+        if let Some(source) = node.source {
+            pairs[source] = before.and_then(|before| old.nodes[before].source);
+        }
     }
     pairs
 }
@@ -45,7 +48,8 @@ fn shared(a: &[u64], b: &[u64]) -> usize {
 impl Matcher<'_, '_> {
     fn join(&mut self, old: usize, new: usize) {
         if !self.is_taken[old] && self.old_of[new].is_none() {
-            (self.is_taken[old], self.old_of[new]) = (true, Some(old));
+            self.is_taken[old] = true;
+            self.old_of[new] = Some(old);
             self.pending.extend((!self.new.nodes[new].children.is_empty()).then_some((old, new)));
         }
     }
@@ -76,12 +80,14 @@ impl Matcher<'_, '_> {
         let mut is_same = |(old, new): &(&usize, &usize)| self.old.digest(**old) == self.new.digest(**new);
         let front: Vec<_> = olds.iter().zip(&news).take_while(&mut is_same).collect();
         let back = olds.iter().rev().zip(news.iter().rev()).take_while(is_same);
-        front.into_iter().chain(back).collect::<Vec<_>>().into_iter().for_each(|(old, new)| self.join(*old, *new));
+        for (old, new) in front.into_iter().chain(back).collect::<Vec<_>>() {
+            self.join(*old, *new);
+        }
 
         let mut by_digest = HashMap::<u64, VecDeque<usize>>::default();
-        olds.iter()
-            .filter(|old| !self.is_taken[**old])
-            .for_each(|old| by_digest.entry(self.old.digest(*old)).or_default().push_back(*old));
+        for old in olds.iter().filter(|old| !self.is_taken[**old]) {
+            by_digest.entry(self.old.digest(*old)).or_default().push_back(*old);
+        }
         for &new in &news {
             if self.old_of[new].is_none()
                 && let Some(old) = by_digest.get_mut(&self.new.digest(new)).and_then(VecDeque::pop_front)
@@ -105,7 +111,9 @@ impl Matcher<'_, '_> {
             .collect();
         scored.retain(|&(score, a, b)| 2 * score >= before[a].len().min(after[b].len()));
         scored.sort_by_key(|&(score, a, b)| (std::cmp::Reverse(score), a.abs_diff(b)));
-        scored.into_iter().for_each(|(_, a, b)| self.join(olds[a], news[b]));
+        for (_, a, b) in scored {
+            self.join(olds[a], news[b]);
+        }
     }
 
     fn reparented(&mut self) {

@@ -4,11 +4,12 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
+use subscene_schema::names::ordinal;
 use subscene_schema::{Component, Kind};
 
-use crate::Prefab;
+use crate::components::Prefab;
+use crate::image::{Damage, Image, ImageRow};
 use crate::scene::LoadError;
-use crate::scene::image::{Damage, Image, ImageRow};
 use crate::scene::translate::Translator;
 
 /// An entity of one version.
@@ -40,13 +41,6 @@ fn hash(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
-/// For an unnamed object or one of its additional entities, or an entity that a baking system made: its numbers.
-pub fn ordinal(name: &[u8]) -> Option<(u32, u32)> {
-    let name = str::from_utf8(Some(name).filter(|name| matches!(name, [b'#' | b'+', ..]))?).ok()?;
-    let (owner, additional) = name.split_once('+').unwrap_or((name, "0"));
-    Some((if owner.is_empty() { u32::MAX } else { owner[1..].parse().ok()? }, additional.parse().ok()?))
-}
-
 impl Node<'_> {
     pub fn ordinal(&self) -> Option<(u32, u32)> {
         ordinal(self.name)
@@ -74,13 +68,16 @@ impl<'a> Outline<'a> {
     }
 
     fn add(&mut self, position: usize, section: &'a Translator) -> Result<(), Damage> {
-        let (image, broken) = (&section.image, || Damage::new("its object paths are not a tree"));
+        let image = &section.image;
+        let broken = || Damage::new("its object paths are not a tree");
         let mut by_index = vec![None; section.entry.index_span as usize];
-        for row in (0..image.archetypes.len()).flat_map(|archetype| image.rows(archetype)) {
+        for row in (0..image.archetypes().len()).flat_map(|archetype| image.rows(archetype)) {
             by_index[row.index() as usize] = Some(self.sources.len() as u32);
             self.sources.push(Source { section: position, row });
         }
-        let (paths, mut merged) = (image.paths()?, Vec::new());
+        let paths = image.paths()?;
+        // For each node of this section's table, the outline's. An ancestor is in the table of each section below it.
+        let mut merged = Vec::new();
         for node in 0..paths.node_count() {
             let (parent, name, entity) = paths.node(node).ok_or_else(broken)?;
             let parent = parent.map_or(0, |parent| merged[parent]);
@@ -110,7 +107,7 @@ impl<'a> Outline<'a> {
 
     pub fn is_template(&self, node: usize) -> bool {
         self.entity(node).is_some_and(|(image, row)| {
-            image.archetypes[row.archetype].layouts.iter().any(|layout| layout.name() == Prefab::SPEC.name)
+            image.archetypes()[row.archetype].layouts.iter().any(|layout| layout.name() == Prefab::SPEC.name)
         })
     }
 
@@ -119,15 +116,15 @@ impl<'a> Outline<'a> {
     pub fn features(&mut self, node: usize) -> Vec<u64> {
         let mut features = Vec::new();
         if let Some((image, row)) = self.entity(node) {
-            for (column, layout) in image.archetypes[row.archetype].layouts.iter().enumerate() {
+            for (column, layout) in image.archetypes()[row.archetype].layouts.iter().enumerate() {
                 features.push(hash(layout.name()));
                 if let (Ok((bytes, enabled)), true) =
                     (image.stored(row, column), layout.size() > 0 && layout.kind() != Kind::Chunk)
                 {
                     let mut bytes = bytes.to_vec();
-                    bytes
-                        .chunks_exact_mut(layout.size())
-                        .for_each(|value| layout.map_entities(value, |_| Default::default()));
+                    for value in bytes.chunks_exact_mut(layout.size()) {
+                        layout.map_entities(value, |_| Default::default());
+                    }
                     features.push(hash((layout.name(), bytes, enabled)));
                 }
             }
@@ -143,7 +140,8 @@ impl<'a> Outline<'a> {
     /// One hash of a node and all below it.
     pub fn digest(&mut self, node: usize) -> u64 {
         // Deepest first, without recursion, as nothing bounds the depth of a table.
-        let (mut pending, mut next) = (vec![node], 0);
+        let mut pending = vec![node];
+        let mut next = 0;
         while let Some(&at) = pending.get(next) {
             pending.extend(self.nodes[at].children.iter().filter(|child| self.digests[**child].is_none()));
             next += 1;

@@ -8,14 +8,15 @@ use subscene_schema::blob::BlobData;
 use subscene_schema::image::SectionEntry;
 
 use super::diff::{Alignment, Difference};
+use super::groups::{TouchedGroup, touched_groups};
 use super::matching;
 use super::outline::{Outline, Source};
 use super::retouch::retouched_rows;
-use crate::Error;
-use crate::scene::LoadError;
-use crate::scene::image::{Image, ImageRow};
-use crate::scene::instance::{Handles, Instance};
+use crate::error::Error;
+use crate::image::{Image, ImageRow};
+use crate::scene::instance::{Handles, Instance, Section, State};
 use crate::scene::translate::{Part, Setting, Translator};
+use crate::scene::{Library, LoadError, SceneInstance};
 use crate::storage::{ChunkIds, ComponentInfo, IndexRange};
 
 /// One section of the new bake, as it relates to one instance.
@@ -31,6 +32,7 @@ pub struct NewSection {
 }
 
 pub struct Plan {
+    pub scene: SceneInstance,
     pub setting: Setting,
     pub sections: Vec<NewSection>,
     /// To pin: those of the changed sections that will be loaded.
@@ -38,29 +40,36 @@ pub struct Plan {
     pub removed: Vec<Entity>,
     pub added: Vec<(Entity, Vec<Part>)>,
     pub changed: Vec<(Entity, Vec<Difference>)>,
+    pub groups: Vec<TouchedGroup>,
     pub conversions: Vec<Error>,
 }
 
 /// Opens the images that have changed.
-pub fn survey(instance: &Instance, library: &crate::scene::Library) -> Result<Vec<NewSection>, LoadError> {
-    let open = |entry: &SectionEntry| {
+pub fn survey(instance: &Instance, library: &Library) -> Result<Vec<NewSection>, LoadError> {
+    let library = library.clone().verified();
+    let mut sections = Vec::new();
+    for entry in &library.scene(&instance.name)?.sections {
         let old = instance.position(entry.number).ok();
         let section = old.map(|old| &instance.sections[old]);
-        let is_same = section.is_some_and(|section| section.entry.image == entry.image);
-        let image = if is_same { None } else { Some(library.clone().verified().open_image(entry)?.0) };
-        let retouched = image.as_ref().map_or(Some(Vec::new()), |image| retouched_rows(section?.image()?, image));
-        Ok(NewSection {
-            entry: entry.clone(),
-            old,
-            image,
-            retouched,
-            will_be_loaded: section.map_or(instance.wants_all, |section| section.image().is_some()),
-        })
-    };
-    library.scene(&instance.name)?.sections.iter().map(open).collect()
+        let was_loaded = section.is_some_and(|section| section.image().is_some());
+        // The whole entry, as the handles were set aside by what the old one said, be that true or not.
+        if section.is_some_and(|section| section.entry == *entry) {
+            let retouched = Some(Vec::new());
+            sections.push(NewSection { entry: entry.clone(), old, image: None, retouched, will_be_loaded: was_loaded });
+            continue;
+        }
+        let image = library.open_image(entry)?.image().clone();
+        let retouched = section.and_then(Section::image).and_then(|before| retouched_rows(before, &image));
+        // The game wanted a section that failed, and this is another chance.
+        let has_failed = section.is_some_and(|section| matches!(section.state, State::Failed(_)));
+        let will_be_loaded = was_loaded || has_failed || (section.is_none() && instance.wants_all);
+        sections.push(NewSection { entry: entry.clone(), old, image: Some(image), retouched, will_be_loaded });
+    }
+    Ok(sections)
 }
 
 pub struct Planner<'a> {
+    pub scene: SceneInstance,
     pub instance: &'a Instance,
     pub known: &'a [Arc<ComponentInfo>],
     /// Reserves handles for this many new entities.
@@ -68,63 +77,84 @@ pub struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    pub fn plan(mut self, library: &crate::scene::Library, sections: Vec<NewSection>) -> Result<Plan, LoadError> {
-        let (instance, setting) =
-            (self.instance, Setting { library: library.clone(), ..self.instance.setting.clone() });
-        let before = self.old_translators(&sections)?;
-        let translate = |section: &NewSection| {
-            let image = section.image.as_ref().or_else(|| instance.sections[section.old?].image());
-            image.map(|image| Translator::new(&setting, &section.entry, image.clone(), self.known, false)).transpose()
-        };
-        let mut after: Vec<_> = sections.iter().map(translate).collect::<Result<_, _>>()?;
+    pub fn plan(mut self, library: &Library, sections: Vec<NewSection>) -> Result<Plan, LoadError> {
+        let mut setting = Setting { library: library.clone(), ..self.instance.setting.clone() };
+        // For each old section, the new one of the same number.
+        let mut successors = vec![None; self.instance.sections.len()];
+        for section in &sections {
+            if let Some(old) = section.old {
+                successors[old] = Some(section);
+            }
+        }
+        let before = self.old_translators(&successors)?;
+        let mut after = self.new_translators(&setting, &sections)?;
 
-        let is_kept =
-            |old: usize| sections.iter().any(|section| section.old == Some(old) && section.retouched.is_some());
-        let mut old = Outline::new(
-            &before.iter().enumerate().map(|(old, each)| each.as_ref().filter(|_| !is_kept(old))).collect::<Vec<_>>(),
-        )?;
-        let mut new = Outline::new(
-            &after
-                .iter()
-                .zip(&sections)
-                .map(|(each, section)| each.as_ref().filter(|_| section.retouched.is_none()))
-                .collect::<Vec<_>>(),
-        )?;
+        // Objects need matching only where rows have moved.
+        let has_moved = |section: Option<&NewSection>| section.is_none_or(|section| section.retouched.is_none());
+        let old_moved: Vec<_> =
+            before.iter().zip(&successors).map(|(old, new)| old.as_ref().filter(|_| has_moved(*new))).collect();
+        let new_moved: Vec<_> =
+            after.iter().zip(&sections).map(|(new, its)| new.as_ref().filter(|_| has_moved(Some(its)))).collect();
+        let mut old = Outline::new(&old_moved)?;
+        let mut new = Outline::new(&new_moved)?;
         let pairs = matching::pair(&mut old, &mut new);
-        let (olds, news) = (old.sources, new.sources);
+        let olds = old.sources;
+        let news = new.sources;
 
-        let handles = Arc::new(self.handles(&sections, &olds, &news, &pairs)?);
-        after.iter_mut().flatten().for_each(|translator| translator.setting.handles = handles.clone());
-        let (blobs, removed, added, changed, conversions) = Default::default();
-        let mut plan =
-            Plan { setting: Setting { handles, ..setting }, sections, blobs, removed, added, changed, conversions };
+        setting.handles = Arc::new(self.handles(&sections, &olds, &news, &pairs)?);
+        for translator in after.iter_mut().flatten() {
+            translator.setting.handles = setting.handles.clone();
+        }
+        let mut plan = Plan {
+            scene: self.scene,
+            setting,
+            sections,
+            blobs: Vec::new(),
+            removed: Vec::new(),
+            added: Vec::new(),
+            changed: Vec::new(),
+            groups: Vec::new(),
+            conversions: Vec::new(),
+        };
         self.compare(&mut plan, (&before, &olds), (&after, &news), &pairs)?;
+        plan.groups = touched_groups(&plan, &after)?;
         for (section, translator) in plan.sections.iter().zip(&after).filter(|(section, _)| section.will_be_loaded) {
-            section.image.iter().try_for_each(|image| {
-                library.open_blobs(&section.entry, image).map(|blobs| plan.blobs.extend(blobs))
-            })?;
+            if let Some(image) = &section.image {
+                plan.blobs.extend(library.open_blobs(&section.entry, image)?);
+            }
             plan.conversions.extend(translator.iter().flat_map(Translator::conversions).cloned());
         }
         Ok(plan)
     }
 
     /// For the loaded sections, and those that have changed. They read the images as baked, not the world's mappings of them.
-    fn old_translators(&self, sections: &[NewSection]) -> Result<Vec<Option<Translator>>, Error> {
-        let Instance { setting, sections: olds, .. } = self.instance;
-        let translate = |old: &crate::scene::instance::Section| {
-            let is_kept = sections
-                .iter()
-                .any(|section| section.entry.image == old.entry.image && section.entry.number == old.entry.number);
-            // If an unloaded section's old file is gone, its objects count as new.
-            let reopen =
-                || (!is_kept).then(|| setting.library.open_image(&old.entry).ok()).flatten().map(|(image, _)| image);
-            old.image()
-                .cloned()
-                .or_else(reopen)
-                .map(|image| Translator::new(setting, &old.entry, image, self.known, true))
-                .transpose()
-        };
-        olds.iter().map(translate).collect()
+    fn old_translators(&self, successors: &[Option<&NewSection>]) -> Result<Vec<Option<Translator>>, Error> {
+        let setting = &self.instance.setting;
+        let mut translators = Vec::new();
+        for (old, successor) in self.instance.sections.iter().zip(successors) {
+            let has_changed = successor.is_none_or(|new| new.image.is_some());
+            let image = match old.image() {
+                Some(image) => Some(image.clone()),
+                // If an unloaded section's old file is gone, its objects count as new.
+                None if has_changed => setting.library.open_image(&old.entry).ok().map(|open| open.image().clone()),
+                None => None,
+            };
+            translators
+                .push(image.map(|image| Translator::new(setting, &old.entry, image, self.known, true)).transpose()?);
+        }
+        Ok(translators)
+    }
+
+    /// Likewise, for the new bake.
+    fn new_translators(&self, setting: &Setting, sections: &[NewSection]) -> Result<Vec<Option<Translator>>, Error> {
+        let mut translators = Vec::new();
+        for section in sections {
+            let image = section.image.as_ref().or_else(|| self.instance.sections[section.old?].image()).cloned();
+            translators.push(
+                image.map(|image| Translator::new(setting, &section.entry, image, self.known, false)).transpose()?,
+            );
+        }
+        Ok(translators)
     }
 
     fn old_handle(&self, source: &Source) -> Entity {
@@ -138,28 +168,37 @@ impl Planner<'_> {
         news: &[Source],
         pairs: &[Option<usize>],
     ) -> Result<Handles, LoadError> {
-        let (fresh, mut used) = ((self.reserve)(pairs.iter().filter(|pair| pair.is_none()).count() as u32)?, 0..);
+        let newcomers = pairs.iter().filter(|pair| pair.is_none()).count();
+        let range = (self.reserve)(newcomers as u32)?;
+        let mut fresh = (0..).map_while(|offset| range.get(offset));
         let blank = |section: &NewSection| {
             section.retouched.is_none().then(|| vec![Entity::NULL; section.entry.index_span as usize])
         };
         let mut tables: Vec<_> = sections.iter().map(blank).collect();
         for (source, pair) in news.iter().zip(pairs) {
-            let handle =
-                pair.map_or_else(|| fresh.entity(used.next().unwrap_or_default()), |old| self.old_handle(&olds[old]));
-            tables[source.section].iter_mut().for_each(|table| table[source.row.index() as usize] = handle);
+            let handle = pair.map_or_else(|| fresh.next().unwrap_or_default(), |old| self.old_handle(&olds[old]));
+            if let Some(table) = &mut tables[source.section] {
+                table[source.row.index() as usize] = handle;
+            }
         }
-        let ids = |(section, table): (&NewSection, Option<Vec<Entity>>)| {
-            let old = section.old.map(|old| self.instance.ids(old).clone());
-            // A run is far quicker to unload and reload, so it stays while every entity keeps its index.
-            let is_same_run = |table: &Vec<Entity>| {
-                matches!(&old, Some(ChunkIds::Run(range)) if range.len as usize == table.len()
-                    && section.old.is_some_and(|old| self.instance.sections[old].entry.entities == section.entry.entities)
-                    && table.iter().zip(0..).all(|(entity, index)| entity.is_null() || *entity == range.entity(index)))
+        let mut handles = Vec::new();
+        for (section, table) in sections.iter().zip(tables) {
+            let ids = match table {
+                Some(table) if !self.is_old_run(section, &table) => ChunkIds::Table(table.into()),
+                _ => self.instance.ids(section.old.expect("a new section has a table")).clone(),
             };
-            let table = table.filter(|table| !is_same_run(table)).map(|table| ChunkIds::Table(table.into()));
-            (section.entry.number, table.or(old).expect("a section is new or old"))
-        };
-        Ok(Handles(sections.iter().zip(tables).map(ids).collect()))
+            handles.push((section.entry.number, ids));
+        }
+        Ok(Handles(handles))
+    }
+
+    /// Whether every entity keeps its index in a run. A run is far quicker to unload and reload than a table, so it then stays.
+    fn is_old_run(&self, section: &NewSection, table: &[Entity]) -> bool {
+        let Some(old) = section.old else { return false };
+        let ChunkIds::Run(range) = self.instance.ids(old) else { return false };
+        range.len() as usize == table.len()
+            && self.instance.sections[old].entry.entities == section.entry.entities
+            && table.iter().zip(0..).all(|(entity, index)| entity.is_null() || range.get(index) == Some(*entity))
     }
 
     fn compare(
@@ -174,7 +213,8 @@ impl Planner<'_> {
         }
         let mut alignments = HashMap::default();
         let mut compare = |old: &Source, new: &Source| {
-            let (was, is) = (side(before, old), side(after, new));
+            let was = side(before, old);
+            let is = side(after, new);
             let key = (old.section, old.row.archetype, new.section, new.row.archetype);
             let differences = alignments.entry(key).or_insert_with(|| Alignment::new(was, is)).differences(was, is)?;
             plan.changed.extend((!differences.is_empty()).then(|| (self.old_handle(old), differences)));
@@ -199,9 +239,9 @@ impl Planner<'_> {
                 continue;
             };
             let refers = |index: &usize| {
-                image.archetypes[*index].layouts.iter().any(|layout| !layout.entity_offsets().is_empty())
+                image.archetypes()[*index].layouts.iter().any(|layout| !layout.entity_offsets().is_empty())
             };
-            let referring = (0..image.archetypes.len()).filter(refers).flat_map(|archetype| image.rows(archetype));
+            let referring = (0..image.archetypes().len()).filter(refers).flat_map(|archetype| image.rows(archetype));
             let mut rows = referring.chain(retouched.iter().copied().filter(|row| !refers(&row.archetype)));
             rows.try_for_each(|row| compare(&Source { section: old, row }, &Source { section: position, row }))?;
         }

@@ -1,8 +1,8 @@
 //! The usual edit changes a few values, and leaves every object where it was in the image. Then nothing needs matching.
 
-use crate::scene::image::{Image, ImageRow};
+use subscene_schema::names::{SEPARATOR, ordinal};
 
-use super::outline::ordinal;
+use crate::image::{Image, ImageRow};
 
 /// Checking each one's path costs more than matching does, beyond about this many.
 const MOST_ROWS: usize = 4096;
@@ -12,9 +12,11 @@ pub fn retouched_rows(old: &Image, new: &Image) -> Option<Vec<ImageRow>> {
     if !old.has_same_shape(new) {
         return None;
     }
-    let (paths, mut rows) = (new.paths().ok()?, Vec::new());
-    for (archetype, columns) in new.archetypes.iter().map(|archetype| archetype.layouts.len()).enumerate() {
-        for chunk in new.archetypes[archetype].chunks().filter(|chunk| new.chunk_bytes(chunk) != old.chunk_bytes(chunk))
+    let paths = new.paths().ok()?;
+    let mut rows = Vec::new();
+    for (archetype, columns) in new.archetypes().iter().map(|archetype| archetype.layouts.len()).enumerate() {
+        for chunk in
+            new.archetypes()[archetype].chunks().filter(|chunk| new.chunk_bytes(chunk) != old.chunk_bytes(chunk))
         {
             let differs =
                 |row: &ImageRow| (0..columns).any(|column| new.stored(row, column) != old.stored(row, column));
@@ -22,7 +24,9 @@ pub fn retouched_rows(old: &Image, new: &Image) -> Option<Vec<ImageRow>> {
         }
     }
     let is_named = |row: &ImageRow| {
-        paths.path_of(row.index()).is_some_and(|path| path.split('/').all(|name| ordinal(name.as_bytes()).is_none()))
+        paths
+            .path_of(row.index())
+            .is_some_and(|path| path.split(SEPARATOR).all(|name| ordinal(name.as_bytes()).is_none()))
     };
     (rows.len() <= MOST_ROWS && rows.iter().all(is_named)).then_some(rows)
 }

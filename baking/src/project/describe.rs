@@ -1,0 +1,39 @@
+//! Asking a project about itself.
+
+use super::Project;
+use crate::describe::{self, ComponentListing};
+use crate::diagnostic::Level;
+use crate::plugin::Registry;
+use crate::read::SceneFile;
+use crate::report::Error;
+
+impl Project {
+    /// Everything that can be written in `components`, in order of name.
+    pub fn components(&self) -> Result<Vec<ComponentListing>, Error> {
+        self.with_registry(describe::list_components)
+    }
+
+    /// Rust source for the components that `*.components.ron` files declare, and the types in them.
+    pub fn rust_types(&self) -> Result<String, Error> {
+        self.with_registry(|registry| describe::rust_types(&registry.catalog))
+    }
+
+    fn with_registry<T: Send>(&self, describe: fn(&Registry<'_>) -> T) -> Result<T, Error> {
+        self.open(|pipeline, survey| {
+            if survey.diagnostics.iter().any(|found| found.level == Level::Error) {
+                return Err(Error::Content(self.present(&survey, [])));
+            }
+            Ok(describe(pipeline.registry))
+        })
+    }
+
+    /// For one object, as text: where each value came from, each baker that ran and what it asked for, and the result.
+    pub fn explain(&self, scene: &str, path: &str) -> Result<String, Error> {
+        self.open(|pipeline, survey| {
+            let baked = pipeline.run(SceneFile::new(survey.scene(scene)?), &mut None, |scene, log| {
+                describe::explain(&scene, pipeline.registry, path, &|file| self.locate(file), log).map(Some)
+            })?;
+            baked.output.ok_or_else(|| Error::Content(self.present(&survey, [&baked.diagnostics[..]])))
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! What a system can ask for, and how that is borrowed from a world. `system` runs them, and exports them.
+
+mod claim;
+mod commands;
+mod events;
+mod group;
+mod param;
+
+pub(crate) use claim::Claim;
+pub use commands::{Commands, ThisSystem};
+pub(crate) use commands::{Outbox, Playback};
+pub use events::{EventReader, EventWriter, Events};
+pub use group::Group;
+pub use param::{Either, Local, Res, ResMut, SystemParam};
+pub(crate) use param::{Run, Setup};
