@@ -69,9 +69,12 @@ fn with_cache(mut project: Project, output: &Output) -> Project {
     project
 }
 
-fn with_allowances(mut project: Project, messages: &Messages) -> Project {
+fn with_warning_policy(mut project: Project, messages: &Messages) -> Project {
     for code in &messages.allow {
         project = project.allow(code);
+    }
+    if messages.deny_warnings {
+        project = project.deny_warnings();
     }
     project
 }
@@ -80,7 +83,7 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
     match command {
         Command::Build(arguments) => build(arguments, plugins),
         Command::Watch { sources, output, poll, messages } => {
-            let project = with_allowances(with_cache(project(&sources, plugins), &output), &messages);
+            let project = with_warning_policy(with_cache(project(&sources, plugins), &output), &messages);
             watch::watch(project, &sources, &output.out, poll, &messages)
         }
         Command::New { dir } => starter::write(&dir),
@@ -91,7 +94,7 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
         }
         Command::Check { sources, messages } => {
             let reporter = Reporter::new(&messages, &sources.dir);
-            let project = with_allowances(project(&sources, plugins), &messages);
+            let project = with_warning_policy(project(&sources, plugins), &messages);
             reporter.conclude(reporter.observe(project).check(), None)
         }
         Command::Components { dir, assets, rust } => {
@@ -116,7 +119,7 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
 }
 
 fn build(Build { sources, output, single, messages }: Build, plugins: &[Plugin]) -> Result<(), Failure> {
-    let mut project = with_allowances(with_cache(project(&sources, plugins), &output), &messages);
+    let mut project = with_warning_policy(with_cache(project(&sources, plugins), &output), &messages);
     if let Some(name) = single.scene {
         project = project.only_scene(name);
     }

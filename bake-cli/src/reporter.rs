@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use subscene_baking::{Error, Level, Progress, Project, Report, SceneStatus, escape};
@@ -67,7 +68,7 @@ impl Reporter {
             let _ = writeln!(io::stdout(), "{}", events::fatal(error, &self.scenes));
         }
         let report = report?;
-        let failed = report.has_errors() || (self.options.deny_warnings && !report.diagnostics.is_empty());
+        let failed = report.has_errors();
         let written = if is_json {
             self.write_json(&report)
         } else {
@@ -100,8 +101,10 @@ impl Reporter {
         for (name, reason) in self.reasons(report) {
             note(escape(&format!("Baking `{name}`: {reason}")));
         }
+        // Colour that is stripped again costs a write for each piece between the codes.
+        let is_coloured = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
         for diagnostic in &report.diagnostics {
-            note(diagnostic.render(true) + "\n");
+            note(diagnostic.render(is_coloured) + "\n");
         }
     }
 

@@ -145,13 +145,14 @@ pub struct Report {
     pub output_bytes: u64,
     /// How much more the blobs would take if each reference had its own copy.
     pub deduplicated_bytes: u64,
+    pub(crate) denies_warnings: bool,
 }
 
 impl Report {
-    /// Whether anything failed.
+    /// Whether anything failed, or warned under [`deny_warnings`](crate::Project::deny_warnings).
     pub fn has_errors(&self) -> bool {
         self.count(SceneStatus::Failed) > 0
-            || self.diagnostics.iter().any(|diagnostic| diagnostic.level == Level::Error)
+            || self.diagnostics.iter().any(|diagnostic| self.denies_warnings || diagnostic.level == Level::Error)
     }
 
     /// How many scenes have this status.

@@ -19,7 +19,7 @@ pub struct Settings {
     by_path: Vec<(PathPattern, Vec<String>)>,
 }
 
-/// A pattern as in `.gitignore`: one with a `/` before its end starts at the scenes folder, and any other matches at any depth.
+/// A pattern with a `/` before its end starts at the scenes folder, and any other matches at any depth.
 /// One that matches a folder matches all that is in it.
 struct PathPattern(Pattern);
 
@@ -48,6 +48,7 @@ pub fn unknown_code(name: &str, known: &[&str]) -> (String, String) {
 
 struct SettingsReader<'a, 's> {
     files: &'a [SourcePath],
+    has_assets: bool,
     known_codes: &'a [&'a str],
     log: &'a mut Log<'s>,
 }
@@ -70,7 +71,7 @@ impl Settings {
             return Self::default();
         }
         let [allow, paths] = root.named_fields("the settings", KEYS, log);
-        let mut reader = SettingsReader { files, known_codes, log };
+        let mut reader = SettingsReader { files, has_assets: sources.folder.has_assets(), known_codes, log };
         Self { allowed: reader.codes(allow), by_path: paths.map(|map| reader.paths(map)).unwrap_or_default() }
     }
 
@@ -113,10 +114,10 @@ impl<'s> SettingsReader<'_, 's> {
         let text = self.log.ok(key.path_text())?;
         let invalid = |error: glob::PatternError| key.error(format!("this is not a valid pattern: {}", error.msg));
         let pattern = self.log.ok(PathPattern::new(text).map_err(invalid))?;
-        // An assets folder is not listed, so nothing can be said of a pattern for one.
-        if !text.starts_with("..") && !self.files.iter().any(|file| pattern.matches(file.as_str())) {
-            let help =
-                "a pattern with a `/` starts at the scenes folder; `*` stays within a name, and `**` spans folders";
+        // An assets folder is not listed, so nothing can be said of a pattern that may be for one.
+        let may_be_for_assets = self.has_assets && (text.starts_with("..") || pattern.0.as_str().starts_with("**"));
+        if !may_be_for_assets && !self.files.iter().any(|file| pattern.matches(file.as_str())) {
+            let help = "a pattern with a `/` starts at the scenes folder; `*` stays within a name, and `**` spans folders; letter case counts; `!` and `{}` mean nothing";
             self.log.push(key.spot().warning(code::UNUSED_PATTERN, "this pattern matches no file").help(help));
         }
         Some(pattern)

@@ -143,7 +143,9 @@ macro_rules! holds_each {
     ($([$($generics:tt)*] $collection:ty => $iterate:ident),*) => {$(
         impl<T: HoldsEntities, $($generics)*> HoldsEntities for $collection {
             fn visit_entities(&mut self, visit: &mut dyn FnMut(&mut Entity)) {
-for item in self.$iterate() { item.visit_entities(visit); }
+                for item in self.$iterate() {
+                    item.visit_entities(visit);
+                }
             }
         }
     )*};

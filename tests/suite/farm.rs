@@ -86,6 +86,28 @@ fn make_and_ninja_follow_a_prefab_whatever_its_name_and_when_it_is_renamed() {
             std::fs::rename(scratch.path("scenes").join(&name), scratch.path("scenes/new.prefab.ron")).unwrap();
             scratch.write("main.subscene.ron", scene(r#"(prefab: "new.prefab.ron")"#));
             assert!(runs_bake(tool, &scratch), "{tool} with `{name}`");
+            scratch.write("more/new.subscene.ron", scene("(usage: [])"));
+            assert!(runs_bake(tool, &scratch), "{tool} with a new scene");
+            scratch.write("main.subscene.ron", "Subscene(");
+            for _ in 0..2 {
+                assert!(!Command::new(tool).current_dir(scratch.path("")).output().unwrap().status.success());
+            }
+        }
+    }
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs make"]
+fn make_runs_a_first_bake_that_failed_again() {
+    for (objects, options) in
+        [(r#"(prefab: "gone.prefab.ron")"#, ""), ("(position: (1, 0, 0), usage: [])", "--deny-warnings")]
+    {
+        let scratch = Scratch::with_scene(objects);
+        let command = format!("'{}' build scenes --depfile all.d {options}", env!("CARGO_BIN_EXE_stock-bake"));
+        scratch.write("../Makefile", format!("baked/subscene.manifest:\n\t{command}\n-include all.d\n"));
+        for _ in 0..2 {
+            assert!(!Command::new("make").current_dir(scratch.path("")).output().unwrap().status.success());
         }
     }
 }

@@ -107,3 +107,43 @@ fn a_new_member_shares_what_the_game_did_to_its_group() {
         assert_eq!(drawn(&running.game).len(), 2);
     }
 }
+
+#[test]
+fn a_copy_never_owns_a_member_of_the_original() {
+    let car = r#"(name: "Car", linked: true, usage: [], children: [(name: "Wheel", section: 2, usage: [])])"#;
+    assert_contains(diagnostics(&project(car, &[])), "warning[split-group]");
+    let mut loaded = load(car, &[]);
+    loaded.world.unload_section(loaded.scene, 2).unwrap();
+    let copy = loaded.world.instantiate(loaded.at("Car")).unwrap();
+    loaded.world.load_section(loaded.scene, 2).unwrap();
+    loaded.world.destroy(copy).unwrap();
+    assert_eq!(loaded.state().into_keys().collect::<Vec<_>>(), ["Car", "Car/Wheel"]);
+}
+
+#[test]
+fn a_member_that_the_game_added_stays_through_a_live_edit() {
+    let car = |more: &str| format!(r#"(name: "Car", linked: true, usage: [], children: [{more}])"#);
+    let mut running = Running::new(&car(""));
+    let owner = running.game.at("Car");
+    let entity = running.game.world.spawn(Spin::default()).unwrap();
+    running.game.world.get_mut::<LinkedEntityGroup>(owner).unwrap().push(subscene_runtime::LinkedEntity { entity });
+    running.save(&car("(usage: [])")).unwrap();
+    running.game.world.destroy(owner).unwrap();
+    assert!(running.game.world.is_empty());
+}
+
+#[test]
+fn a_member_that_leaves_a_group_that_is_off_wakes() {
+    let part = r#"(name: "Part", components: [MeshRenderer])"#;
+    let car = |linked: bool, inner: &str, outer: &str| {
+        format!(
+            r#"(name: "Car", linked: {linked}, usage: [], children: [(name: "Seat", linked: {linked}, usage: [], children: [{inner}]), {outer}]),"#
+        )
+    };
+    for (after, awake) in [(car(true, "", "") + part, 1), (car(false, part, ""), 1), (car(true, "", part), 0)] {
+        let mut running = Running::new(&car(true, part, ""));
+        running.game.world.set_active(running.game.at("Car"), false).unwrap();
+        running.save(&after).unwrap();
+        assert_eq!(drawn(&running.game).len(), awake, "{after}");
+    }
+}

@@ -224,3 +224,18 @@ fn an_image_that_is_too_large_is_refused_by_its_size() {
     scratch.write("huge.png", png);
     assert_contains(scratch.bake_within(64, "scenes", 1), "40000 × 40000 pixels, and the limit is");
 }
+
+#[test]
+fn a_template_may_be_named_with_either_encoding() {
+    let naming = |name: &str| format!(r#"(components: [Follow(target: Prefab("{name}.prefab.ron"))]),"#);
+    let loaded = load(&(naming("caf\u{e9}") + &naming("cafe\u{301}")), &[("caf\u{e9}.prefab.ron", PLAIN)]);
+    assert!(["#0", "#1"].iter().all(|path| loaded.world.has::<Prefab>(loaded.get::<Follow>(path).target)));
+}
+
+#[test]
+fn a_level_that_is_never_drawn_is_warned_of() {
+    let inner = "(components: [LodGroup(distances: [5])], children: [(components: [MeshRenderer]), (components: [MeshRenderer])])";
+    let objects =
+        format!("(components: [LodGroup(distances: [10])], children: [(components: [MeshRenderer]), {inner}])");
+    assert_eq!(diagnostics(&stock(&objects, &[])).matches("warning[lod-never-drawn]").count(), 1);
+}

@@ -105,3 +105,14 @@ fn the_manual_lists_every_code_and_no_other() {
         assert!(listed.contains(&code), "`{code}` is not in the manual");
     }
 }
+
+#[test]
+fn allowing_one_file_hides_nothing_in_another() {
+    let far = "(position: (0, 0, 35786000.5), usage: [Renderable])";
+    let files = [
+        ("project.settings.ron", r#"Settings(paths: { "ok": (allow: ["far-position"]) })"#),
+        ("ok/p.prefab.ron", &format!("Prefab(children: [{far}])")),
+    ];
+    let report = project(&format!(r#"(prefab: "ok/p.prefab.ron"), {far}"#), &files).check().unwrap();
+    assert_eq!(report.diagnostics.iter().map(|each| &*each.place.file).collect::<Vec<_>>(), ["main.subscene.ron"]);
+}

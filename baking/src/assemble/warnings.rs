@@ -1,4 +1,6 @@
-//! Warnings about transforms that will not do what their author expects.
+//! Warnings about transforms and sections that will not do what their author expects.
+
+use std::collections::BTreeMap;
 
 use glam::DVec3;
 
@@ -17,6 +19,23 @@ pub fn check<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outcomes: &[
     static_beats_dynamic(stage, requests, outcomes, log);
     unused_transforms(stage, requests, outcomes, log);
     far_positions(stage, requests, outcomes, log);
+    split_groups(stage, log);
+}
+
+fn split_groups<'s>(stage: Stage<'_, 's>, log: &mut Log<'s>) {
+    let tree = stage.tree;
+    for (object, id) in tree.objects.iter().zip((0..).map(ObjectRef)) {
+        let Some(parent) = object.parent.filter(|parent| tree.object(*parent).section != object.section) else {
+            continue;
+        };
+        let Some(written) = tree.field(id, &["section"]) else { continue };
+        if let Some(root) = tree.lineage(parent).find(|above| tree.object(*above).is_linked) {
+            let message = "this is in another section than its linked group, so it misses what is done to that while it is unloaded";
+            let warning =
+                written.spot().warning(code::SPLIT_GROUP, message).note("the group's root is", tree.spot(root));
+            log.push(warning.help("give the `section` to the root"));
+        }
+    }
 }
 
 fn static_beats_dynamic<'s>(
@@ -93,21 +112,25 @@ fn visible_rounding(object: &Object<'_>, outcome: Outcome) -> Option<f64> {
     (rounding > MOST_ROUNDING && rounding > MOST_ROUNDING * object.world.matrix3.x_axis.length()).then_some(rounding)
 }
 
-/// One warning for a scene, as a whole site is usually far away for one reason.
+/// One warning for each file, as a whole site is usually far away for one reason, and warnings are allowed by file.
 fn far_positions<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outcomes: &[Outcome], log: &mut Log<'s>) {
     let tree = stage.tree;
-    let mut rounded = (0..requests.slots.len()).filter_map(|slot| {
+    // The first such object, how far it is moved, and how many follow.
+    let mut by_file = BTreeMap::new();
+    for (slot, outcome) in outcomes.iter().enumerate() {
         let owner = requests.slots.owner(slot);
-        Some((owner, visible_rounding(tree.object(owner), outcomes[slot])?))
-    });
-    let Some((object, rounding)) = rounded.next() else { return };
-    let others = match rounded.count() {
-        0 => String::new(),
-        count => format!(", and {count} more likewise"),
-    };
-    let distance = tree.object(object).world.translation.length();
-    let message =
-        format!("this object is {distance:.0} from the origin, where 32-bit numbers move it by {rounding:.3}{others}");
-    let help = "build the scene around the origin; if that cannot be, split it into scenes that are";
-    log.push(tree.spot(object).warning(code::FAR_POSITION, message).help(help));
+        if let Some(rounding) = visible_rounding(tree.object(owner), *outcome) {
+            let file = &tree.spot(owner).document.path;
+            by_file.entry(file).and_modify(|(_, _, others)| *others += 1).or_insert((owner, rounding, 0));
+        }
+    }
+    for (object, rounding, others) in by_file.into_values() {
+        let others = if others == 0 { String::new() } else { format!(", and {others} more likewise") };
+        let distance = tree.object(object).world.translation.length();
+        let message = format!(
+            "this object is {distance:.0} from the origin, where 32-bit numbers move it by {rounding:.3}{others}"
+        );
+        let help = "build the scene around the origin; if that cannot be, split it into scenes that are";
+        log.push(tree.spot(object).warning(code::FAR_POSITION, message).help(help));
+    }
 }

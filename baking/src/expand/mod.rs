@@ -85,7 +85,9 @@ impl<'a, 's> Expander<'a, 's> {
             return;
         }
         let Some(prefab) = self.prefab(path, at) else { return };
-        if let Some(namesake) = self.tree.child(None, path.as_str()) {
+        // One whose accents are encoded otherwise is another path, and so another `PrefabId`.
+        let namesake = self.tree.child(None, path.as_str());
+        if let Some(namesake) = namesake.filter(|object| self.tree.object(*object).name == path.as_str()) {
             let clash =
                 self.tree.spot(namesake).error(format!("this object's name is the path of the template `{path}`"));
             return self.log.push(clash.note("the template is used", at));

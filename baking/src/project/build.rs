@@ -8,7 +8,6 @@ use subscene_schema::image::{Hash, Manifest};
 
 use super::Project;
 use super::cache::{Cache, Record, code_hash};
-use super::depfile;
 use super::session::Memory;
 use super::survey::Survey;
 use crate::diagnostic::{Diagnostic, Place, code};
@@ -110,8 +109,7 @@ impl Project {
                 report.diagnostics.extend((!self.allows(&warning, &survey)).then_some(warning));
             }
             if let Some(file) = &self.depfile {
-                let warnings = depfile::write(file, out, &report.inputs)?;
-                report.diagnostics.extend(warnings.into_iter().filter(|warning| !self.allows(warning, &survey)));
+                self.write_depfile(file, out, &survey, &mut report)?;
             }
             Ok(report)
         })
@@ -164,7 +162,7 @@ impl Project {
     }
 
     fn conclude(&self, survey: &Survey, outcomes: &Outcomes, previous: &Manifest) -> (Report, Manifest) {
-        let mut report = Report::default();
+        let mut report = Report { denies_warnings: self.denies_warnings, ..Report::default() };
         let mut manifest = Manifest::default();
         for (name, Outcome { record, reason }) in outcomes {
             let status = match (&record.entry, reason) {

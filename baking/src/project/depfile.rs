@@ -5,11 +5,13 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use subscene_schema::image::MANIFEST_FILE;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Project;
+use super::survey::Survey;
 use crate::diagnostic::{Diagnostic, Place, code};
 use crate::publish::is_baked_file;
-use crate::report::Error;
+use crate::report::{Error, Report};
 
 /// A file that is never there. A rule that depends on it runs every time.
 const NEVER_THERE: &str = ".subscene-always-bake";
@@ -17,6 +19,10 @@ const NEVER_THERE: &str = ".subscene-always-bake";
 /// A path as both Make and Ninja read it, or the character that they have no common way to write.
 fn spell(path: &Path) -> Result<String, char> {
     let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    // At the end of a name, Make takes these for a separator, a rule or a member of an archive.
+    if let Some(last) = text.chars().last().filter(|last| [' ', ':', ')'].contains(last)) {
+        return Err(last);
+    }
     let mut spelt = String::new();
     for (offset, character) in text.char_indices() {
         match character {
@@ -32,33 +38,19 @@ fn spell(path: &Path) -> Result<String, char> {
     Ok(spelt)
 }
 
-/// Writes the rule. Returns a warning for each input that it could not name.
-pub fn write(file: &Path, out: &Path, inputs: &[PathBuf]) -> Result<Vec<Diagnostic>, Error> {
-    let mut warnings = Vec::new();
-    let mut names = Vec::new();
-    for input in inputs {
-        match spell(input) {
-            Ok(name) => names.push(name),
-            Err(character) => warnings.push(unspellable(input, character)),
-        }
-    }
-    if !warnings.is_empty() {
-        names.push(NEVER_THERE.into());
-    }
-
+fn rule(out: &Path, names: &[String]) -> String {
     // The target is the build system's own choice of name, so whatever is odd in it is its to read.
     let manifest = out.join(MANIFEST_FILE);
     let mut rule = spell(&manifest).unwrap_or_else(|_| manifest.to_string_lossy().replace(' ', "\\ ")) + ":";
-    for name in &names {
+    for name in names {
         rule += &format!(" \\\n  {name}");
     }
     rule += "\n";
     // With no rule of its own, an input that is renamed or deleted would stop Make.
-    for name in &names {
+    for name in names {
         rule += &format!("\n{name}:\n");
     }
-    fs::write(file, rule).map_err(|cause| Error::Write { path: file.into(), cause })?;
-    Ok(warnings)
+    rule
 }
 
 fn unspellable(input: &Path, character: char) -> Diagnostic {
@@ -80,7 +72,47 @@ fn is_depfile(file: File) -> bool {
     is_text && first_line.contains(&format!("{MANIFEST_FILE}:"))
 }
 
+/// A new scene anywhere changes the time of one of these.
+fn folders_under(root: &Path, out: &Path) -> Vec<PathBuf> {
+    let out = real_place(out);
+    let may_hold_scenes = |entry: &DirEntry| {
+        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.file_type().is_dir() && !is_hidden && real_place(entry.path()) != out
+    };
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    walk.filter_entry(may_hold_scenes).flatten().map(DirEntry::into_path).collect()
+}
+
 impl Project {
+    /// Adds to the report a warning for each input that the depfile cannot name.
+    pub(super) fn write_depfile(
+        &self,
+        file: &Path,
+        out: &Path,
+        survey: &Survey,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let mut inputs = report.inputs.clone();
+        if self.only_scene.is_none() {
+            inputs.extend(folders_under(&self.root, out));
+        }
+        let mut names = Vec::new();
+        for input in &inputs {
+            match spell(input) {
+                Ok(name) => names.push(name),
+                Err(character) => {
+                    let warning = unspellable(input, character);
+                    report.diagnostics.extend((!self.allows(&warning, survey)).then_some(warning));
+                }
+            }
+        }
+        // A bake that fails still writes a manifest, which Make would take for a success the next time.
+        if names.len() < inputs.len() || report.has_errors() {
+            names.push(NEVER_THERE.into());
+        }
+        fs::write(file, rule(out, &names)).map_err(|cause| Error::Write { path: file.into(), cause })
+    }
+
     /// Refuses a depfile that would take the place of a source, or of the output.
     pub(super) fn check_depfile(&self, file: &Path, out: &Path) -> Result<(), Error> {
         let Some(real) = real_place(file) else { return Ok(()) };

@@ -52,6 +52,7 @@ pub struct Project {
     jobs: Option<NonZeroUsize>,
     cache: Option<PathBuf>,
     force: bool,
+    denies_warnings: bool,
     only_scene: Option<String>,
     depfile: Option<PathBuf>,
     /// The codes of the warnings that are left out.
@@ -71,6 +72,7 @@ impl Project {
             jobs: None,
             cache: None,
             force: false,
+            denies_warnings: false,
             only_scene: None,
             depfile: None,
             allowed: Vec::new(),
@@ -131,6 +133,11 @@ impl Project {
     pub fn allow(mut self, code: impl Into<String>) -> Self {
         self.allowed.push(code.into());
         self
+    }
+
+    /// Makes any warning that is not allowed count in [`Report::has_errors`]. Its scene is still baked.
+    pub fn deny_warnings(self) -> Self {
+        Self { denies_warnings: true, ..self }
     }
 
     /// Calls `observer`, from any thread, as a bake goes on.

@@ -70,6 +70,10 @@ impl<'p> Folder<'p> {
         Self { medium, listings: FrozenMap::new(), by_name: OnceLock::new() }
     }
 
+    pub fn has_assets(&self) -> bool {
+        matches!(&self.medium, Medium::Disk { allowed, .. } if allowed.len() > 1)
+    }
+
     pub fn on_disk(root: &Path, assets: &[PathBuf]) -> Result<Self, Error> {
         let mut allowed = Vec::new();
         for folder in [root].into_iter().chain(assets.iter().map(AsRef::as_ref)) {

@@ -297,6 +297,35 @@ fn a_linked_object_takes_its_descendants_with_it() {
 }
 
 #[test]
+fn each_member_goes_with_its_innermost_group_however_deep() {
+    let chain =
+        r#"(name: "N", linked: true, usage: [], children: ["#.repeat(8) + &"(usage: []),".repeat(9) + &"]),".repeat(8);
+    let mut game = Game::new(&chain);
+    let root = game.load(());
+    let levels = (1..=8).map(|depth| game.at(root, &vec!["N"; depth].join("/"))).collect::<Vec<_>>();
+    let leaf = game.at(root, "N/N/N/N/N/N/N/N/#8");
+    game.world().despawn(levels[6]);
+    assert_eq!([levels[5], levels[7], leaf].map(|entity| game.exists(entity)), [true, false, false]);
+    game.world().despawn(levels[0]);
+    assert!(!game.exists(levels[5]));
+}
+
+#[test]
+fn a_new_child_of_what_was_despawned_is_not_spawned() {
+    for kind in ["linked: true, static: true", "usage: [Dynamic]"] {
+        let car =
+            |more: &str| format!(r#"(name: "Car", {kind}, children: [(name: "Body", usage: [Renderable]), {more}])"#);
+        let mut game = Game::new(&car(""));
+        let root = game.load(());
+        let twin = game.at(root, "Car");
+        game.world().despawn(twin);
+        let before = game.count();
+        game.save(&car(r#"(name: "Horn", usage: [Renderable])"#));
+        assert_eq!(game.count(), before, "{kind}");
+    }
+}
+
+#[test]
 fn a_live_edit_patches_entities_in_place_and_keeps_their_state() {
     let mut game = Game::new(VILLAGE);
     let root = game.load(());

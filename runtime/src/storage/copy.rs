@@ -11,7 +11,7 @@ use subscene_schema::{Buffer, Component, Entity, Kind};
 use super::archetype::SharedValues;
 use super::value::{Slots, Value};
 use super::{ComponentId, ComponentInfo, Location, Spawned, Storage};
-use crate::components::{CopiedFrom, InstanceOf, Prefab, TemplateReference};
+use crate::components::{CopiedFrom, InstanceOf, LinkedEntity, LinkedEntityGroup, Prefab, TemplateReference};
 use crate::error::Error;
 
 /// The entities to copy.
@@ -55,11 +55,11 @@ impl Drop for AbortOnUnwind {
 }
 
 impl Part {
-    /// A built-in component that tells a copy where it came from, and so is never redirected.
-    fn origin<T: Component>(source: &Storage, origin: T) -> Result<Self, Error> {
+    /// One of Subscene's own components, which is not redirected.
+    fn built_in<T: Component>(source: &Storage, component: T) -> Result<Self, Error> {
         let info = source.registry.info(source.registry.resolve::<T>()?);
         // SAFETY: `resolve` gives the id that is bound to `T`.
-        let value = unsafe { Value::new(info, |to| to.cast::<T>().write(origin)) };
+        let value = unsafe { Value::new(info, |to| to.cast::<T>().write(component)) };
         Ok(Self { value: Arc::new(value), enabled: true, redirected: false, kept: Vec::new() })
     }
 }
@@ -95,6 +95,25 @@ fn capture_parts(source: &Storage, entity: Entity, instantiating: bool) -> Resul
     Ok(parts)
 }
 
+/// A member that is destroyed or unloaded is not copied, and the copy's group must not list it: that handle is the original's,
+/// and is alive again once its section loads.
+fn drop_absent_members(
+    source: &Storage,
+    entity: Entity,
+    copied: &HashMap<Entity, usize>,
+    parts: &mut [Part],
+) -> Result<(), Error> {
+    let Ok(group) = source.get::<LinkedEntityGroup>(entity) else { return Ok(()) };
+    let is_copied = |member: &&LinkedEntity| copied.contains_key(&member.entity);
+    if group.iter().filter(is_copied).count() < group.len() {
+        let present = Part::built_in(source, LinkedEntityGroup::from_iter(group.iter().filter(is_copied).copied()))?;
+        if let Some(part) = parts.iter_mut().find(|part| part.value.info.name == present.value.info.name) {
+            part.value = present.value;
+        }
+    }
+    Ok(())
+}
+
 impl Prototypes {
     /// Captures distinct, living entities, without their cleanup components. With the positions of any `roots`, this
     /// is instantiating: the copies will lack `Prefab`, and will remember the entities of the template.
@@ -104,21 +123,22 @@ impl Prototypes {
         for &root in roots {
             is_root[root] = true;
         }
+        let positions = entities.iter().enumerate().map(|(position, entity)| (*entity, position)).collect();
         let mut members = Vec::with_capacity(entities.len());
         for (&entity, is_root) in entities.iter().zip(is_root) {
             let mut parts = capture_parts(source, entity, instantiating)?;
             if instantiating && source.get::<Prefab>(entity).is_ok() {
                 let origin = if is_root {
-                    Part::origin(source, InstanceOf { template: entity })?
+                    Part::built_in(source, InstanceOf { template: entity })?
                 } else {
-                    Part::origin(source, CopiedFrom { original: entity })?
+                    Part::built_in(source, CopiedFrom { original: entity })?
                 };
                 parts.retain(|part| part.value.info.name != origin.value.info.name);
                 parts.push(origin);
             }
+            drop_absent_members(source, entity, &positions, &mut parts)?;
             members.push(parts);
         }
-        let positions = entities.iter().enumerate().map(|(position, entity)| (*entity, position)).collect();
         Ok(Self { members, positions })
     }
 

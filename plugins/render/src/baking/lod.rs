@@ -6,6 +6,8 @@ use subscene_runtime::prelude::*;
 
 use crate::{LodRange, OuterLodRange};
 
+pub const NEVER_DRAWN: &str = "lod-never-drawn";
+
 /// Makes this object's children its levels of detail, finest first.
 #[derive(Authoring, Deserialize)]
 #[authoring(name = "render::LodGroup")]
@@ -49,6 +51,11 @@ impl Levels {
                 });
             }
             below = above;
+        }
+        if levels.0.iter().any(|range| range.from >= range.until) {
+            let warning =
+                BakeError::new("this is never drawn: its `LodGroup` shows it only where an outer one does not");
+            baker.warn(warning.code(NEVER_DRAWN));
         }
         Ok(levels)
     }

@@ -17,6 +17,7 @@ pub fn plugin() -> Plugin {
         .baker(lod::check_lod_group)
         .baker(reach::bake_camera_reach)
         .baker(reach::bake_light_reach)
+        .warning(lod::NEVER_DRAWN)
         .component::<Camera>(Usage::RENDERABLE)
         .component::<Light>(Usage::RENDERABLE)
         .component::<BaseColor>(Usage::NONE)

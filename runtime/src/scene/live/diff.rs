@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use subscene_schema::{Entity, Layout, Type};
+use foldhash::HashSet;
+use subscene_schema::{Component, Entity, Layout, Type};
 
+use crate::components::LinkedEntityGroup;
 use crate::error::Error;
 use crate::image::ImageRow;
 use crate::scene::LoadError;
@@ -118,8 +120,21 @@ pub fn patch(layout: &Layout, was: &[u8], is: &[u8], bytes: &mut Vec<u8>) {
     }
 }
 
+/// A group is a set, so the members that the game has added or removed can be told from the designer's.
+fn patched_group(was: &[u8], is: &[u8], current: &[u8]) -> Vec<u8> {
+    let [was, is, current] = [was, is, current].map(|bytes| bytes.as_chunks::<8>().0);
+    let [in_was, in_is, in_current] = [was, is, current].map(HashSet::from_iter);
+    let baked = is.iter().filter(|member| in_current.contains(member) || !in_was.contains(member));
+    let added_by_game = current.iter().filter(|member| !in_was.contains(member) && !in_is.contains(member));
+    baked.chain(added_by_game).flatten().copied().collect()
+}
+
 fn patched(was: &Part, is: Part, (mut bytes, enabled): (Vec<u8>, bool)) -> Part {
-    patch(&is.layout, &was.bytes, &is.bytes, &mut bytes);
+    if is.layout.name() == LinkedEntityGroup::SPEC.name {
+        bytes = patched_group(&was.bytes, &is.bytes, &bytes);
+    } else {
+        patch(&is.layout, &was.bytes, &is.bytes, &mut bytes);
+    }
     Part { layout: is.layout, bytes, enabled: if was.enabled == is.enabled { enabled } else { is.enabled } }
 }
 

@@ -34,9 +34,48 @@ fn is<T: Component>(part: &Part) -> bool {
     part.layout.name() == T::SPEC.name
 }
 
+/// Each entity that a plan takes out of a group, and that group's owner.
+fn leavers(plan: &Plan) -> HashMap<Entity, Entity> {
+    let mut leavers = HashMap::default();
+    for (owner, differences) in &plan.changed {
+        for difference in differences {
+            let (before, staying): (_, HashSet<Entity>) = match difference {
+                Difference::Removed(before) if is::<LinkedEntityGroup>(before) => {
+                    (before, [*owner].into_iter().collect())
+                }
+                Difference::Changed(before, after) if is::<LinkedEntityGroup>(after) => {
+                    (before, members(after).collect())
+                }
+                _ => continue,
+            };
+            leavers.extend(members(before).filter(|member| !staying.contains(member)).map(|member| (member, *owner)));
+        }
+    }
+    leavers
+}
+
+/// Each entity that a plan takes out of a group and that is baked active, with that group's owner.
+pub fn freed_members(plan: &Plan, sections: &[Option<Translator>]) -> Vec<(Entity, Entity)> {
+    let leavers = leavers(plan);
+    let mut freed = Vec::new();
+    for (position, section) in sections.iter().enumerate().filter(|_| !leavers.is_empty()) {
+        let Some(section) = section else { continue };
+        for (index, archetype) in section.image.archetypes().iter().enumerate() {
+            if archetype.layouts.iter().all(|layout| layout.name() != Disabled::SPEC.name) {
+                let baked_active =
+                    section.image.rows(index).filter_map(|row| plan.setting.handles.0[position].1.get(row.index()));
+                freed.extend(baked_active.filter_map(|entity| Some((entity, *leavers.get(&entity)?))));
+            }
+        }
+    }
+    freed
+}
+
 /// The entities that a plan adds, puts in a group, or switches off or on.
 fn touched_entities(plan: &Plan) -> HashSet<Entity> {
     let mut touched: HashSet<Entity> = plan.added.iter().map(|(entity, _)| *entity).collect();
+    // They may still be in an outer group that is off.
+    touched.extend(plan.freed.iter().map(|(member, _)| *member));
     for (entity, differences) in &plan.changed {
         for difference in differences {
             match difference {
@@ -101,6 +140,18 @@ pub fn leave_out_destroyed(plan: &mut Plan, world: &World) {
     }
     plan.added.retain(|(entity, _)| !doomed.contains(entity));
     plan.changed.retain(|(entity, _)| !doomed.contains(entity));
+}
+
+/// Once a plan has been carried out, wakes what was off only because the game had switched off a group that it has now left.
+pub fn wake(freed: &[(Entity, Entity)], world: &mut World) -> Result<(), Error> {
+    let is_off_for_its_group = |&&(member, owner): &&(Entity, Entity)| {
+        world.has::<Disabled>(owner) && world.has::<Disabled>(member) && !world.has::<StaysInactive>(member)
+    };
+    let waking: Vec<_> = freed.iter().filter(is_off_for_its_group).collect();
+    for &(member, _) in waking {
+        world.remove::<Disabled>(member)?;
+    }
+    Ok(())
 }
 
 /// Once a plan has been carried out, switches the touched members of each group as the game has switched its owner.

@@ -135,6 +135,7 @@ impl World {
                 diff::apply_values(&mut self.storage, entity, differences)?;
             }
         }
+        groups::wake(&plan.freed, self)?;
         groups::follow_switches(&plan.groups, self)?;
         self.scenes_mut().get_mut(plan.scene)?.note_conversions(plan.conversions);
         self.replace_sections(plan.scene, plan.setting, plan.sections)

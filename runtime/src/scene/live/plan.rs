@@ -8,7 +8,7 @@ use subscene_schema::blob::BlobData;
 use subscene_schema::image::SectionEntry;
 
 use super::diff::{Alignment, Difference};
-use super::groups::{TouchedGroup, touched_groups};
+use super::groups::{TouchedGroup, freed_members, touched_groups};
 use super::matching;
 use super::outline::{Outline, Source};
 use super::retouch::retouched_rows;
@@ -41,6 +41,8 @@ pub struct Plan {
     pub added: Vec<(Entity, Vec<Part>)>,
     pub changed: Vec<(Entity, Vec<Difference>)>,
     pub groups: Vec<TouchedGroup>,
+    /// Members that leave a group, each with that group's owner.
+    pub freed: Vec<(Entity, Entity)>,
     pub conversions: Vec<Error>,
 }
 
@@ -114,9 +116,11 @@ impl Planner<'_> {
             added: Vec::new(),
             changed: Vec::new(),
             groups: Vec::new(),
+            freed: Vec::new(),
             conversions: Vec::new(),
         };
         self.compare(&mut plan, (&before, &olds), (&after, &news), &pairs)?;
+        plan.freed = freed_members(&plan, &after);
         plan.groups = touched_groups(&plan, &after)?;
         for (section, translator) in plan.sections.iter().zip(&after).filter(|(section, _)| section.will_be_loaded) {
             if let Some(image) = &section.image {
