@@ -156,7 +156,7 @@ fn missing<T>() -> Error {
 
 param!([D: QueryData, F: QueryFilter] Query<'_, D, F> => Query<'w, D, F>, QueryState<(D::State, F::State)>,
     |setup| {
-        let state = QueryState::new::<(D, F)>(Terms::lasting(&mut setup.world.storage.registry))?;
+        let state = QueryState::new::<(D, F)>(Terms::lasting(&mut setup.world.storage))?;
         setup.claim(Claim::Query(state.access.clone().into())).map(|()| state)
     },
     |state, run| Ok(Query::lasting(&run.world().storage, state, run.ticks)));

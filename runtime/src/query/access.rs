@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use subscene_schema::{Component, Kind};
 
 use crate::error::Error;
-use crate::storage::{ComponentId, Registry};
+use crate::storage::{ComponentId, Registry, Storage};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Use {
@@ -69,7 +69,7 @@ impl Access {
 enum Components<'a> {
     Known(&'a Registry),
     /// A system's query outlives this moment, so it registers what it mentions.
-    Registered(&'a mut Registry),
+    Registered(&'a mut Storage),
 }
 
 /// Collects an [`Access`] as a query's terms describe themselves.
@@ -86,8 +86,8 @@ impl<'a> Terms<'a> {
         Self { components: Components::Known(registry), access: Access::default(), optional: false }
     }
 
-    pub(crate) fn lasting(registry: &'a mut Registry) -> Self {
-        Self { components: Components::Registered(registry), access: Access::default(), optional: false }
+    pub(crate) fn lasting(storage: &'a mut Storage) -> Self {
+        Self { components: Components::Registered(storage), access: Access::default(), optional: false }
     }
 
     /// Records a use of `T`. `present` says whether every matching archetype has it, or none does.
@@ -104,7 +104,7 @@ impl<'a> Terms<'a> {
         }
         match &mut self.components {
             Components::Known(registry) => registry.resolve::<T>(),
-            Components::Registered(registry) => registry.register::<T>(),
+            Components::Registered(storage) => storage.register::<T>(),
         }
     }
 

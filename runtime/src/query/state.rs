@@ -30,7 +30,7 @@ impl<S> QueryState<S> {
     }
 
     pub(crate) fn update<T: Term<State = S>>(&mut self, storage: &Storage) {
-        let late_bindings = storage.registry.late_bindings();
+        let late_bindings = storage.registry().late_bindings();
         if std::mem::replace(&mut self.late_bindings, late_bindings) != late_bindings && self.access.write_groups {
             self.matched = Matched::default();
         }

@@ -60,7 +60,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     fn once(storage: &'w Storage) -> Result<Self, Error> {
-        let mut state = QueryState::new::<(D, F)>(Terms::once(&storage.registry))?;
+        let mut state = QueryState::new::<(D, F)>(Terms::once(storage.registry()))?;
         state.update::<(D, F)>(storage);
         let ticks = Ticks { last_run: 0, this_run: storage.rows().tick() };
         Ok(Self {
@@ -106,7 +106,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Narrows the query to the entities whose shared component `T` equals `value`, a chunk at a time.
     pub fn with_shared<T: Component + PartialEq>(mut self, value: T) -> Result<Self, Error> {
         const { assert!(matches!(T::SPEC.kind, Kind::Shared), "the component needs `#[component(shared)]`") };
-        let id = self.storage.registry.resolve::<T>()?;
+        let id = self.storage.registry().resolve::<T>()?;
         let earlier = self.values.take();
         self.values = Some(Arc::new(move |chunk| {
             let stored = chunk.archetype.column(id).map(|column| chunk.archetype.value(chunk.index, 0, column));

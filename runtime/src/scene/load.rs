@@ -102,7 +102,7 @@ impl World {
             setting: instance.setting.clone(),
             entry: instance.sections[position].entry.clone(),
             pool: self.storage.rows().pool.clone(),
-            known: self.storage.registry.current(),
+            known: self.storage.registry().current(),
         })
     }
 

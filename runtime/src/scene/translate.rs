@@ -146,7 +146,7 @@ impl Storage {
     pub(super) fn put_parts(&mut self, entity: Entity, parts: &[Part]) -> Result<(), Error> {
         let mut raw = Vec::with_capacity(parts.len());
         for part in parts {
-            let id = self.registry.register_layout(&part.layout)?;
+            let id = self.register_layout(&part.layout)?;
             // Otherwise the value would change for the entity's whole chunk.
             if part.layout.kind() == Kind::Chunk && self.locate(entity).is_ok() {
                 self.edit_raw(entity, &[], &[id])?;

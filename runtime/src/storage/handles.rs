@@ -94,7 +94,9 @@ impl Storage {
 
     /// Destroys the entities that have these handles, wherever they are now, and frees the handles of what is left.
     pub fn clear(&mut self, ids: &ChunkIds) {
-        if let ChunkIds::Run(range) = ids {
+        if let ChunkIds::Run(range) = ids
+            && self.rows.entities.is_pinned(*range)
+        {
             self.destroy_untouched_chunks(*range);
         }
         // Last first, because taking a chunk's last row moves no other.

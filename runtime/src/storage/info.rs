@@ -21,7 +21,7 @@ pub struct ComponentInfo {
     pub(super) size: usize,
     pub(super) align: usize,
     /// `None` for a managed component.
-    pub layout: Option<Arc<Layout>>,
+    pub(super) layout: Option<Arc<Layout>>,
     pub(super) buffer: Option<BufferShape>,
     /// Set at the first typed use, which may come after an image brought the layout.
     pub(super) rust: OnceLock<RustType>,
@@ -94,6 +94,10 @@ impl ComponentInfo {
             rust: OnceLock::new(),
             drop: None,
         }
+    }
+
+    pub fn layout(&self) -> Option<&Arc<Layout>> {
+        self.layout.as_ref()
     }
 
     pub fn of_type<T: Component>() -> Self {

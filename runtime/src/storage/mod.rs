@@ -42,7 +42,7 @@ mod value;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use subscene_schema::{Bundle, Component, Entity, Kind};
+use subscene_schema::{Bundle, Component, Entity, Kind, Layout};
 
 pub(crate) use adopt::Refusal;
 pub use archetype::Archetype;
@@ -69,7 +69,7 @@ use crate::error::Error;
 pub(crate) type Tick = u64;
 
 pub(crate) struct Storage {
-    pub registry: Registry,
+    registry: Registry,
     plans: Plans,
     rows: Rows,
 }
@@ -96,6 +96,25 @@ impl Storage {
             pool: Arc::default(),
         };
         Self { registry: Registry::new(), plans: Plans::default(), rows }
+    }
+
+    /// Never lent mutably: with another in its place, every id would name the wrong type.
+    #[inline(always)]
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    pub fn register<T: Component>(&mut self) -> Result<ComponentId, Error> {
+        self.registry.register::<T>()
+    }
+
+    pub fn register_layout(&mut self, layout: &Arc<Layout>) -> Result<ComponentId, Error> {
+        self.registry.register_layout(layout)
+    }
+
+    /// See [`Registry::supersede`].
+    pub fn supersede(&mut self, old: ComponentId, layout: &Arc<Layout>) -> ComponentId {
+        self.registry.supersede(old, layout)
     }
 
     #[inline(always)]
@@ -135,7 +154,8 @@ impl Storage {
 
     #[inline]
     pub fn get<T: Component>(&self, entity: Entity) -> Result<&T, Error> {
-        // SAFETY: by invariants 1 to 3 this is a valid `T`, and nothing writes it while the storage is shared.
+        // SAFETY: by invariants 1 to 3 this is a valid `T`. A query that writes either borrows the storage exclusively or belongs to
+        // a system, and the schedule runs no system that has the whole world beside one that writes.
         self.find(entity, false).map(|value| unsafe { &*value })
     }
 

@@ -10,7 +10,7 @@ impl World {
     /// Makes `T` known before it is loaded, so that an image with an older layout is converted rather than refused.
     /// Nothing else needs registering.
     pub fn register<T: Component>(&mut self) -> Result<(), Error> {
-        self.storage.registry.register::<T>().map(drop)
+        self.storage.register::<T>().map(drop)
     }
 
     /// The entity's `T`, on or off. To look up many, a [`Lookup`](crate::query::Lookup) is faster.

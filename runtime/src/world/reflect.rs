@@ -17,18 +17,18 @@ impl World {
 
     /// The id of `T` in this world.
     pub fn component_id<T: Component>(&mut self) -> Result<ComponentId, Error> {
-        self.storage.registry.register::<T>()
+        self.storage.register::<T>()
     }
 
     /// The id of the component with this layout. It fails if the name is known with another.
     pub fn register_layout(&mut self, layout: &Arc<Layout>) -> Result<ComponentId, Error> {
-        self.storage.registry.register_layout(layout)
+        self.storage.register_layout(layout)
     }
 
     /// The bytes of one default value or buffer element of a baked component.
     #[doc(hidden)]
     pub fn default_bytes(&self, id: ComponentId) -> Vec<u8> {
-        self.storage.registry.infos().get(id.index()).map(|info| info.default_bytes()).unwrap_or_default()
+        self.storage.registry().infos().get(id.index()).map(|info| info.default_bytes()).unwrap_or_default()
     }
 
     /// Appends the bytes that each of `entities` has of one component. `None` at the first that has none in its chunk.

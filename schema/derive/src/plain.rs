@@ -60,7 +60,9 @@ fn describe(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream>
                 Ok(quote!(::subscene_runtime::schema::Field::derived(#name, #offset, #ty, &[#(#aliases),*], #doc)))
             });
             let fields = fields.collect::<syn::Result<Vec<_>>>()?;
-            Ok(quote!(::subscene_runtime::schema::StructType::derived::<Self>(#name, ::std::vec![#(#fields),*]).into()))
+            let body =
+                quote!(::subscene_runtime::schema::StructType::derived::<Self>(#name, ::std::vec![#(#fields),*]));
+            Ok(quote!(::core::convert::Into::into(#body)))
         }
         Data::Enum(data) if reprs == ["u8"] && data.variants.iter().all(is_unit) => {
             let variants = data.variants.iter().map(|variant| {
@@ -69,7 +71,12 @@ fn describe(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream>
                 Ok(quote!(::subscene_runtime::schema::Variant::new(#name, Self::#ident as u8, ::std::vec![], &[#(#aliases),*])))
             });
             let variants = variants.collect::<syn::Result<Vec<_>>>()?;
-            Ok(quote!(::subscene_runtime::schema::EnumType::new(#name, ::std::vec![#(#variants),*]).into()))
+            let body = quote!(::subscene_runtime::schema::EnumType::new(#name, ::std::vec![#(#variants),*]));
+            // An attribute can be spelt so that only the compiler knows it, so the size is checked as well.
+            Ok(quote!({
+                const { ::core::assert!(::core::mem::size_of::<Self>() == 1, "an enum must take one byte") };
+                ::core::convert::Into::into(#body)
+            }))
         }
         Data::Enum(_) => refuse("an enum needs `#[repr(u8)]` and no fields (one with data can go in a blob)"),
         Data::Union(_) => refuse("a type must be a struct or an enum"),

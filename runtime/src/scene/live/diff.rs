@@ -141,7 +141,7 @@ fn patched(was: &Part, is: Part, (mut bytes, enabled): (Vec<u8>, bool)) -> Part 
 /// Takes away the components that the designer removed.
 pub fn apply_removals(storage: &mut Storage, entity: Entity, differences: &[Difference]) -> Result<(), Error> {
     let removals = differences.iter().filter(|difference| matches!(difference, Difference::Removed(_)));
-    let removed: Vec<_> = removals.filter_map(|removal| storage.registry.named(removal.layout().name())).collect();
+    let removed: Vec<_> = removals.filter_map(|removal| storage.registry().named(removal.layout().name())).collect();
     if removed.is_empty() { Ok(()) } else { storage.edit_raw(entity, &[], &removed) }
 }
 
@@ -154,7 +154,7 @@ pub fn apply_values(storage: &mut Storage, entity: Entity, differences: Vec<Diff
             Difference::Removed(_) => {}
             // What the game has removed stays removed.
             Difference::Changed(was, is) => {
-                let id = storage.registry.register_layout(&is.layout)?;
+                let id = storage.register_layout(&is.layout)?;
                 let current = storage.components(entity)?.find(|view| view.id() == id);
                 parts.extend(current.map(|view| patched(&was, is, (view.to_bytes(), view.is_enabled()))));
             }

@@ -75,7 +75,7 @@ impl World {
         latest: &Library,
         reserved: &mut Vec<(IndexRange, SceneInstance)>,
     ) -> Result<(Vec<Plan>, Redeclarations), LoadError> {
-        let mut known = self.storage.registry.current();
+        let mut known = self.storage.registry().current();
         let registered = known.len();
         let mut surveys = Vec::new();
         for (&scene, instance) in &Scenes::among(&mut self.resources).instances {
@@ -103,7 +103,7 @@ impl World {
         for plan in &mut plans {
             groups::leave_out_destroyed(plan, self);
         }
-        let redeclarations = Redeclarations::new(&self.storage.registry, &known[registered..])?;
+        let redeclarations = Redeclarations::new(self.storage.registry(), &known[registered..])?;
         check::check(self, &plans, &redeclarations)?;
         Ok((plans, redeclarations))
     }

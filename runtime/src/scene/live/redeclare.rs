@@ -36,7 +36,9 @@ impl Redeclarations {
         let mut all = HashMap::default();
         for info in noted {
             let Some(old) = registry.named(&info.name) else { continue };
-            let (Some(from), Some(to)) = (registry.info(old).layout.clone(), info.layout.clone()) else { continue };
+            let (Some(from), Some(to)) = (registry.info(old).layout().cloned(), info.layout().cloned()) else {
+                continue;
+            };
             let converter = Converter::new(&from, info, true).map_err(|difference| mismatch(&from, difference))?;
             all.insert(old, Redeclaration { from, to, converter });
         }
@@ -67,7 +69,7 @@ impl Redeclarations {
         olds.sort_unstable();
         let mut successors = HashMap::default();
         for old in olds {
-            successors.insert(old, world.storage.registry.supersede(old, &self.0[&old].to));
+            successors.insert(old, world.storage.supersede(old, &self.0[&old].to));
         }
         for entity in self.holders(world) {
             let mut removed = Vec::new();
