@@ -102,9 +102,11 @@ fn a_mapped_image_survives_a_hundred_rebakes_and_an_old_library_says_when_it_is_
         scratch.build();
     }
     assert_eq!(Loaded::new(&library, "main").state(), game.state());
-    std::fs::remove_dir_all(scratch.path("baked/.old")).unwrap();
+    assert!(game.world.archetypes().all(|archetype| archetype.mapped_chunks > 0));
+    assert_eq!(game.get::<Health>("#9").max, 1000.0);
+    // Windows does not move a folder that has a mapped file.
+    let game = cfg!(unix).then_some(game);
+    std::fs::rename(scratch.path("baked/.old"), scratch.path("bin")).unwrap();
     assert!(matches!(World::new().load(&library, "main"), Err(LoadError::Outdated(_))));
-    assert!(
-        game.world.archetypes().all(|archetype| archetype.mapped_chunks > 0) && game.get::<Health>("#9").max == 1000.0
-    );
+    assert!(game.is_none_or(|game| game.get::<Health>("#9").max == 1000.0));
 }

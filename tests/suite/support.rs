@@ -146,9 +146,16 @@ pub fn state(world: &World, scene: SceneInstance) -> State {
     world.entities().filter(|entity| world.scene_of(*entity) == Some(scene)).map(describe).collect()
 }
 
-/// Every diagnostic of a check, as it is shown.
+/// Every diagnostic of a check, as it is shown on Unix.
 pub fn diagnostics(project: &Project) -> String {
-    project.check().unwrap().diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect()
+    let mut shown = String::new();
+    for mut diagnostic in project.check().unwrap().diagnostics {
+        for place in diagnostic.notes.iter_mut().map(|note| &mut note.place).chain([&mut diagnostic.place]) {
+            place.file = place.file.replace(std::path::MAIN_SEPARATOR, "/");
+        }
+        shown += &format!("{diagnostic}\n");
+    }
+    shown
 }
 
 pub fn repository() -> &'static Path {
@@ -299,11 +306,12 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
 
 /// Replaces a file that `bake` made read-only.
 pub fn overwrite(path: &Path, contents: &[u8]) {
-    let aside = path.with_extension("aside");
-    fs::rename(path, &aside).unwrap();
+    let mut permissions = path.metadata().unwrap().permissions();
+    #[allow(clippy::permissions_set_readonly_false, reason = "Windows does not delete a read-only file")]
+    permissions.set_readonly(false);
+    fs::set_permissions(path, permissions).unwrap();
+    fs::remove_file(path).unwrap();
     fs::write(path, contents).unwrap();
-    // Windows may refuse, as the file is read-only or mapped.
-    let _ = fs::remove_file(aside);
 }
 
 #[track_caller]

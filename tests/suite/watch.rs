@@ -203,7 +203,7 @@ fn a_second_bake_waits_its_turn() {
     lock.lock().unwrap();
     let mut child = scratch.command("scenes").stderr(log).spawn().unwrap();
     eventually(|| fs::read_to_string(scratch.path("log")).unwrap().contains("Waiting for another bake"));
-    lock.unlock().unwrap();
+    drop(lock);
     assert!(child.wait().unwrap().success());
 }
 

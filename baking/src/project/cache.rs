@@ -96,9 +96,10 @@ pub fn code_hash(plugins: &[Plugin], fingerprints: &Fingerprints) -> Option<Hash
         let metadata = path.metadata().ok()?;
         fingerprints.hash(&path, &metadata).map(|hash| (path, metadata, hash))
     };
-    let (path, metadata, program) = PROGRAM
-        .get_or_init(|| identify("/proc/self/exe".into()).or_else(|| identify(std::env::current_exe().ok()?)))
-        .as_ref()?;
+    // On Linux, the link still leads to a program whose file has been replaced. It comes second, as under an emulator it is that.
+    let by_name = || identify(std::env::current_exe().ok()?);
+    let (path, metadata, program) =
+        PROGRAM.get_or_init(|| by_name().or_else(|| identify("/proc/self/exe".into()))).as_ref()?;
     fingerprints.learn(path, metadata, *program);
     Some(blake3::hash(&encode(&(program, plugins.iter().map(Plugin::signature).collect::<Vec<_>>()))).into())
 }
