@@ -184,7 +184,7 @@ fn a_live_edit_that_cannot_be_finished_is_not_begun() {
     #[component(managed)]
     struct Ballast(#[allow(dead_code)] [u8; 12_000]);
 
-    let before = r#"(name: "Gone", components: [Spin]), (name: "A", components: [Health(max: 1)]), (name: "B", components: [Big])"#;
+    let before = r#"(name: "Gone", components: [Spin]), (name: "A", components: [Health(max: 1), Big]), (name: "B", components: [Big])"#;
     let declare = |len: u32| {
         format!(
             r#"Components({{ "Big": (fields: {{ "data": Array(U8, {len}) }}), "Other": (fields: {{ "data": Array(U8, 8000) }}) }})"#
@@ -193,11 +193,11 @@ fn a_live_edit_that_cannot_be_finished_is_not_begun() {
     for (len, after) in [
         (
             8,
-            r#"(name: "A", components: [Health(max: 2)]), (name: "B", components: [Big, Other]), (name: "New", usage: [])"#,
+            r#"(name: "A", components: [Health(max: 2), Big]), (name: "B", components: [Big, Other]), (name: "New", usage: [])"#,
         ),
         (
             8000,
-            r#"(name: "A", components: [Health(max: 2)]), (name: "B", components: [Big]), (name: "New", usage: [])"#,
+            r#"(name: "A", components: [Health(max: 2), Big]), (name: "B", components: [Big]), (name: "New", usage: [])"#,
         ),
     ] {
         let scratch = Scratch::with_scene(before);

@@ -17,9 +17,9 @@ fn view_from(loaded: &Loaded, camera: &str) -> View {
 
 #[test]
 fn backslashes_in_a_path_change_no_other_string() {
-    let objects = r#"(prefab: "props\oak.prefab.ron"), (name: "Sign", components: [Sign(text: "Sword\nWeight")])"#;
+    let objects = r#"(prefab: "props\oak.prefab.ron"), (name: "Sign", components: [Sign(text: "Sword\nWeight 2.50")])"#;
     let state = load(objects, &[SIGN, ("props/oak.prefab.ron", PLAIN)]).state();
-    assert_contains(&state["Sign"][0], r#""Sword\nWeight""#);
+    assert_contains(&state["Sign"][0], r#""Sword\nWeight 2.50""#);
     assert_contains(diagnostics(&project(r#"(components: [Sign(text: "C:\oak")])"#, &[SIGN])), "error");
 }
 
