@@ -99,6 +99,6 @@ pub(crate) fn despawn_twins(bevy: &mut World, baked: impl IntoIterator<Item = ou
     let mut scenes = bevy.resource_mut::<Baked>();
     let twins: Vec<_> = baked.into_iter().filter_map(|baked| scenes.forget(baked)).collect();
     for twin in twins.into_iter().rev() {
-        bevy.try_despawn(twin);
+        let _ = bevy.try_despawn(twin);
     }
 }

@@ -13,7 +13,7 @@ pub(crate) fn follow(bevy: &mut World, changes: &Changes, site_of: impl Fn(Scene
     let site = |bevy: &World, entity| bevy.resource::<Baked>().world.scene_of(entity).and_then(&site_of);
     leave_out_orphans(bevy, changes);
     for entity in &changes.added {
-        for site in site(bevy, *entity) {
+        if let Some(site) = site(bevy, *entity) {
             spawn(bevy, [*entity], site);
         }
     }

@@ -169,7 +169,7 @@ pub(crate) fn insert<B: Bundle<Effect: NoBundleEffect>>(bevy: &mut World, bundle
 }
 
 pub(crate) fn remove<B: Bundle>(bevy: &mut World, twin: Entity) {
-    for mut twin in bevy.get_entity_mut(twin) {
+    if let Ok(mut twin) = bevy.get_entity_mut(twin) {
         twin.remove::<B>();
     }
 }

@@ -192,8 +192,8 @@ pub(crate) fn edit(bevy: &mut World, pair @ (entity, twin): Pair, root: Entity, 
             mirror::remove::<(Transform, GlobalTransform)>(bevy, twin);
         }
         place(bevy, &[pair], Some(root));
-        for extra in extra {
-            bevy.try_despawn(extra);
+        if let Some(extra) = extra {
+            let _ = bevy.try_despawn(extra);
         }
     }
 }
