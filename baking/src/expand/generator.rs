@@ -1,7 +1,7 @@
 //! Generators: plugins' code that gives an object children during expansion.
 
-use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use elsa::{FrozenMap, FrozenVec};
 
@@ -50,8 +50,8 @@ pub struct Generator<'a, 's> {
     text: String,
     /// How many more objects the scene can take.
     room: u64,
-    /// The most that it has asked for.
-    asked_for: Cell<u64>,
+    /// The most that it has asked for. It is atomic because a `Generator` is promised to be `Sync`.
+    asked_for: AtomicU64,
 }
 
 impl Generator<'_, '_> {
@@ -62,7 +62,7 @@ impl Generator<'_, '_> {
     /// Fails unless the scene can take `count` more objects. Call it first, to refuse a huge count at once, here and
     /// where generators make prefabs that have generators.
     pub fn reserve(&self, count: u64) -> Result<(), BakeError> {
-        self.asked_for.set(self.asked_for.get().max(count));
+        self.asked_for.fetch_max(count, Ordering::Relaxed);
         match count <= self.room {
             true => Ok(()),
             false => Err(BakeError::new(format!(
@@ -145,7 +145,7 @@ impl<'s> Expander<'_, 's> {
             layers,
             text: "[".into(),
             room,
-            asked_for: Cell::new(0),
+            asked_for: AtomicU64::new(0),
         }
     }
 
@@ -154,7 +154,7 @@ impl<'s> Expander<'_, 's> {
         let mut generator = self.generator_for(layers, 0);
         // If it fails for any other reason, that is reported when it runs for good.
         let _ = catch_panic(String::new, || (handler.run)(&mut generator));
-        generator.asked_for.get()
+        generator.asked_for.load(Ordering::Relaxed)
     }
 
     /// `None` if it fails, which has been reported.
