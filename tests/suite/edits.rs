@@ -163,8 +163,7 @@ fn follow_edits(seed: u64) {
         }
         save(&files, file);
         let report = session.build().unwrap();
-        let said: String = report.diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect();
-        assert_eq!(said, diagnostics(&project), "seed {seed}, step {step}");
+        assert_eq!(diagnostics_of(&report), diagnostics(&project), "seed {seed}, step {step}");
         if report.has_errors() {
             // A reference has lost its target, or two siblings have one name. The designer undoes it.
             files = before;

@@ -148,8 +148,12 @@ pub fn state(world: &World, scene: SceneInstance) -> State {
 
 /// Every diagnostic of a check, as it is shown on Unix.
 pub fn diagnostics(project: &Project) -> String {
+    diagnostics_of(&project.check().unwrap())
+}
+
+pub fn diagnostics_of(report: &subscene_baking::Report) -> String {
     let mut shown = String::new();
-    for mut diagnostic in project.check().unwrap().diagnostics {
+    for mut diagnostic in report.diagnostics.clone() {
         for place in diagnostic.notes.iter_mut().map(|note| &mut note.place).chain([&mut diagnostic.place]) {
             place.file = place.file.replace(std::path::MAIN_SEPARATOR, "/");
         }
