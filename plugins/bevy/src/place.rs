@@ -58,8 +58,9 @@ fn unshear(matrix: &Mat4) -> (Transform, Transform) {
         let [first, second] = [a, b].map(|axis| linear * turned.col(axis));
         let (sine, cosine) =
             (0.5 * (2.0 * first.dot(second)).atan2(first.length_squared() - second.length_squared())).sin_cos();
-        *turned.col_mut(a) = cosine * turned.col(a) + sine * turned.col(b);
-        *turned.col_mut(b) = cosine * turned.col(b) - sine * turned.col(a);
+        let before = turned;
+        *turned.col_mut(a) = cosine * before.col(a) + sine * before.col(b);
+        *turned.col_mut(b) = cosine * before.col(b) - sine * before.col(a);
     }
     let outer = Mat4 { w_axis: matrix.w_axis, ..Mat4::from_mat3((linear * turned).as_mat3()) };
     (
