@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use subscene_baking::{Diagnostic, Error, Place, Report, SceneStatus, escape};
+use subscene_baking::{Diagnostic, Error, Place, Report, SceneReport, SceneStatus, escape};
 
 fn with_place(mut event: Value, place: &Place) -> Value {
     event["file"] = json!(place.file);
@@ -42,8 +42,11 @@ pub fn fatal(error: &Error, scenes: &Path) -> Value {
     })
 }
 
-pub fn scene(name: &str, reason: &str) -> Value {
-    json!({ "event": "scene", "name": name, "reason": reason })
+pub fn scene(scene: &SceneReport) -> Value {
+    json!({
+        "event": "scene", "name": scene.name, "reason": scene.reason,
+        "objects_baked": scene.objects_baked, "baked_whole_because": scene.baked_whole_because,
+    })
 }
 
 pub fn finished(report: &Report) -> Value {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use subscene_baking::{Error, Level, Progress, Project, Report, SceneStatus, escape};
+use subscene_baking::{Error, Level, Progress, Project, Report, SceneReport, SceneStatus, escape};
 
 use crate::arguments::{Format, Messages};
 use crate::events;
@@ -80,10 +80,10 @@ impl Reporter {
         if failed { Err(Failure::Reported) } else { Ok(written?) }
     }
 
-    /// The name of each scene that was baked, and why it was, if the user asked.
-    fn reasons<'r>(&self, report: &'r Report) -> impl Iterator<Item = (&'r str, &'r str)> {
+    /// Each scene that was baked, and why it was, if the user asked.
+    fn reasons<'r>(&self, report: &'r Report) -> impl Iterator<Item = (&'r SceneReport, &'r str)> {
         let scenes = if self.options.verbose { &report.scenes[..] } else { &[] };
-        scenes.iter().filter_map(|scene| Some((&*scene.name, scene.reason.as_deref()?)))
+        scenes.iter().filter_map(|scene| Some((scene, scene.reason.as_deref()?)))
     }
 
     fn write_json(&self, report: &Report) -> io::Result<()> {
@@ -91,15 +91,18 @@ impl Reporter {
         for diagnostic in &report.diagnostics {
             writeln!(stdout, "{}", events::diagnostic(diagnostic))?;
         }
-        for (name, reason) in self.reasons(report) {
-            writeln!(stdout, "{}", events::scene(name, reason))?;
+        for (scene, _) in self.reasons(report) {
+            writeln!(stdout, "{}", events::scene(scene))?;
         }
         writeln!(stdout, "{}", events::finished(report))
     }
 
     fn write_for_people(&self, report: &Report) {
-        for (name, reason) in self.reasons(report) {
-            note(escape(&format!("Baking `{name}`: {reason}")));
+        for (scene, reason) in self.reasons(report) {
+            note(escape(&format!("Baking `{}`: {reason}", scene.name)));
+            if let Some(cause) = &scene.baked_whole_because {
+                note(escape(&format!("  All of it is baked together, which is slower: {cause}")));
+            }
         }
         // Colour that is stripped again costs a write for each piece between the codes.
         let is_coloured = AutoStream::choice(&io::stderr()) != ColorChoice::Never;

@@ -2,7 +2,7 @@
 //!
 //! A [`Project`] is a scenes folder and its [`Plugin`]s. Each scene goes through these modules, in order:
 //!
-//! `read` → `declare` → `expand` → `bakers` → `assemble` → `systems` → `write` → `publish`
+//! `read` → `declare` → `expand` → `bakers` → `assemble` → `systems` → `fragment` → `write` → `publish`
 //!
 //! The modules are a stack of layers, which `docs/architecture.md` lists. Each imports only from those below it.
 #![forbid(unsafe_code)]
@@ -16,7 +16,9 @@ mod declare;
 mod describe;
 mod diagnostic;
 mod expand;
+mod fragment;
 mod generators;
+mod incremental;
 mod limits;
 mod log;
 mod path;
@@ -50,6 +52,6 @@ pub use report::{Error, Progress, Report, SceneReport, SceneStatus};
 #[doc(hidden)]
 pub use subscene_schema as __schema;
 pub use subscene_schema::Authoring;
-pub use systems::{Everything, Findings, Moves, Phase};
+pub use systems::{BakedEntity, Everything, Findings, Moves, Phase};
 pub use transform_usage::TransformUsageFlags;
 pub use values::{FileRef, ObjectRef, PrefabRef, SceneRef};

@@ -3,18 +3,19 @@
 use subscene_schema::image::SceneEntry;
 
 use crate::assemble::{Assembled, assemble, drop_needless_groups};
-use crate::bakers::{Batch, Recording, Replay, Stage};
-use crate::diagnostic::Diagnostic;
-use crate::expand::{Expander, Generated, Tools, Tree};
+use crate::bakers::{Batch, Stage};
+use crate::diagnostic::{Diagnostic, code};
+use crate::expand::{Expander, Generated, Partial, Tools, Tree};
+use crate::fragment::{RowTypes, extract};
 use crate::log::{Log, ScopeId};
+use crate::path::SourcePath;
 use crate::plugin::Registry;
-use crate::publish::Destination;
 use crate::read::{Inputs, SceneFile};
 use crate::reader::Environment;
 use crate::report::Error;
-use crate::syntax::{Document, Reused};
+use crate::syntax::{Document, Origin};
 use crate::values::{BlobCache, Layer};
-use crate::write::write;
+use crate::write::{self, Output, Piece, Pieces};
 
 /// What baking a scene came to.
 pub struct Baked<T> {
@@ -22,12 +23,16 @@ pub struct Baked<T> {
     pub output: Option<T>,
     pub diagnostics: Vec<Diagnostic>,
     pub inputs: Inputs,
+    /// How many objects went through the stages.
+    pub objects: u64,
+    /// Why they all had to go through together, if they had.
+    pub whole_because: Option<String>,
 }
 
-/// What one bake of a scene leaves for the next.
-pub struct Kept {
-    pub document: Document,
-    pub recording: Option<Recording>,
+impl<T> Baked<T> {
+    pub fn failed(diagnostics: Vec<Diagnostic>, inputs: Inputs) -> Self {
+        Self { output: None, diagnostics, inputs, objects: 0, whole_because: None }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -36,73 +41,104 @@ pub struct Pipeline<'p> {
     pub registry: &'p Registry<'p>,
 }
 
+/// Writes a scene that is all in one world.
+fn write_whole<'s>(
+    scene: &Assembled<'_, 's>,
+    output: Output<'_>,
+    log: &mut Log<'s>,
+) -> Result<Option<SceneEntry>, Error> {
+    let row_types = RowTypes::default();
+    let extracted = extract(scene, &row_types, log);
+    if log.errors() > 0 {
+        return Ok(None);
+    }
+    let tree = scene.stage.tree;
+    let fragment = &extracted.fragment;
+    let first_template = tree.templates.values().map(|root| root.index()).min().unwrap_or(tree.objects.len());
+    let mut pieces = Pieces::default();
+    pieces.push(fragment, extracted.items_of(0..first_template));
+    pieces.push(fragment, extracted.made_by_systems());
+    for (path, items) in &fragment.templates {
+        pieces.templates.insert(path, Piece { fragment, items: items.clone() });
+    }
+    let Some(written) = write::write(&pieces, &row_types, &mut Default::default(), output)? else {
+        return Ok(log.ok(Err(scene.start.error("the names in one section take more than the limit of 4 GiB"))));
+    };
+    if let Some(message) = written.padding {
+        let at = tree.grid.map_or(scene.start, |grid| grid.at);
+        log.push(at.warning(code::MOSTLY_PADDING, message).help(write::help_with_padding(tree.grid.is_some())));
+    }
+    Ok(Some(written.entry))
+}
+
 impl<'p> Pipeline<'p> {
-    pub fn bake(
-        self,
-        file: SceneFile<'_>,
-        kept: &mut Option<Kept>,
-        destination: &Destination<'_>,
-    ) -> Result<Baked<SceneEntry>, Error> {
-        let name = file.path.scene_name().unwrap_or_default();
-        self.run(file, kept, |scene, log| write(name, scene, destination, log))
-    }
-
-    /// Takes a scene as far as its world, and if all is well, lets `finish` make something of that.
-    pub fn run<T>(
-        self,
-        file: SceneFile<'_>,
-        kept: &mut Option<Kept>,
-        finish: impl for<'s> FnOnce(Assembled<'_, 's>, &mut Log<'s>) -> Result<Option<T>, Error>,
-    ) -> Result<Baked<T>, Error> {
-        let mut inputs = Inputs::default();
-        let (document, reused) = match self.read(file, kept, &mut inputs) {
-            Ok(read) => read,
-            Err(error) => return Ok(Baked { output: None, diagnostics: vec![*error], inputs }),
-        };
-        let earlier = kept.take().and_then(|kept| kept.recording);
-        let generated = Generated::default();
-        let blobs = BlobCache::default();
-        let mut tree = Tree::default();
-        let mut log = Log::default();
-        log.inputs = inputs;
-
-        let mut expander = Expander::new(self.tools(&generated), &mut tree, &mut log);
-        expander.scene(&document);
-        // Only then do the bakers see all that the text says, so that what they do is worth recording.
-        let is_whole = expander.log.errors() == 0;
-        let replay =
-            earlier.as_ref().filter(|_| is_whole).and_then(|earlier| Replay::new(earlier, &reused, expander.tree));
-        let batches = self.run_bakers(expander, &blobs, replay.as_ref());
-
-        let stage = self.stage(&tree, &blobs);
-        let assembly = assemble(stage, &batches, &mut log);
-        let mut output = None;
-        if log.errors() == 0 {
-            let start = Layer { syntax: document.root(), scope: ScopeId::SCENE }.head();
-            let mut scene = Assembled { stage, batches: &batches, assembly, start };
-            crate::systems::run(&self.registry.systems, &mut scene, &mut log);
-            if log.errors() == 0 {
-                drop_needless_groups(&mut scene);
-                output = finish(scene, &mut log)?;
-            }
-        }
-        let (diagnostics, inputs) = log.finish(&tree.scopes);
-        let recording = is_whole.then(|| Recording::new(std::mem::take(&mut tree.units), batches));
-        // These point into the document.
-        drop((tree, blobs));
-        *kept = Some(Kept { document, recording });
-        Ok(Baked { output, diagnostics, inputs })
-    }
-
-    fn read(
-        self,
-        file: SceneFile<'_>,
-        kept: &mut Option<Kept>,
-        inputs: &mut Inputs,
-    ) -> Result<(Document, Reused), Box<Diagnostic>> {
+    /// A scene's text.
+    pub fn read(self, file: SceneFile<'_>, inputs: &mut Inputs) -> Result<String, Box<Diagnostic>> {
         let path = file.path;
         let bytes = file.into_bytes(&self.environment.sources, inputs).map_err(|cause| cause.into_diagnostic(path))?;
-        Document::reread(path, bytes, kept.as_mut().map(|kept| &mut kept.document))
+        Document::decode(path, bytes)
+    }
+
+    /// Bakes all of a scene's objects together. `inputs` has the scene's own file.
+    pub fn bake_whole(
+        self,
+        path: &SourcePath,
+        text: String,
+        inputs: Inputs,
+        output: Output<'_>,
+    ) -> Result<Baked<SceneEntry>, Error> {
+        self.run_whole(path, text, inputs, |scene, log| write_whole(scene, output, log))
+    }
+
+    /// Takes a whole scene as far as its world, and if all is well, lets `finish` make something of that.
+    pub fn run_whole<T>(
+        self,
+        path: &SourcePath,
+        text: String,
+        mut inputs: Inputs,
+        finish: impl for<'s> FnOnce(&Assembled<'_, 's>, &mut Log<'s>) -> Result<Option<T>, Error>,
+    ) -> Result<Baked<T>, Error> {
+        let document = match Document::parse(path, text, Origin::Designer) {
+            Ok(document) => document,
+            Err(errors) => return Ok(Baked::failed(errors, inputs)),
+        };
+        self.stages(&document, None, &BlobCache::default(), |scene, mut log| {
+            let output = if log.errors() == 0 { finish(&scene, &mut log)? } else { None };
+            let tree = scene.stage.tree;
+            let (diagnostics, read) = log.finish(&tree.scopes);
+            inputs.append(&read);
+            Ok(Baked { output, diagnostics, inputs, objects: tree.objects.len() as u64, whole_because: None })
+        })
+    }
+
+    /// Takes a scene, or a part of one, from its syntax to its world. `finish` is called even if there are errors.
+    pub fn stages<T>(
+        self,
+        document: &Document,
+        partial: Option<Partial>,
+        blobs: &BlobCache,
+        finish: impl for<'s> FnOnce(Assembled<'_, 's>, Log<'s>) -> T,
+    ) -> T {
+        let generated = Generated::default();
+        let mut log = Log::new(partial.is_some());
+        let mut tree = Tree::new(partial);
+        let mut expander = Expander::new(self.tools(&generated), &mut tree, &mut log);
+        expander.scene(document);
+        let batches = self.run_bakers(expander, blobs);
+
+        let stage = self.stage(&tree, blobs);
+        let assembly = assemble(stage, &batches, &mut log);
+        let start = Layer { syntax: document.root(), scope: ScopeId::SCENE }.head();
+        let mut scene = Assembled { stage, batches: &batches, assembly, start };
+        if log.errors() == 0 {
+            crate::systems::run(&self.registry.systems, &mut scene, &mut log);
+            drop_needless_groups(&mut scene);
+        }
+        finish(scene, log)
+    }
+
+    pub fn names_of_generators(self) -> Vec<&'p str> {
+        self.registry.extensions.names_of_generators(&self.registry.catalog).collect()
     }
 
     fn tools<'s>(self, generated: &'s Generated) -> Tools<'s>
@@ -113,7 +149,7 @@ impl<'p> Pipeline<'p> {
         Tools { environment: self.environment, catalog, extensions, generated }
     }
 
-    fn stage<'a, 's>(self, tree: &'a Tree<'s>, blobs: &'a BlobCache<'s>) -> Stage<'a, 's>
+    fn stage<'a, 's>(self, tree: &'a Tree<'s>, blobs: &'a BlobCache) -> Stage<'a, 's>
     where
         'p: 's,
     {
@@ -122,19 +158,14 @@ impl<'p> Pipeline<'p> {
     }
 
     /// Bakers ask for templates, whose own bakers may ask for more, so this goes in rounds.
-    fn run_bakers<'s>(
-        self,
-        mut expander: Expander<'_, 's>,
-        blobs: &BlobCache<'s>,
-        replay: Option<&Replay<'_>>,
-    ) -> Vec<Batch<'s>>
+    fn run_bakers<'s>(self, mut expander: Expander<'_, 's>, blobs: &BlobCache) -> Vec<Batch<'s>>
     where
         'p: 's,
     {
         let mut batches = Vec::new();
         let mut baked = 0;
         while baked < expander.tree.objects.len() {
-            let round = self.stage(expander.tree, blobs).bake(baked, replay);
+            let round = self.stage(expander.tree, blobs).bake(baked);
             baked = expander.tree.objects.len();
             // In order of path, so that the order does not depend on which object asks first.
             let mut templates: Vec<_> =

@@ -13,7 +13,7 @@ use crate::expand::{Extensions, GenerateFn, Generator, ImportHandler, Importer, 
 use crate::path::Suffixes;
 use crate::reader::{Model, ModelReader, Reader};
 use crate::report::Error;
-use crate::systems::{BakingSystem, Phase};
+use crate::systems::{BakedEntity, BakingSystem, Phase, visit_each};
 use crate::transform_usage::TransformUsageFlags;
 use crate::values::FileRef;
 
@@ -122,10 +122,44 @@ impl Plugin {
     /// It may add, change and destroy anything, and moves objects through [`Moves`](crate::Moves).
     /// Components marked `baking_only`, and entities with
     /// [`BakingOnly`](crate::BakingOnly), are there for it to see and are not written.
+    ///
+    /// Every edit then bakes its whole scene again. Where one entity is all that a system needs, an
+    /// [`entity_system`](Self::entity_system) avoids that.
     pub fn system<M, S: IntoSystem<M> + Clone + Send + Sync + 'static>(mut self, phase: Phase, system: S) -> Self {
-        let run = Arc::new(move |world: &mut World| world.run_system(system.clone()));
+        let run = Arc::new(move |world: &mut World, _: &_| world.run_system(system.clone()));
         self.functions.push(TypeId::of::<S>());
-        self.systems.push(BakingSystem { name: function_name::<S>(), phase, run });
+        self.systems.push(BakingSystem { name: function_name::<S>(), phase, sees_whole_scene: true, run });
+        self
+    }
+
+    /// Runs `visit` on each entity by itself, in turn with the [`system`](Self::system)s.
+    ///
+    /// As it sees no other entity, an edit still bakes only the objects that it touches.
+    ///
+    /// ```
+    /// # use subscene_baking::{BakeError, BakedEntity, Phase, Plugin};
+    /// # use subscene_runtime::prelude::*;
+    /// #[derive(Component, Clone, Copy)]
+    /// struct Underground;
+    ///
+    /// fn mark_underground(entity: &mut BakedEntity) -> Result<(), BakeError> {
+    ///     if entity.get::<LocalToWorld>().is_some_and(|placed| placed.position().y < 0.0) {
+    ///         entity.add(Underground)?;
+    ///     }
+    ///     Ok(())
+    /// }
+    /// let plugin = Plugin::new("caves").entity_system(Phase::MAIN, mark_underground);
+    /// ```
+    pub fn entity_system<F>(mut self, phase: Phase, visit: F) -> Self
+    where
+        F: Fn(&mut BakedEntity<'_>) -> Result<(), BakeError> + Send + Sync + 'static,
+    {
+        let run = Arc::new(move |world: &mut World, skipped: &_| {
+            visit_each(world, skipped, &visit);
+            Ok(())
+        });
+        self.functions.push(TypeId::of::<F>());
+        self.systems.push(BakingSystem { name: function_name::<F>(), phase, sees_whole_scene: false, run });
         self
     }
 

@@ -127,6 +127,10 @@ pub struct SceneReport {
     pub reason: Option<String>,
     /// How many entities its output has.
     pub entities: u64,
+    /// How many objects were expanded and baked. After an edit in a [`Session`](crate::Session), those are the ones that it touches.
+    pub objects_baked: u64,
+    /// Why its objects all had to be baked together, in words. Such a scene uses the threads poorly, and an edit redoes all of it.
+    pub baked_whole_because: Option<String>,
 }
 
 /// The outcome of a bake.

@@ -1,6 +1,5 @@
 //! The city: 70% static props, 20% moving roots and 10% moving children.
 
-use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
@@ -43,51 +42,76 @@ pub struct City {
     entities: usize,
     files: usize,
     all_static: bool,
+    /// Whether objects have a `MeshRenderer`, in place of the declared `Model` and `Bounds`.
+    has_meshes: bool,
+    is_named: bool,
 }
 
 impl City {
     pub fn mixed(entities: usize, files: usize) -> Self {
-        Self { entities, files, all_static: false }
+        Self { entities, files, all_static: false, has_meshes: false, is_named: true }
     }
 
     pub fn all_static(entities: usize) -> Self {
-        Self { entities, files: 1, all_static: true }
+        Self { all_static: true, ..Self::mixed(entities, 1) }
     }
 
-    /// The text of the scene `block<file>`, an object a line.
-    pub fn scene(self, file: usize) -> String {
-        let (mut random, mut text) = (fastrand::Rng::with_seed(file as u64), "Subscene(objects: [\n".to_owned());
-        let mut fields = |name: usize, spread: f32, extra: &str| {
-            let [x, y, z, turn, size] = [spread, 10.0, spread, 360.0, 4.0].map(|range| random.f32() * range);
-            let model = format!("Model(mesh: {}, material: {})", random.u32(..64), random.u32(..16));
+    pub fn with_meshes(self) -> Self {
+        Self { has_meshes: true, ..self }
+    }
+
+    pub fn named(self, is_named: bool) -> Self {
+        Self { is_named, ..self }
+    }
+
+    /// What every object has. `spread` is how far from its parent it may be, and `extra` ends its list of components.
+    fn fields(self, random: &mut fastrand::Rng, number: usize, spread: f32, extra: &str) -> String {
+        let [x, y, z, turn, size] = [spread, 10.0, spread, 360.0, 4.0].map(|range| random.f32() * range);
+        let mesh = random.u32(..64);
+        let material = random.u32(..16);
+        let looks = if self.has_meshes {
+            let shape = ["Cube", "Sphere", "Capsule", "Cylinder"][mesh as usize % 4];
+            let red = material as f32 / 16.0;
+            format!("MeshRenderer(mesh: {shape}, material: (color: ({red:.2}, 0.5, 0.5, 1.0)))")
+        } else {
             let bounds = format!("Bounds(center: (0.0, {size:.2}, 0.0), extents: (1.0, {size:.2}, 1.0))");
-            format!(
-                "name: \"o{name}\", position: ({x:.2}, {y:.2}, {z:.2}), rotation: (0.0, {turn:.1}, 0.0), components: [{model}, {bounds}{extra}]"
-            )
+            format!("Model(mesh: {mesh}, material: {material}), {bounds}")
         };
+        let name = if self.is_named { format!("name: \"o{number}\", ") } else { String::new() };
+        format!(
+            "{name}position: ({x:.2}, {y:.2}, {z:.2}), rotation: (0.0, {turn:.1}, 0.0), components: [{looks}{extra}]"
+        )
+    }
+
+    /// The objects of the scene `block<file>`, one a line.
+    pub fn objects(self, file: usize) -> String {
+        let random = &mut fastrand::Rng::with_seed(file as u64);
         let speed = ", Speed(value: 1.5)";
+        let mut text = String::new();
         for index in 0..self.entities / self.files {
             match if self.all_static { 0 } else { index % 10 } {
-                0..7 => writeln!(text, "    ({}, static: true),", fields(index, 1000.0, "")),
-                7 => writeln!(text, "    ({}),", fields(index, 1000.0, speed)),
-                8 => writeln!(
-                    text,
-                    "    ({}, children: [({})]),",
-                    fields(index, 1000.0, speed),
-                    fields(index + 1, 2.0, speed)
-                ),
-                _ => Ok(()),
+                0..7 => text += &format!("    ({}, static: true),\n", self.fields(random, index, 1000.0, "")),
+                7 => text += &format!("    ({}),\n", self.fields(random, index, 1000.0, speed)),
+                8 => {
+                    let root = self.fields(random, index, 1000.0, speed);
+                    text += &format!("    ({root}, children: [({})]),\n", self.fields(random, index + 1, 2.0, speed));
+                }
+                _ => {}
             }
-            .expect("a string can be written");
         }
-        text + "])\n"
+        text
+    }
+
+    pub fn scene(self, file: usize) -> String {
+        format!("Subscene(objects: [\n{}])\n", self.objects(file))
     }
 
     pub fn write_sources(self, folder: &Path) {
         fs::create_dir_all(folder).unwrap();
         fs::write(folder.join("city.components.ron"), DECLARATIONS).unwrap();
-        (0..self.files)
-            .for_each(|file| fs::write(folder.join(format!("block{file}.subscene.ron")), self.scene(file)).unwrap());
+        for file in 0..self.files {
+            fs::write(folder.join(format!("block{file}.subscene.ron")), self.scene(file)).unwrap();
+        }
     }
 
     /// Writes `scenes` and `baked` into `folder`.

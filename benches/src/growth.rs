@@ -23,7 +23,7 @@ const SHAPES: [(&str, Shape); 4] = [
     ("prefabs", |count| {
         let instance = |at| {
             format!(
-                "(prefab: \"cart.prefab.ron\", overrides: {{ \"Front/#1\": (components: [Speed(value: {at})]) }}),\n"
+                "(prefab: \"cart.prefab.ron\", overrides: {{ \"Front/Right\": (components: [Speed(value: {at})]) }}),\n"
             )
         };
         (0..count / 7).map(instance).collect()
@@ -41,7 +41,7 @@ fn write(folder: &Path, objects: &str) {
     let files = [
         ("main.subscene.ron", &*format!("Subscene(objects: [{objects}])")),
         ("follow.components.ron", r#"Components({ "Follow": (fields: { "target": Entity }) })"#),
-        ("axle.prefab.ron", "Prefab(children: [(components: [Speed]), (components: [Speed, Model])])"),
+        ("axle.prefab.ron", "Prefab(children: [(components: [Speed]), (name: \"Right\", components: [Speed, Model])])"),
         (
             "cart.prefab.ron",
             r#"Prefab(components: [Speed], children: [(name: "Front", prefab: "axle.prefab.ron"), (prefab: "axle.prefab.ron")])"#,

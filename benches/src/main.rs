@@ -14,6 +14,7 @@ mod measure;
 mod peer_load;
 mod physics;
 mod streaming;
+mod studio;
 mod world;
 
 use std::path::PathBuf;
@@ -28,11 +29,16 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("load-city", loading::load_city),
     ("load-static", loading::load_static),
     ("load-update", loading::load_update),
+    ("parse", baking::parse),
     ("bake-cold", baking::bake_cold),
+    ("bake-one-file", baking::bake_one_file),
+    ("bake-memory", baking::bake_memory),
     ("bake-growth", growth::bake_growth),
-    ("bake-noop", editing::bake_noop),
+    ("bake-noop", baking::bake_noop),
     ("edit-growth", editing::edit_growth),
-    ("edit-large", editing::edit_large),
+    ("edit-any", editing::edit_any),
+    ("edit-hitch", editing::edit_hitch),
+    ("edit-prefab", editing::edit_prefab),
     ("stream-main", streaming::stream_main),
     ("stream-flight", streaming::stream_flight),
     ("load-cold", streaming::load_cold),
@@ -71,7 +77,7 @@ struct Arguments {
 }
 
 fn main() {
-    if std::env::var_os(editing::AS_BAKE).is_some() {
+    if std::env::var_os(studio::AS_BAKE).is_some() {
         return assert!(bake_cli::run([]) == std::process::ExitCode::SUCCESS);
     }
     let arguments = Arguments::parse();

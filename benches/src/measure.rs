@@ -31,6 +31,11 @@ impl Bench {
         }
         folder
     }
+
+    /// An empty folder.
+    pub fn new_folder(&self) -> PathBuf {
+        tempfile::tempdir_in(&self.scratch).expect("the target folder is writable").keep()
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -43,6 +48,23 @@ pub struct Sample {
     pub memory_mib: f64,
 }
 
+impl Sample {
+    /// The median of each figure, and the last result.
+    pub fn median(samples: &[Self]) -> Self {
+        let median = |field: fn(&Self) -> f64| {
+            let mut values: Vec<_> = samples.iter().map(field).collect();
+            values.sort_by(f64::total_cmp);
+            values[values.len() / 2]
+        };
+        Self {
+            ms: median(|sample| sample.ms),
+            result: samples[samples.len() - 1].result,
+            part_ms: median(|sample| sample.part_ms),
+            memory_mib: median(|sample| sample.memory_mib),
+        }
+    }
+}
+
 pub fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
     let start = Instant::now();
     let value = std::hint::black_box(work());
@@ -51,20 +73,13 @@ pub fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
 
 /// Runs the sides in turn, and gives each one's medians.
 pub fn interleaved<const N: usize>(rounds: usize, mut sides: [&mut dyn FnMut() -> Sample; N]) -> [Sample; N] {
-    let samples: Vec<_> = (0..rounds).map(|_| sides.each_mut().map(|side| side())).collect();
-    std::array::from_fn(|side| {
-        let median = |field: fn(&Sample) -> f64| {
-            let mut values: Vec<_> = samples.iter().map(|round| field(&round[side])).collect();
-            values.sort_by(f64::total_cmp);
-            values[rounds / 2]
-        };
-        Sample {
-            ms: median(|s| s.ms),
-            result: samples[rounds - 1][side].result,
-            part_ms: median(|s| s.part_ms),
-            memory_mib: median(|s| s.memory_mib),
+    let mut samples = [const { Vec::new() }; N];
+    for _ in 0..rounds {
+        for (side, samples) in sides.iter_mut().zip(&mut samples) {
+            samples.push(side());
         }
-    })
+    }
+    samples.map(|samples| Sample::median(&samples))
 }
 
 /// The same, for sides that do the same job: the run fails if their results differ.

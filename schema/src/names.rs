@@ -40,7 +40,7 @@ fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// The number in an unnamed object's name.
+/// The digits in an unnamed object's name.
 fn unnamed_number(name: &str) -> Option<&str> {
     name.strip_prefix('#').filter(|number| is_number(number))
 }
@@ -50,15 +50,19 @@ fn owner_and_number(name: &str) -> Option<(&str, &str)> {
     name.rsplit_once('+').filter(|(_, number)| is_number(number))
 }
 
-/// For a name that only says where its entity comes in some order: a key that sorts its siblings in that order.
-pub fn ordinal(name: &[u8]) -> Option<(u32, u32)> {
-    if !matches!(name, [b'#' | b'+', ..]) {
-        return None;
-    }
-    let name = str::from_utf8(name).ok()?;
-    let (owner, number) = owner_and_number(name).unwrap_or((name, "0"));
-    let position = if owner.is_empty() { u32::MAX } else { unnamed_number(owner)?.parse().ok()? };
-    Some((position, number.parse().ok()?))
+/// A number as the bake writes it.
+fn parse_number(digits: &str) -> Option<u32> {
+    digits.parse().ok().filter(|_| digits == "0" || !digits.starts_with('0'))
+}
+
+/// The number of the unnamed object that a name stands for.
+pub fn ordinal(name: &str) -> Option<u32> {
+    parse_number(unnamed_number(name)?)
+}
+
+/// An additional entity's name as its owner's and the rest: `Crate` and `+1`. One that a system made has an empty owner.
+pub fn split_additional(name: &str) -> Option<(&str, &str)> {
+    owner_and_number(name).map(|(owner, _)| name.split_at(owner.len()))
 }
 
 /// Why a designer cannot give an object this name, as the end of a sentence that starts "a name".
@@ -104,8 +108,9 @@ mod tests {
 
     #[test]
     fn only_names_by_position_have_an_ordinal() {
-        let names = ["#2", "#2+3", "+1", "Crate+1", "#two", "#+2", "+"];
-        let expected = [Some((2, 0)), Some((2, 3)), Some((u32::MAX, 1)), None, None, None, None];
-        assert_eq!(names.map(|name| ordinal(name.as_bytes())), expected);
+        let names = ["#2", "#0", "#02", "#2+3", "#two", "#", "2"];
+        assert_eq!(names.map(ordinal), [Some(2), Some(0), None, None, None, None, None]);
+        let split = ["Crate+1", "+12", "a+b", "+"].map(split_additional);
+        assert_eq!(split, [Some(("Crate", "+1")), Some(("", "+12")), None, None]);
     }
 }

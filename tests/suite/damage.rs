@@ -11,14 +11,15 @@ use crate::support::*;
 
 type Files = BTreeMap<String, Vec<u8>>;
 
-/// One chunk with every kind of value, a small blob, and a large one.
+/// A packed chunk with every kind of value, a small blob and a large one; and a second section, so that there are links.
 static INTACT: LazyLock<Arc<Files>> = LazyLock::new(|| {
     let object = |title: &str| {
         format!(
             r##"(components: [Door(open: true), Shield, Team, Region, Waypoint([(), (), (look_at: Object("#1"))]), Tower(stats: (title: "{title}"))]),"##
         )
     };
-    Scratch::with_scene(&(object("small") + &object(&"x".repeat(16 << 10)))).clean_bake().into()
+    let far = r##"(section: 1, components: [Follow(target: Object("#0"))])"##;
+    Scratch::with_scene(&(object("small") + &object(&"x".repeat(16 << 10)) + far)).clean_bake().into()
 });
 
 /// Loads with some files replaced, and uses all of what was loaded. Returns whether it loaded.
@@ -56,9 +57,12 @@ fn flipped(bytes: &[u8], at: usize, mask: u8) -> Vec<u8> {
 }
 
 fn each_byte_of(suffix: &str, mut check: impl FnMut(&String, &[u8], usize)) {
-    let (name, bytes) = INTACT.iter().find(|(name, _)| name.ends_with(suffix)).unwrap();
     assert!(loads(&mut World::new(), Files::new(), true));
-    (0..bytes.len()).for_each(|at| check(name, bytes, at));
+    for (name, bytes) in INTACT.iter().filter(|(name, _)| name.ends_with(suffix)) {
+        for at in 0..bytes.len() {
+            check(name, bytes, at);
+        }
+    }
 }
 
 fn survives_plain_damage(suffix: &str) {
@@ -72,7 +76,7 @@ fn survives_plain_damage(suffix: &str) {
 }
 
 #[test]
-fn in_the_manifest_or_a_blob() {
+fn in_the_manifest_a_blob_or_the_links() {
     ["manifest", "blob"].into_iter().for_each(survives_plain_damage);
 }
 
@@ -102,7 +106,7 @@ fn with_the_checksums_made_to_fit() {
             loads(&mut World::new(), [(name.clone(), damaged)].into(), false);
         }
     });
-    each_byte_of("image", |_, bytes, at| {
+    each_byte_of("image", |name, bytes, at| {
         // Damage to the payload needs no new checksum to get past an unverified load, so the other test has it.
         for mask in
             masks.into_iter().filter(|_| at < HEADER_BYTES + usize::from(u16::from_le_bytes([bytes[16], bytes[17]])))
@@ -110,7 +114,8 @@ fn with_the_checksums_made_to_fit() {
             let (mut damaged, mut manifest) =
                 (flipped(bytes, at, mask), Manifest::from_bytes(&INTACT[MANIFEST_FILE]).unwrap());
             let checksum = reseal(&mut damaged);
-            manifest.scenes[0].sections[0].image = checksum;
+            let mut sections = manifest.scenes[0].sections.iter_mut();
+            sections.find(|section| image_file(&section.image) == *name).unwrap().image = checksum;
             loaded += u32::from(loads(
                 &mut World::new(),
                 [(image_file(&checksum), damaged), (MANIFEST_FILE.into(), manifest.to_bytes())].into(),
@@ -126,7 +131,8 @@ fn bake_verify_names_the_damaged_file() {
     let scratch = Scratch::with_scene("(components: [Health])");
     let (name, _) = scratch.build().manifest().scenes[0].files().next().unwrap();
     assert_contains(scratch.bake("verify baked", 0).0, "Verified 1 scene");
-    overwrite(&scratch.path("baked").join(&name), &flipped(&shipped(&scratch.path("baked"))[&name], 16384, 1));
+    let image = &shipped(&scratch.path("baked"))[&name];
+    overwrite(&scratch.path("baked").join(&name), &flipped(image, image.len() - 1, 1));
     assert_contains(scratch.bake("verify baked", 1).1, format!("{name}` is damaged").as_str());
 }
 

@@ -29,6 +29,7 @@ fn output_does_not_depend_on_threads_location_or_file_order() {
     here.bake("scenes --jobs 1", 0);
     there.bake("build elsewhere --jobs 7 --out other", 0);
     let files = shipped(&here.path("baked"));
-    assert_eq!(files.len(), 7);
+    // The manifest, two images for each scene, and the links, which are the same for all three.
+    assert_eq!(files.len(), 8);
     assert!(files == shipped(&there.path("other")));
 }

@@ -40,7 +40,9 @@ fn bake_recipe(recipe: &Recipe, baker: &mut Baker) -> Result<(), BakeError> {
 }
 
 fn versions() -> impl Iterator<Item = PathBuf> {
-    (1..=FORMAT_VERSION).map(|version| repository().join(format!("tests/formats/{version}")))
+    (1..=FORMAT_VERSION)
+        .map(|version| repository().join(format!("tests/formats/{version}")))
+        .filter(|folder| folder.exists())
 }
 
 fn sources(version: &Path) -> Project {

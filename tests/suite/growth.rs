@@ -84,7 +84,7 @@ fn a_large_blob_in_many_sections_is_read_once() {
     let reads = Arc::new(AtomicU32::new(0));
     let counter = reads.clone();
     let library = Library::from_storage(move |name: &str| {
-        counter.fetch_add(u32::from(name.ends_with(".blob")), Ordering::Relaxed);
+        counter.fetch_add(u32::from(files[name].len() >= 1 << 20), Ordering::Relaxed);
         Ok(files[name].clone())
     });
     let library = library.unwrap();

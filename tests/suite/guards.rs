@@ -21,13 +21,16 @@ const MARKED: &str = r#"Components({
     "Aims": (kind: Buffer, capacity: 1, fields: { "mark": U64, "at": Entity }),
 })"#;
 
-/// The error of loading one object with these bytes written after its mark, as a copy and from a mapped image.
-fn errors_with(component: &str, offset: usize, bytes: &[u8]) -> [String; 2] {
+/// The errors of loading objects with these bytes written after a mark: in a packed chunk and in a whole one, and each as a
+/// copy and from a mapped image.
+fn errors_with(component: &str, offset: usize, bytes: &[u8]) -> Vec<String> {
+    [1, 1024].into_iter().flat_map(|objects| errors_among(objects, component, offset, bytes)).collect()
+}
+
+fn errors_among(objects: usize, component: &str, offset: usize, bytes: &[u8]) -> [String; 2] {
     let ballast = "(usage: [Renderable]),".repeat(1200);
-    let scratch = Scratch::with_scene(&format!(
-        "(components: [{}]), {ballast}",
-        component.replace("MARK", &format!("mark: {MARK}"))
-    ));
+    let marked = format!("(components: [{}]),", component.replace("MARK", &format!("mark: {MARK}")));
+    let scratch = Scratch::with_scene(&(marked.repeat(objects) + &ballast));
     scratch.write("marked.components.ron", MARKED);
     let (name, _) = scratch.build().manifest().scenes[0].files().next().unwrap();
     let mut files = shipped(&scratch.path("baked"));
@@ -56,9 +59,13 @@ fn a_bool_or_an_enum_out_of_range_is_refused() {
 
 #[test]
 fn a_reference_out_of_range_is_refused() {
-    let [past_the_end, no_such_section] = [[0, 0, 0, 1, 1, 0, 0, 0], [0, 0, 0, 0, 9, 0, 0, 0]];
+    let past_the_end = [0, 0, 0, 1, 1, 0, 0, 0];
+    let no_such_import = [0, 0, 0, 0, 2, 0, 0, 0];
+    let no_such_kind = [0, 0, 0, 0, 9, 0, 0, 0];
     for component in ["Aim(MARK)", "Aims([(MARK)])", "Aims([(), (MARK)])"] {
-        for error in [errors_with(component, 0, &past_the_end), errors_with(component, 0, &no_such_section)].concat() {
+        for error in
+            [past_the_end, no_such_import, no_such_kind].iter().flat_map(|bytes| errors_with(component, 0, bytes))
+        {
             assert_contains(error, "refers outside its scene");
         }
     }

@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[test]
 fn static_chunks_stay_mapped_and_can_still_be_changed() {
-    let scratch = Scratch::with_scene(&"(static: true, usage: [Renderable], components: [Health]),".repeat(500));
+    let scratch = Scratch::with_scene(&"(static: true, usage: [Renderable], components: [Health]),".repeat(1100));
     let library = scratch.build();
     let (before, mut loaded, other) =
         (shipped(&scratch.path("baked")), Loaded::new(&library, "main"), Loaded::new(&library, "main"));
@@ -19,7 +19,7 @@ fn static_chunks_stay_mapped_and_can_still_be_changed() {
     loaded.world.check_consistency().unwrap();
 
     assert_eq!((loaded.get::<Health>("#0").current, loaded.get::<Spin>("#1").speed), (1.0, 2.0));
-    assert_eq!((loaded.world.find(loaded.scene, "#2"), loaded.world.len()), (None, 499));
+    assert_eq!((loaded.world.find(loaded.scene, "#2"), loaded.world.len()), (None, 1099));
     assert_eq!(other.get::<Health>("#0").current, 100.0);
     assert!(shipped(&scratch.path("baked")) == before);
 }

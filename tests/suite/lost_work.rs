@@ -97,7 +97,7 @@ fn expired_files_go_even_if_the_bake_then_has_no_room() {
     fs::File::open(&expired).unwrap().set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
     scratch.write("cave.subscene.ron", with_max(4));
     // A limit on the size of a file makes a write fail, as a full disk does.
-    let script = "trap '' XFSZ; ulimit -f 8; exec \"$0\" scenes";
+    let script = "trap '' XFSZ; ulimit -f 0; exec \"$0\" scenes";
     let mut limited = std::process::Command::new("sh");
     limited.args(["-c", script, env!("CARGO_BIN_EXE_stock-bake")]).current_dir(scratch.path(""));
     assert_contains(String::from_utf8_lossy(&limited.output().unwrap().stderr), "cannot write");

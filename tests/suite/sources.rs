@@ -37,6 +37,52 @@ fn every_common_way_of_saving_gives_the_same_entities() {
 }
 
 #[test]
+fn what_ron_writes_for_rust_types_is_the_same_as_the_short_form() {
+    let short = r#"(
+        name: "A", position: (1, 2, 3), rotation: (0, 1, 0, 0), scale: (2, 2, 2), section: 0, components: [Team(id: 1)],
+        children: [(name: "B", prefab: "p.prefab.ron", overrides: { "C": (delete: true), "D": (rotation: (0, 90, 0)) })],
+    )"#;
+    let long = r#"(
+        name: Some("A"), position: Some(Vec3(+1, 2.0, 3.0)), rotation: Quat(0, 1, 0, 0), scale: Vec3(2, 2, 2), section: Some(+0),
+        components: Some([Team(id: +1)]), prefab: None, static: None,
+        children: Some([(
+            name: Some("B"), prefab: Some("p.prefab.ron"), position: None,
+            overrides: Some({ "C": (delete: Some(true), scale: None), "D": (name: None, rotation: Vec3(0, 90, 0)) }),
+        )]),
+    )"#;
+    let files =
+        [("p.prefab.ron", r#"Prefab(children: [(name: "C", usage: [Dynamic]), (name: "D", usage: [Dynamic])])"#)];
+    let expected = load(short, &files).state();
+    assert!(expected.contains_key("A/B/D"));
+    assert_eq!(load(long, &files).state(), expected);
+
+    for (object, message) in [
+        ("(position: Quat(1, 2, 3))", "expected 3 numbers in `( )`, but found `Quat(..)`"),
+        ("(rotation: Quat(1, 2, 3))", "expected 4 numbers, but found 3"),
+        ("(scale: Some(1, 2))", "expected a number, but found `Some(..)`"),
+        ("(postion: None)", "has no field `postion`"),
+        (
+            "(remove: Some([]))",
+            "`remove` belongs on an instance of a prefab, or in an override\n --> main.subscene.ron:1:21",
+        ),
+        ("(scale: 1..2)", "expected a number, but found `1..2`"),
+    ] {
+        assert_contains(diagnostics(&project(object, &[])), message);
+    }
+}
+
+#[test]
+fn every_syntax_error_of_a_file_is_reported_up_to_the_limit() {
+    let said =
+        diagnostics(&project("(name: \"a\" scale: 2),\n(name: “b”),\n(scale: 1.2.3),\n(prefab: \"a\\p.ron\")", &[]));
+    let errors: Vec<_> = said.lines().filter_map(|line| line.strip_prefix("error: ")).collect();
+    assert_eq!(errors, ["a comma is missing here", "this is a curly quote", "this is not a valid number"]);
+
+    let said = diagnostics(&project(&"(scale: 1.2.3),\n".repeat(10_000), &[]));
+    assert_eq!(said.matches("this is not a valid number").count(), 500);
+}
+
+#[test]
 fn other_encodings_are_named() {
     let latin: Vec<_> = SAMPLE.chars().map(|c| c as u8).collect();
     assert_contains(diagnostics(&saved_as(&latin)), "such as Windows-1252\n --> main.subscene.ron:1:7");

@@ -283,6 +283,17 @@ impl Running {
     }
 }
 
+/// Calls `live_link_in_background` until a bake has been followed or refused.
+pub fn follow_in_background(world: &mut World, library: &mut Library) -> Result<Changes, LoadError> {
+    let mut outcome = Ok(Changes::default());
+    eventually(|| {
+        outcome = world.live_link_in_background(library);
+        !outcome.as_ref().is_ok_and(|changes| changes.scenes.is_empty())
+    });
+    world.check_consistency().unwrap();
+    outcome
+}
+
 /// The files of an output folder that ship with a game.
 pub fn shipped(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter().map(Result::unwrap);

@@ -254,7 +254,7 @@ fn a_bake_that_runs_out_of_room_leaves_the_old_output() {
     // A limit on the size of a file makes a write fail halfway, as a full disk does.
     let mut limited = std::process::Command::new("sh");
     limited
-        .args(["-c", "trap '' XFSZ; ulimit -f 8; exec \"$0\" scenes", env!("CARGO_BIN_EXE_stock-bake")])
+        .args(["-c", "trap '' XFSZ; ulimit -f 1; exec \"$0\" scenes", env!("CARGO_BIN_EXE_stock-bake")])
         .current_dir(scratch.path(""));
     let output = limited.output().unwrap();
     assert_contains(String::from_utf8_lossy(&output.stderr), "cannot write");

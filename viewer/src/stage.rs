@@ -50,7 +50,8 @@ impl Stage {
 
     /// Returns whether the scene has changed.
     pub fn follow_edits(&mut self) -> bool {
-        let changes = self.world.live_link(&mut self.library).inspect_err(|error| eprintln!("error: {error}"));
+        let changes = self.world.live_link_in_background(&mut self.library);
+        let changes = changes.inspect_err(|error| eprintln!("error: {error}"));
         let has_changed = changes.is_ok_and(|changes| !changes.scenes.is_empty());
         if has_changed {
             self.assets.retain(&self.world);

@@ -18,7 +18,7 @@ pub(crate) use requests::Requests;
 use crate::bakers::{Batch, Stage};
 use crate::expand::Tree;
 use crate::log::{Log, Spot};
-use crate::transform_usage::{Outcome, decide};
+use crate::transform_usage::{Decisions, decide};
 use crate::values::ObjectRef;
 
 /// Marks an entity that baking systems see, and the image leaves out. Designers can write it too.
@@ -92,8 +92,9 @@ impl Slots {
 pub struct Assembly {
     pub world: World,
     pub slots: Slots,
-    /// By slot.
-    pub outcomes: Vec<Outcome>,
+    /// These two are by slot.
+    pub decisions: Decisions,
+    pub used_transforms: Vec<bool>,
     /// By slot; null where it was dropped.
     pub entities: Vec<Entity>,
 }
@@ -116,14 +117,16 @@ impl<'s> Assembled<'_, 's> {
 
 pub fn assemble<'s>(stage: Stage<'_, 's>, batches: &[Batch<'s>], log: &mut Log<'s>) -> Assembly {
     let requests = Requests::gather(stage, batches, log);
-    let outcomes = decide(&requests.nodes);
+    let decisions = decide(&requests.nodes);
+    let outcomes = &decisions.outcomes;
+    let used_transforms = requests.used_transforms(stage.tree, outcomes);
     // With errors, some requests are missing, and what follows from that is not worth a warning.
     if log.errors() == 0 {
-        warnings::check(stage, &requests, &outcomes, log);
+        warnings::check(stage, &requests, outcomes, &used_transforms, log);
     }
-    let (mut world, entities) = spawn::spawn(stage, &requests, &outcomes, log);
+    let (mut world, entities) = spawn::spawn(stage, &requests, outcomes, log);
     if log.errors() == 0 {
         sections::apply_requests(stage, &requests, &entities, &mut world, log);
     }
-    Assembly { world, slots: requests.slots, outcomes, entities }
+    Assembly { world, slots: requests.slots, decisions, used_transforms, entities }
 }

@@ -4,9 +4,9 @@ use subscene_runtime::{Aabb, Entity};
 
 use super::Slots;
 use crate::bakers::{Action, Batch, Run, Stage, Target};
-use crate::expand::Tree;
+use crate::expand::{Role, Tree};
 use crate::log::Log;
-use crate::transform_usage::{Node, TransformUsageFlags};
+use crate::transform_usage::{Node, Outcome, TransformUsageFlags};
 use crate::values::ObjectRef;
 
 /// One component for one entity.
@@ -40,7 +40,7 @@ fn number_additional(batch: &Batch<'_>, slots: &mut Slots) {
         return;
     }
     for (run, actions) in batch.runs() {
-        for _ in actions.iter().filter(|action| matches!(action, Action::Create(_))) {
+        for _ in actions.iter().filter(|action| matches!(action, Action::Create)) {
             let earlier = slots.additional.last().filter(|(owner, _)| *owner == run.object);
             slots.additional.push((run.object, earlier.map_or(1, |(_, number)| number + 1)));
         }
@@ -57,11 +57,21 @@ fn as_written(tree: &Tree<'_>, slots: &Slots, slot: usize) -> Node {
     if object.in_template && parent.is_none() {
         request = Some(request.unwrap_or_default() | TransformUsageFlags::DYNAMIC);
     }
+    let role = if is_own { object.role } else { Role::Inner };
+    // A guest's own entity is thrown away. These flags have the effect on its children that its real ones do, and no warning.
+    if let Role::Guest { anchors_children } = role {
+        request = Some(if anchors_children {
+            TransformUsageFlags::MANUAL_OVERRIDE
+        } else {
+            TransformUsageFlags::WORLD_SPACE
+        });
+    }
     Node {
         parent: parent.map(|parent| parent as u32),
         request,
         is_fixed: object.is_static && !object.in_template,
         is_needed: is_own && object.is_linked,
+        carries_absent_child: matches!(role, Role::Branch(support) if support.carries_child),
     }
 }
 
@@ -144,6 +154,22 @@ impl<'b, 's> Requests<'b, 's> {
 
     pub fn slot_of(&self, batch: usize, placeholder: Entity) -> Option<usize> {
         self.slot(batch, Target::of(placeholder)?)
+    }
+
+    /// By slot: whether anything uses its transform, or a descendant's.
+    pub fn used_transforms(&self, tree: &Tree<'_>, outcomes: &[Outcome]) -> Vec<bool> {
+        let mut used = self.transform_read.clone();
+        for unit in &tree.units {
+            used[unit.index()] |= matches!(tree.object(*unit).role, Role::Branch(support) if support.is_used);
+        }
+        // Children come after their parents.
+        for (slot, node) in self.nodes.iter().enumerate().rev() {
+            used[slot] |= !matches!(outcomes[slot], Outcome::Bare | Outcome::Dropped);
+            if let Some(parent) = node.parent {
+                used[parent as usize] |= used[slot];
+            }
+        }
+        used
     }
 
     /// Each request of flags by a baker or component: on which slot, by whom, and which.

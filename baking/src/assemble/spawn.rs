@@ -128,7 +128,8 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
             self.check_addition(slot, addition, &additions[..index])?;
             self.push_addition(slot, addition)?;
         }
-        if slot == owner.index() {
+        // A guest's bakers have not run, so it has nothing to switch off.
+        if slot == owner.index() && !tree.object(owner).role.is_guest() {
             self.switch_off(slot, additions)?;
         }
         let refused = |error: Error| tree.spot(owner).error(error.to_string());
@@ -141,13 +142,10 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
         let components: smallvec::SmallVec<[_; 12]> = self.parts.iter().map(raw).collect();
         self.world.edit_raw(self.entities[slot], &components, &[]).map_err(refused)?;
         for addition in additions {
-            if let Action::AddManaged { add, entities, .. } = addition.action {
-                let meant: foldhash::HashMap<_, _> = entities.iter().copied().collect();
+            if let Action::AddManaged { add, .. } = addition.action {
                 let map = |held| {
-                    let placeholder = meant.get(&held).copied().unwrap_or_default();
-                    self.requests
-                        .slot_of(addition.batch as usize, placeholder)
-                        .map_or(Entity::NULL, |slot| self.entities[slot])
+                    let slot = self.requests.slot_of(addition.batch as usize, held);
+                    slot.map_or(Entity::NULL, |slot| self.entities[slot])
                 };
                 add(&mut self.world, self.entities[slot], &map).map_err(refused)?;
             }

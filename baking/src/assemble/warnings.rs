@@ -8,16 +8,22 @@ use super::Requests;
 use crate::bakers::Stage;
 use crate::diagnostic::code;
 use crate::expand::Object;
-use crate::log::Log;
+use crate::log::{Log, Need};
 use crate::transform_usage::{Outcome, TransformUsageFlags};
 use crate::values::ObjectRef;
 
 /// How far storing a position in 32 bits may move an object of scale 1. Nothing within 131 km of the origin is moved so far.
 const MOST_ROUNDING: f64 = 0.005;
 
-pub fn check<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outcomes: &[Outcome], log: &mut Log<'s>) {
+pub fn check<'s>(
+    stage: Stage<'_, 's>,
+    requests: &Requests<'_, 's>,
+    outcomes: &[Outcome],
+    used: &[bool],
+    log: &mut Log<'s>,
+) {
     static_beats_dynamic(stage, requests, outcomes, log);
-    unused_transforms(stage, requests, outcomes, log);
+    unused_transforms(stage, outcomes, used, log);
     far_positions(stage, requests, outcomes, log);
     split_groups(stage, log);
 }
@@ -74,15 +80,7 @@ fn static_beats_dynamic<'s>(
     }
 }
 
-fn unused_transforms<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outcomes: &[Outcome], log: &mut Log<'s>) {
-    // A transform is also used if any descendant's is. Children come after their parents.
-    let mut used = requests.transform_read.clone();
-    for (slot, node) in requests.nodes.iter().enumerate().rev() {
-        used[slot] |= !matches!(outcomes[slot], Outcome::Bare | Outcome::Dropped);
-        if let Some(parent) = node.parent {
-            used[parent as usize] |= used[slot];
-        }
-    }
+fn unused_transforms<'s>(stage: Stage<'_, 's>, outcomes: &[Outcome], used: &[bool], log: &mut Log<'s>) {
     for (slot, object) in stage.tree.objects.iter().enumerate() {
         if outcomes[slot] != Outcome::Bare || used[slot] || object.pose.is_identity() {
             continue;
@@ -123,6 +121,9 @@ fn far_positions<'s>(stage: Stage<'_, 's>, requests: &Requests<'_, 's>, outcomes
             let file = &tree.spot(owner).document.path;
             by_file.entry(file).and_modify(|(_, _, others)| *others += 1).or_insert((owner, rounding, 0));
         }
+    }
+    if tree.partial.is_some() && !by_file.is_empty() {
+        log.needs.push(Need::Everything("objects that are too far from the origin must be counted"));
     }
     for (object, rounding, others) in by_file.into_values() {
         let others = if others == 0 { String::new() } else { format!(", and {others} more likewise") };

@@ -1,7 +1,6 @@
 //! [`Baker`]: a baker's whole view of the scene.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 
 use glam::{DMat4, Mat4};
 use subscene_runtime::transform::LocalTransform;
@@ -11,8 +10,8 @@ use subscene_schema::blob::Writer;
 use super::{Action, Batch, Stage, Target};
 use crate::declare::{Authoring, Data, Entry, Handler, RustComponent};
 use crate::diagnostic::{BakeError, Level, catch_panic};
-use crate::expand::Object;
-use crate::log::Log;
+use crate::expand::{NUMBERED, Object, Role};
+use crate::log::{Log, Need};
 use crate::reader::Reader;
 use crate::transform_usage::{Outcome, TransformUsageFlags, Transforms};
 use crate::values::{Context, Layer, Layers, ObjectRef, PrefabRef, deserialize};
@@ -41,8 +40,6 @@ impl<'a, 's> Baker<'a, 's> {
         batch: &'a mut Batch<'s>,
         log: &'a mut Log<'s>,
     ) {
-        // The run's own inputs are kept apart, so that repeating it records them again.
-        let outer_inputs = std::mem::take(&mut log.inputs);
         let reader = Reader::new(stage.environment);
         let context = stage.context(log);
         let mut baker = Baker { reader, stage, context, batch, object, layers };
@@ -56,11 +53,6 @@ impl<'a, 's> Baker<'a, 's> {
         for object in context.objects.iter() {
             batch.push(Action::Read { object: *object, transform: false });
         }
-        let inputs = std::mem::replace(&mut context.log.inputs, outer_inputs);
-        for (path, input) in inputs.iter() {
-            batch.push(Action::File(path.clone(), input));
-        }
-        context.log.inputs.append(&inputs);
     }
 
     pub(crate) fn own_value<T: Authoring>(&mut self) -> Result<T, BakeError> {
@@ -81,13 +73,18 @@ impl<'a, 's> Baker<'a, 's> {
 
     /// An object's name.
     pub fn name(&mut self, object: ObjectRef) -> &'a str {
-        self.batch.push(Action::Read { object, transform: false });
-        &self.stage.tree.object(object).name
+        let named = self.look(object, false);
+        if named.role != Role::Inner && named.number().is_some() {
+            self.context.log.needs.push(Need::Everything(NUMBERED));
+        }
+        &named.name
     }
 
     /// An object's path.
     pub fn path(&mut self, object: ObjectRef) -> String {
-        self.name(object);
+        for above in self.stage.tree.lineage(object) {
+            self.name(above);
+        }
         self.stage.tree.path(object)
     }
 
@@ -98,7 +95,9 @@ impl<'a, 's> Baker<'a, 's> {
 
     /// An object's children, in order.
     pub fn children(&mut self, object: ObjectRef) -> impl Iterator<Item = ObjectRef> + use<'a, 's> {
-        self.look(object, false);
+        if self.look(object, false).role.is_branch() {
+            self.context.log.needs.push(Need::Children(object.0));
+        }
         self.stage.tree.children(Some(object))
     }
 
@@ -173,7 +172,7 @@ impl<'a, 's> Baker<'a, 's> {
     /// It is destroyed, deactivated and copied with that object's entity.
     pub fn create_entity(&mut self, flags: TransformUsageFlags) -> Entity {
         let target = Target::Additional(self.batch.additional);
-        self.batch.push(Action::Create(self.batch.additional));
+        self.batch.push(Action::Create);
         self.batch.push(Action::Request { target, flags });
         target.entity()
     }
@@ -234,9 +233,7 @@ impl<'a, 's> Baker<'a, 's> {
             return Ok(());
         }
         let visit_entities = T::abilities().visit_entities.unwrap_or(|_, _| ());
-        let mut entities = Vec::new();
         visit_entities(&mut component.clone(), &mut |entity| {
-            entities.push((*entity, *entity));
             if let Some(target) = Target::of(*entity) {
                 self.batch.push(Action::Refer(target));
             }
@@ -246,7 +243,7 @@ impl<'a, 's> Baker<'a, 's> {
             visit_entities(&mut value, &mut |entity| *entity = map(*entity));
             world.add(entity, value)
         };
-        self.batch.push(Action::AddManaged { target, ty, add: Arc::new(add), entities });
+        self.batch.push(Action::AddManaged { target, ty, add: Box::new(add) });
         Ok(())
     }
 }

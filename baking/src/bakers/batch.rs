@@ -10,7 +10,7 @@ use subscene_schema::blob::{BlobData, BlobType};
 use subscene_schema::{Layout, Type};
 
 use crate::declare::{Data, RustComponent};
-use crate::log::Spot;
+use crate::log::{Need, Spot};
 use crate::path::SourcePath;
 use crate::read::Input;
 use crate::transform_usage::TransformUsageFlags;
@@ -49,14 +49,13 @@ impl Target {
 pub type AddManaged =
     dyn Fn(&mut World, Entity, &dyn Fn(Entity) -> Entity) -> Result<(), subscene_runtime::Error> + Send + Sync;
 
-#[derive(Clone)]
 pub enum Action {
     Request {
         target: Target,
         flags: TransformUsageFlags,
     },
-    /// Makes the additional entity of this number, for the run's object.
-    Create(u32),
+    /// Makes the next additional entity, for the run's object.
+    Create,
     Add {
         target: Target,
         ty: u32,
@@ -66,9 +65,7 @@ pub enum Action {
     AddManaged {
         target: Target,
         ty: u32,
-        add: Arc<AddManaged>,
-        /// Each placeholder in the value, and the one that it means in this bake.
-        entities: Vec<(Entity, Entity)>,
+        add: Box<AddManaged>,
     },
     /// Looked at an object; at its transform, if `transform`.
     Read {
@@ -83,6 +80,7 @@ pub enum Action {
     File(SourcePath, Input),
     Blob(u64),
     Template(u32),
+    Need(Need),
 }
 
 /// One baker on one component of one object.
@@ -93,8 +91,6 @@ pub struct Run {
     pub component: u32,
     /// A position among its entry's bakers, or `None` where the component is baked as it is written.
     pub baker: Option<u16>,
-    /// Whether it neither warned nor failed, so that repeating its actions repeats all of it.
-    pub is_quiet: bool,
     /// Just past its last action.
     pub end: u32,
 }
@@ -142,40 +138,12 @@ pub struct Batch<'s> {
 
 impl<'s> Batch<'s> {
     pub fn begin(&mut self, object: ObjectRef, component: u32, baker: Option<u16>) {
-        self.runs.push(Run { object, component, baker, is_quiet: false, end: self.actions.len() as u32 });
-    }
-
-    pub fn end_quietly(&mut self) {
-        if let Some(run) = self.runs.last_mut() {
-            run.is_quiet = true;
-        }
-    }
-
-    /// The actions of an object's `ordinal`th run, if that was quiet.
-    pub fn quiet_run(&self, object: ObjectRef, ordinal: usize) -> Option<&[Action]> {
-        let index = self.runs.partition_point(|run| run.object < object) + ordinal;
-        let run = self.runs.get(index).filter(|run| run.object == object && run.is_quiet)?;
-        let start = index.checked_sub(1).map_or(0, |previous| self.runs[previous].end);
-        Some(&self.actions[start as usize..run.end as usize])
-    }
-
-    /// Without its places, so that it can outlive the documents.
-    pub fn into_owned(self) -> Batch<'static> {
-        let Self { runs, actions, bytes, types, blobs, templates, additional, .. } = self;
-        Batch { runs, actions, bytes, types, blobs, templates, additional, ..Batch::default() }
-    }
-
-    /// The position here of another batch's type.
-    pub fn same_type(&mut self, ty: &BakedType) -> u32 {
-        match ty {
-            BakedType::Rust(rust) => self.rust_type(*rust),
-            BakedType::Declared(_) => self.type_index(|known| known.name() == ty.name(), || ty.clone()),
-        }
+        self.runs.push(Run { object, component, baker, end: self.actions.len() as u32 });
     }
 
     #[inline]
     pub fn push(&mut self, action: Action) {
-        self.additional += u32::from(matches!(action, Action::Create(_)));
+        self.additional += u32::from(matches!(action, Action::Create));
         self.actions.push(action);
         if let Some(run) = self.runs.last_mut() {
             run.end += 1;

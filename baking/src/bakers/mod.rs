@@ -2,7 +2,6 @@
 
 mod baker;
 mod batch;
-mod replay;
 
 use rayon::prelude::*;
 use subscene_schema::blob::Writer;
@@ -10,11 +9,11 @@ use subscene_schema::blob::Writer;
 pub(crate) use baker::BakeFn;
 pub use baker::Baker;
 pub(crate) use batch::{Action, BakedType, Batch, Run, Target};
-pub(crate) use replay::{Recording, Replay};
 
 use crate::declare::{Catalog, Data, Handlers};
 use crate::expand::Tree;
 use crate::log::{Log, Spot};
+use crate::read::Inputs;
 use crate::reader::Environment;
 use crate::values::{BlobCache, Context, Layer, ObjectRef};
 
@@ -28,7 +27,7 @@ pub struct Stage<'a, 's> {
     pub catalog: &'s Catalog<'s>,
     pub bakers: &'s Handlers<'s, BakeFn>,
     pub tree: &'a Tree<'s>,
-    pub blobs: &'a BlobCache<'s>,
+    pub blobs: &'a BlobCache,
 }
 
 /// One batch while its bakers run.
@@ -36,6 +35,24 @@ struct Work<'s> {
     batch: Batch<'s>,
     log: Log<'s>,
     scratch: Writer,
+    /// What the runs so far have read. The log has only what the current one has.
+    inputs: Inputs,
+}
+
+impl Work<'_> {
+    /// Moves what the latest run has read, and has lacked, into its actions.
+    #[inline]
+    fn end_run(&mut self) {
+        if !self.log.inputs.is_empty() {
+            for (path, input) in std::mem::take(&mut self.log.inputs).iter() {
+                self.batch.push(Action::File(path.clone(), input));
+                self.inputs.record(path, input);
+            }
+        }
+        for need in self.log.needs.drain(..) {
+            self.batch.push(Action::Need(need));
+        }
+    }
 }
 
 impl<'a, 's> Stage<'a, 's> {
@@ -56,47 +73,44 @@ impl<'a, 's> Stage<'a, 's> {
     }
 
     /// Bakes the objects from `first` on.
-    pub fn bake(self, first: usize, replay: Option<&Replay<'_>>) -> Vec<(Batch<'s>, Log<'s>)> {
+    pub fn bake(self, first: usize) -> Vec<(Batch<'s>, Log<'s>)> {
         let starts: Vec<_> = (first..self.tree.objects.len()).step_by(BATCH_OBJECTS).collect();
-        starts.into_par_iter().map(|start| self.bake_batch(start, replay)).collect()
+        starts.into_par_iter().map(|start| self.bake_batch(start)).collect()
     }
 
-    fn bake_batch(self, start: usize, replay: Option<&Replay<'_>>) -> (Batch<'s>, Log<'s>) {
-        let mut work = Work { batch: Batch::default(), log: Log::default(), scratch: Writer::new(0) };
+    fn bake_batch(self, start: usize) -> (Batch<'s>, Log<'s>) {
+        let log = Log::new(self.tree.partial.is_some());
+        let mut work = Work { batch: Batch::default(), log, scratch: Writer::new(0), inputs: Inputs::default() };
         for index in start..self.tree.objects.len().min(start + BATCH_OBJECTS) {
-            self.bake_object(ObjectRef(index as u32), replay, &mut work);
+            self.bake_object(ObjectRef(index as u32), &mut work);
         }
+        work.log.inputs = work.inputs;
         (work.batch, work.log)
     }
 
-    fn bake_object(self, object: ObjectRef, replay: Option<&Replay<'_>>, work: &mut Work<'s>) {
-        let mut runs = 0;
+    fn bake_object(self, object: ObjectRef, work: &mut Work<'s>) {
+        if self.tree.object(object).role.is_guest() {
+            return;
+        }
         for component in self.tree.object(object).components.clone() {
             let authored = &self.tree.components[component as usize];
             let layers = self.tree.layers(&authored.layers);
             if let Some(data) = &self.catalog.entry(authored.entry).data {
                 work.batch.begin(object, component, None);
                 self.bake_as_written(object, data, layers, work);
-                runs += 1;
+                work.end_run();
             }
-            let Work { batch, log, .. } = work;
             for (index, handler) in self.bakers.of(authored.entry).iter().enumerate() {
-                batch.begin(object, component, Some(index as u16));
-                let problems = log.problems();
-                if replay.and_then(|replay| replay.repeat(object, runs, layers, batch, log)).is_none() {
-                    Baker::run(self, handler, object, layers, batch, log);
-                }
-                if log.problems() == problems {
-                    batch.end_quietly();
-                }
-                runs += 1;
+                work.batch.begin(object, component, Some(index as u16));
+                Baker::run(self, handler, object, layers, &mut work.batch, &mut work.log);
+                work.end_run();
             }
         }
     }
 
     #[inline]
     fn bake_as_written(self, object: ObjectRef, data: &Data<'s>, layers: &[Layer<'s>], work: &mut Work<'s>) {
-        let Work { batch, log, scratch } = work;
+        let Work { batch, log, scratch, .. } = work;
         let target = Target::Object(object);
         let ty = batch.declared_type(data);
         batch.push(Action::Request { target, flags: data.usage });

@@ -81,7 +81,7 @@ impl<'s> Explanation<'_, 's> {
             );
         }
         for key in FIELDS {
-            self.origins(1, key, &layers.iter().filter_map(|layer| layer.field(key)).collect::<Vec<_>>(), 0);
+            self.origins(1, key, &layers.iter().filter_map(|layer| layer.given_field(key)).collect::<Vec<_>>(), 0);
         }
     }
 
@@ -158,7 +158,7 @@ impl<'s> Explanation<'_, 's> {
         };
         Some(match action {
             Action::Request { target, flags } => format!("requested {flags} on {}", name(target)),
-            Action::Create(_) => "created an additional entity".into(),
+            Action::Create => "created an additional entity".into(),
             Action::Add { target, ty, .. } | Action::AddManaged { target, ty, .. } => {
                 format!("added {} to {}", batch.types[*ty as usize].short_name(), name(target))
             }
@@ -174,7 +174,7 @@ impl<'s> Explanation<'_, 's> {
                 format!("made the section of {} cover {} to {}", name(target), aabb.min, aabb.max)
             }
             Action::KeepOutOfGrid => "kept this object out of the grid".into(),
-            Action::Refer(_) => return None,
+            Action::Refer(_) | Action::Need(_) => return None,
         })
     }
 
@@ -198,7 +198,7 @@ impl<'s> Explanation<'_, 's> {
     fn result(&mut self) {
         let assembly = &self.scene.assembly;
         let object = self.object;
-        self.line(0, format!("\nResult: {}", assembly.outcomes[object.index()].reason()));
+        self.line(0, format!("\nResult: {}", assembly.decisions.outcomes[object.index()].reason()));
         let slots: HashMap<Entity, usize> = assembly.entities.iter().copied().zip(0..).collect();
         let path_of = |entity| slots.get(&entity).map(|slot| assembly.slots.path(self.tree, *slot));
         let mut lines = Vec::new();

@@ -15,6 +15,7 @@ codes! {
     FAR_POSITION = "far-position",
     LINK_LOOP = "link-loop",
     LINK_OUTSIDE = "link-outside",
+    LONG_QUATERNION = "long-quaternion",
     MISNAMED_FILE = "misnamed-file",
     MOSTLY_PADDING = "mostly-padding",
     PARTLY_MOVED = "partly-moved",

@@ -101,6 +101,13 @@ impl Diagnostic {
         Self { help: help.into().into_text(), ..self }
     }
 
+    /// A note about its own place would say nothing, and is left out.
+    pub(crate) fn add_note(&mut self, message: String, place: Place) {
+        if place != self.place {
+            self.notes.push(Note { message, place });
+        }
+    }
+
     /// Rewrites each path, which until then is relative to the scenes folder.
     pub(crate) fn relocate(mut self, locate: impl Fn(&str) -> String) -> Self {
         self.place.file = locate(&self.place.file);

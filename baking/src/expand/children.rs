@@ -9,8 +9,8 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use subscene_schema::names;
 
+use super::Expander;
 use super::tree::positional_name;
-use super::{Expander, Unit};
 use crate::diagnostic::{Candidates, Help, code};
 use crate::log::{Log, Problem};
 use crate::path::composed;
@@ -90,10 +90,10 @@ impl<'s> Children<'s> {
         if child.is_named_by_position {
             log.push(positional_name(key, name));
         }
-        match fields.field("delete").filter(|_| rest.is_none()) {
+        match fields.given_field("delete").filter(|_| rest.is_none()) {
             Some(delete) if delete.bool()? => {
                 child.deleted = true;
-                if let Some(other) = fields.items().find(|field| field.key() != "delete") {
+                if let Some(other) = fields.given_fields().find(|field| field.key() != "delete") {
                     return Err(other.key_spot().error("a deleted object takes no other field"));
                 }
             }
@@ -123,13 +123,15 @@ fn check_name(written: Layer<'_>) -> Result<&str, Problem<'_>> {
 /// `first` is a sibling whose name, `its_name`, is the same as the child's or looks it.
 fn name_clash<'s>(child: &Child<'s>, first: Layer<'s>, its_name: &str) -> Problem<'s> {
     let Child { name, written, .. } = child;
-    let spot = |object: Layer<'s>| object.field("name").map_or(object.head(), Layer::spot);
+    let spot = |object: Layer<'s>| object.given_field("name").map_or(object.head(), Layer::spot);
     if name != its_name {
         let message = format!("two siblings look as if they are named `{name}`, but encode its accents differently");
         return spot(*written).warning(code::SIMILAR_NAMES, message).note("the other is", spot(first));
     }
-    let help =
-        written.field("name").is_none().then(|| "it has the name of its prefab's root; give it a `name`".to_owned());
+    let help = written
+        .given_field("name")
+        .is_none()
+        .then(|| "it has the name of its prefab's root; give it a `name`".to_owned());
     spot(*written).error(format!("two siblings are named `{name}`")).help(help).note("the other is", spot(first))
 }
 
@@ -139,25 +141,22 @@ impl<'s> Expander<'_, 's> {
         let mut unnamed = 0;
         for written in self.log.ok(list.list()).into_iter().flatten() {
             let child = self.child(written, &mut unnamed);
-            let first = self.tree.objects.len() as u32;
             if let Some(namesake) = self.tree.child(None, &child.name) {
                 let namesake = self.tree.object(namesake);
                 let layers = self.tree.layers(&namesake.layers);
                 self.log.push(name_clash(&child, layers[layers.len() - 1], &namesake.name));
             }
-            let ordinal = matches!(child.name, Cow::Owned(_)).then(|| unnamed - 1);
             self.object(child, None, 0);
-            self.tree.units.push(Unit { objects: first..self.tree.objects.len() as u32, ordinal });
         }
     }
 
     /// `unnamed` counts its elder siblings that have no name.
     #[inline]
     fn child(&mut self, written: Layer<'s>, unnamed: &mut u32) -> Child<'s> {
-        let given = written.field("name").or_else(|| self.prefab_named(written.field("prefab")?)?.name);
+        let given = written.given_field("name").or_else(|| self.prefab_named(written.given_field("prefab")?)?.name);
         let given = given.and_then(|name| self.log.ok(check_name(name)));
         let is_named_by_position = given.is_none()
-            || (written.syntax.document.is_from_plugin() && written.field("named_by_position").is_some());
+            || (written.syntax.document.is_from_plugin() && written.given_field("named_by_position").is_some());
         let name = given.map(Cow::Borrowed).unwrap_or_else(|| {
             *unnamed += 1;
             Cow::Owned(names::unnamed(*unnamed - 1))

@@ -73,7 +73,7 @@ impl<'s> Expander<'_, 's> {
         }
         let keys = if layer.syntax.document.is_from_plugin() { &KEYS[..] } else { &KEYS[..DESIGNERS_KEYS] };
         layer.fields(&owner, keys.iter().map(|(name, _)| *name).enumerate(), self.log, |index, value| {
-            fields.push((KEYS[index].1, value))
+            fields.extend(value.given().map(|value| (KEYS[index].1, value)))
         });
         let field = |key| fields.iter().find(|(given, _)| *given == key).map(|(_, value)| *value);
 
@@ -119,6 +119,9 @@ impl<'s> Expander<'_, 's> {
             };
             if self.log.ok(applied).is_some() && matches!(key, Key::Position | Key::Rotation | Key::Scale) {
                 value.check_decimal_commas(self.log);
+                if matches!(key, Key::Rotation) {
+                    value.check_quaternion(self.log);
+                }
             }
         }
         if let Some(placement) = field(Key::Placement) {

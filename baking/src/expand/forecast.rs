@@ -8,8 +8,8 @@ use foldhash::HashMap;
 
 use super::generator::{RunKey, run_key};
 use super::prefabs::too_many_objects;
-use super::{Expander, GenerateFn, Tree};
-use crate::declare::{EntryId, Handler};
+use super::{Expander, Extensions, GenerateFn, Tools, Tree};
+use crate::declare::{Catalog, EntryId, Handler};
 use crate::limits;
 use crate::log::{Log, ScopeId, Spot};
 use crate::syntax::Document;
@@ -45,16 +45,24 @@ struct Forecast<'a, 's> {
     largest: Option<(u64, Spot<'s>)>,
 }
 
-impl<'s> Expander<'_, 's> {
-    fn names_of_generators(&self) -> impl Iterator<Item = &'s str> + use<'s> {
-        let generators = &self.tools.extensions.generators;
-        let entries = (0..).zip(&self.tools.catalog.entries).filter(|(id, _)| !generators.of(*id).is_empty());
+impl<'s> Extensions<'s> {
+    /// Every way to write the name of a component that has a generator.
+    pub fn names_of_generators(&'s self, catalog: &'s Catalog<'s>) -> impl Iterator<Item = &'s str> + use<'s> {
+        let entries = (0..).zip(&catalog.entries).filter(|(id, _)| !self.generators.of(*id).is_empty());
         entries.flat_map(|(_, entry)| entry.aliases().map(|alias| alias as &str).chain([entry.short_name()]))
     }
+}
 
+impl<'s> Tools<'s> {
+    fn names_of_generators(self) -> impl Iterator<Item = &'s str> + use<'s> {
+        self.extensions.names_of_generators(self.catalog)
+    }
+}
+
+impl<'s> Expander<'_, 's> {
     /// A quick look at the text, which spares most scenes the count.
     pub(super) fn mentions_generator(&self, document: &Document) -> bool {
-        self.names_of_generators().any(|name| document.mentions(name))
+        self.tools.names_of_generators().any(|name| document.mentions(name))
     }
 
     /// Whether the scene can take what these objects of `document` will generate, as far as can be told.
@@ -69,7 +77,7 @@ impl<'s> Expander<'_, 's> {
         let mut tree = Tree::default();
         let mut log = Log::default();
         let mut forecast = Forecast {
-            expander: Expander::new(self.tools, &mut tree, &mut log),
+            expander: Expander { most_objects: self.most_objects, ..Expander::new(self.tools, &mut tree, &mut log) },
             prefabs: HashMap::default(),
             runs: HashMap::default(),
             depth: 0,
@@ -80,7 +88,8 @@ impl<'s> Expander<'_, 's> {
         // Expansion will not read these again, as it reuses the generators' output.
         self.log.inputs.append(&log.inputs);
         match largest {
-            Some((_, at)) if self.expected.saturating_add(total) > limits::OBJECTS => {
+            Some((_, at)) if self.expected.saturating_add(total) > self.most_objects => {
+                self.ask_for_room();
                 self.log.push(too_many_objects(at));
                 false
             }
@@ -92,7 +101,7 @@ impl<'s> Expander<'_, 's> {
 impl<'s> Forecast<'_, 's> {
     fn count_list(&mut self, objects: impl Iterator<Item = Layer<'s>> + Clone) -> u64 {
         let asked = self.count_all(objects.clone(), Effort::Ask);
-        if asked > limits::OBJECTS { asked } else { self.count_all(objects, Effort::Run) }
+        if asked > self.expander.most_objects { asked } else { self.count_all(objects, Effort::Run) }
     }
 
     fn count_all(&mut self, objects: impl Iterator<Item = Layer<'s>>, effort: Effort) -> u64 {
@@ -108,7 +117,7 @@ impl<'s> Forecast<'_, 's> {
                     total = total.saturating_add(self.count_run(generator, &layers, effort));
                 }
             }
-            if total > limits::OBJECTS {
+            if total > self.expander.most_objects {
                 break;
             }
         }
@@ -121,14 +130,16 @@ impl<'s> Forecast<'_, 's> {
             return Summary::default();
         }
         self.depth += 1;
-        let mut summary = object.field("prefab").map(|name| self.summarize_prefab(name, effort)).unwrap_or_default();
-        summary.is_uncertain |=
-            ["overrides", "remove"].iter().any(|key| object.field(key).is_some_and(|field| self.may_take_away(field)));
-        if let Some(children) = object.field("children").filter(|_| !summary.is_uncertain) {
+        let mut summary =
+            object.given_field("prefab").map(|name| self.summarize_prefab(name, effort)).unwrap_or_default();
+        summary.is_uncertain |= ["overrides", "remove"]
+            .iter()
+            .any(|key| object.given_field(key).is_some_and(|field| self.may_take_away(field)));
+        if let Some(children) = object.given_field("children").filter(|_| !summary.is_uncertain) {
             summary.below = summary.below.saturating_add(self.count_all(children.items(), effort));
         }
         let tools = self.expander.tools;
-        for component in object.field("components").into_iter().flat_map(Layer::items) {
+        for component in object.given_field("components").into_iter().flat_map(Layer::items) {
             let entry = tools.catalog.named(component.name());
             let Some(entry) = entry.filter(|entry| !tools.extensions.generators.of(*entry).is_empty()) else {
                 continue;
@@ -143,7 +154,7 @@ impl<'s> Forecast<'_, 's> {
     }
 
     fn may_take_away(&self, field: Layer<'s>) -> bool {
-        self.expander.names_of_generators().chain(["delete"]).any(|word| field.syntax.source().contains(word))
+        self.expander.tools.names_of_generators().chain(["delete"]).any(|word| field.syntax.source().contains(word))
     }
 
     fn summarize_prefab(&mut self, name: Layer<'s>, effort: Effort) -> Summary<'s> {

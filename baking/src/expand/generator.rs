@@ -10,6 +10,7 @@ use super::{Expander, NewObject};
 use crate::declare::{Authoring, Handler};
 use crate::diagnostic::{BakeError, Level, catch_panic};
 use crate::limits;
+use crate::log::Dependencies;
 use crate::reader::{Reader, Record};
 use crate::syntax::{Document, Origin};
 use crate::values::{Context, Layer, Layers, ObjectRef, deserialize};
@@ -28,6 +29,7 @@ struct Output {
     /// A list of objects.
     document: Document,
     record: Record,
+    dependencies: Dependencies,
 }
 
 /// Holds what generators write, for as long as the tree points into it.
@@ -129,7 +131,7 @@ impl<'s> Expander<'_, 's> {
             return self.log.ok(Err(at.error("this generates a prefab that contains it, without end")));
         }
         // The scene has been refused, and running more generators would only take time.
-        if self.expected > limits::OBJECTS {
+        if self.expected > self.most_objects {
             return None;
         }
         let document = self.run_generator(handler, layers)?;
@@ -161,31 +163,38 @@ impl<'s> Expander<'_, 's> {
     pub(super) fn run_generator(&mut self, handler: &Handler<GenerateFn>, layers: Layers<'s>) -> Option<&'s Document> {
         let generated = self.tools.generated;
         let key = run_key(handler, &layers);
+        let at = layers[layers.len() - 1].head();
         let output = match generated.reusable.get(&key) {
             Some(output) => output,
             None => {
                 let problems = self.log.problems();
-                let output = Box::new(self.run_afresh(handler, layers)?);
+                let aside = self.log.set_aside();
+                let made = self.run_afresh(handler, layers);
+                let dependencies = self.log.take_back(aside);
+                let (document, record) = made?;
+                let output = Box::new(Output { document, record, dependencies });
                 let is_quiet = self.log.problems() == problems;
                 if is_quiet { generated.reusable.insert(key, output) } else { generated.others.push_get(output) }
             }
         };
+        self.note_use(at, &output.dependencies);
         self.tree.blobs.extend_from_slice(&output.record.blobs);
         Some(&output.document)
     }
 
-    fn run_afresh(&mut self, handler: &Handler<GenerateFn>, layers: Layers<'s>) -> Option<Output> {
+    fn run_afresh(&mut self, handler: &Handler<GenerateFn>, layers: Layers<'s>) -> Option<(Document, Record)> {
         let path = &layers[layers.len() - 1].syntax.document.path;
         let mut generator = self.generator_for(layers, limits::OBJECTS.saturating_sub(self.expected));
         let outcome = catch_panic(|| format!("the generator `{}`", handler.name), || (handler.run)(&mut generator));
         let Generator { reader, mut context, layers, text, .. } = generator;
         let record = reader.finish(&mut context, &layers);
         let document = outcome.and_then(|()| {
-            Document::parse(path, text + "]", Origin::Generator).map_err(|error| {
-                format!("the generator `{}` wrote a component that is not RON: {}", handler.name, error.message).into()
+            Document::parse(path, text + "]", Origin::Generator).map_err(|errors| {
+                format!("the generator `{}` wrote a component that is not RON: {}", handler.name, errors[0].message)
+                    .into()
             })
         });
         let document = document.map_err(|error| context.report(Level::Error, error, &layers)).ok()?;
-        Some(Output { document, record })
+        Some((document, record))
     }
 }

@@ -47,7 +47,8 @@ impl<'s> Importer<'s> {
     /// Checks a component that is written as for [`NewObject::component`](super::NewObject::component), and says what is wrong
     /// with it. The objects that it names are not looked for yet.
     pub fn check_component(&mut self, ron: &str) -> Result<(), String> {
-        let document = Document::parse(&self.file.0, ron.into(), Origin::Importer).map_err(|error| error.message)?;
+        let document =
+            Document::parse(&self.file.0, ron.into(), Origin::Importer).map_err(|errors| errors[0].message.clone())?;
         let layer = Layer::root_of(&document);
         let entry = self.catalog.entry(self.catalog.named(layer.name()).ok_or("there is no such component")?);
         let mut log = Log::default();
@@ -87,7 +88,7 @@ impl ImportHandler {
             let root = catch_panic(|| format!("the importer `{}`", self.name), || (self.run)(&mut importer))?;
             let mut text = String::new();
             root.write(&mut text)?;
-            Document::parse(path, text, Origin::Importer).map_err(|error| BakeError::elsewhere(vec![*error]))
+            Document::parse(path, text, Origin::Importer).map_err(BakeError::elsewhere)
         });
         let record = importer.reader.into_record();
         let mut parsed = Parsed { inputs: record.inputs, blobs: record.blobs, ..Parsed::default() };

@@ -11,6 +11,7 @@ mod grid;
 mod importer;
 mod new_object;
 mod object;
+mod partial;
 mod prefabs;
 mod tree;
 
@@ -19,12 +20,14 @@ pub(crate) use generator::{GenerateFn, Generated};
 pub(crate) use importer::ImportHandler;
 pub use importer::Importer;
 pub use new_object::NewObject;
-pub(crate) use tree::{Authored, Object, Tree, Unit};
+pub(crate) use partial::{NUMBERED, Partial, Role, Support};
+pub(crate) use tree::{Authored, Object, Tree};
 
 use std::borrow::Cow;
 
 use crate::declare::{Catalog, EntryId, Handlers};
-use crate::log::{Log, ScopeId, Spot};
+use crate::limits;
+use crate::log::{Dependencies, Log, Need, ScopeId, Spot};
 use crate::path::{FileKind, SourcePath};
 use crate::reader::Environment;
 use crate::syntax::Document;
@@ -54,6 +57,7 @@ pub struct Expander<'a, 's> {
     prefabs: Prefabs<'s>,
     /// How many objects the scene will have, as far as is known.
     expected: u64,
+    most_objects: u64,
     /// An empty list that each object borrows, so that none allocates.
     spare_components: Vec<(EntryId, Layer<'s>)>,
     pub tree: &'a mut Tree<'s>,
@@ -62,7 +66,24 @@ pub struct Expander<'a, 's> {
 
 impl<'a, 's> Expander<'a, 's> {
     pub fn new(tools: Tools<'s>, tree: &'a mut Tree<'s>, log: &'a mut Log<'s>) -> Self {
-        Self { tools, prefabs: Prefabs::default(), expected: 0, spare_components: Vec::new(), tree, log }
+        let most_objects = tree.partial.as_ref().map_or(limits::OBJECTS, |partial| partial.most_objects);
+        Self { tools, prefabs: Prefabs::default(), expected: 0, most_objects, spare_components: Vec::new(), tree, log }
+    }
+
+    /// Notes that the text at `at` rests on these.
+    fn note_use(&mut self, at: Spot<'s>, dependencies: &Dependencies) {
+        if self.prefabs.is_measuring() {
+            self.log.depend_on(dependencies);
+        } else if self.tree.partial.is_some() && !dependencies.is_empty() {
+            self.tree.uses.push((at, dependencies.clone()));
+        }
+    }
+
+    /// Notes that a partial bake has run out of its share of objects.
+    fn ask_for_room(&mut self) {
+        if self.most_objects < limits::OBJECTS {
+            self.log.needs.push(Need::Room);
+        }
     }
 
     pub fn scene(&mut self, document: &'s Document) {
@@ -70,7 +91,7 @@ impl<'a, 's> Expander<'a, 's> {
         if self.log.ok(root.check_wrapper(FileKind::Scene)).is_none() {
             return;
         }
-        let [objects, grid] = root.named_fields("a scene", ["objects", "grid"], self.log);
+        let [objects, grid] = root.named_fields("a scene", ["objects", "grid"], self.log).map(|field| field?.given());
         self.tree.grid = grid.and_then(|written| self.log.ok(grid::Grid::read(written)));
         let Some(objects) = objects else { return };
         if self.admit(objects.items(), objects.key_spot()) && self.admit_generated(objects.items(), document) {
@@ -94,6 +115,7 @@ impl<'a, 's> Expander<'a, 's> {
         }
         let root = ObjectRef(self.tree.objects.len() as u32);
         let written = Layer { syntax: prefab.document.root(), scope: self.tree.scopes.enter(root.0, at) };
+        self.note_use(written.head(), &self.prefabs.dependencies_of(prefab));
         if self.admit([written].into_iter(), at) && self.admit_generated([written].into_iter(), prefab.document) {
             self.tree.templates.insert(path.clone(), root);
             self.object(Child::template(Cow::Owned(path.to_string()), written), None, 0);

@@ -3,7 +3,7 @@
 use glam::DAffine3;
 
 use super::children::{Child, Children, Override};
-use super::{Authored, Expander, Object};
+use super::{Authored, Expander, Object, Role};
 use crate::declare::EntryId;
 use crate::limits;
 use crate::transform_usage::Pose;
@@ -54,10 +54,12 @@ impl<'s> Expander<'_, 's> {
     #[inline(never)]
     fn place(&mut self, child: Child<'s>, parent: Option<ObjectRef>) -> (ObjectRef, Children<'s>) {
         let id = ObjectRef(self.tree.objects.len() as u32);
+        let role = if child.is_template { Role::Inner } else { self.tree.take_role(parent) };
         let object = Object {
             name: child.name,
             is_named_by_position: child.is_named_by_position,
             parent,
+            role,
             end: id.0 + 1,
             pose: Pose::IDENTITY,
             world: DAffine3::IDENTITY,

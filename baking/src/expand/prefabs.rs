@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Expander;
 use crate::limits;
-use crate::log::{Problem, ScopeId, Spot};
+use crate::log::{Dependencies, Problem, ScopeId, Spot};
 use crate::path::{FileKind, SourcePath};
 use crate::syntax::Document;
 use crate::values::Layer;
@@ -16,6 +16,8 @@ pub struct Prefab<'s> {
     objects: u64,
     /// The longest chain of prefabs that starts with it.
     depth: usize,
+    /// A position in [`Prefabs::dependencies`].
+    dependencies: usize,
     /// Its root's name, which an instance has unless it gives its own.
     pub name: Option<Layer<'s>>,
 }
@@ -26,6 +28,8 @@ pub struct Prefabs<'s> {
     by_path: HashMap<SourcePath, Option<Prefab<'s>>>,
     /// By the document that names one, and the name: this spares each instance the work on its path.
     by_spelling: HashMap<(usize, &'s str), Prefab<'s>>,
+    /// What each rests on, the prefabs within it included.
+    dependencies: Vec<Dependencies>,
     /// Those being measured, outermost first.
     open: Vec<SourcePath>,
     deepest: usize,
@@ -33,9 +37,23 @@ pub struct Prefabs<'s> {
     pub mention_generators: bool,
 }
 
+impl<'s> Prefabs<'s> {
+    pub fn is_measuring(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    pub fn dependencies_of(&self, prefab: Prefab<'s>) -> Dependencies {
+        self.dependencies[prefab.dependencies].clone()
+    }
+}
+
 pub fn too_many_objects(at: Spot<'_>) -> Problem<'_> {
     let error = at.error(format!("this expands to more than the limit of {} objects in a scene", limits::OBJECTS));
     error.help("look for prefabs that each hold many of the next, or split the scene")
+}
+
+fn too_deep(at: Spot<'_>) -> Problem<'_> {
+    at.error(format!("prefabs are nested too deeply: the prefab depth limit is {}", limits::PREFAB_DEPTH))
 }
 
 impl<'s> Expander<'_, 's> {
@@ -57,8 +75,6 @@ impl<'s> Expander<'_, 's> {
             }
             return *known;
         }
-        let too_deep =
-            || at.error(format!("prefabs are nested too deeply: the prefab depth limit is {}", limits::PREFAB_DEPTH));
         if let Some(first) = self.prefabs.open.iter().position(|open| open == path) {
             let cycle: Vec<_> = self.prefabs.open[first..].iter().chain([path]).map(SourcePath::as_str).collect();
             let error = at.error(format!("these prefabs contain each other: {}", cycle.join(" → ")));
@@ -66,8 +82,17 @@ impl<'s> Expander<'_, 's> {
                 .log
                 .ok(Err(error.help("a component's `Prefab(\"..\")` refers to a prefab without containing it")));
         } else if self.prefabs.open.len() >= limits::PREFAB_DEPTH {
-            return self.log.ok(Err(too_deep()));
+            return self.log.ok(Err(too_deep(at)));
         }
+        let aside = self.log.set_aside();
+        let prefab = self.open_and_measure(path, at);
+        let dependencies = self.log.take_back(aside);
+        self.prefabs.dependencies.push(dependencies);
+        prefab
+    }
+
+    /// The caller then pushes its dependencies.
+    fn open_and_measure(&mut self, path: &SourcePath, at: Spot<'s>) -> Option<Prefab<'s>> {
         // A file that cannot be opened is not remembered, so that each place that names it is reported.
         let document = self.open(path, at)?;
         let root = Layer { syntax: document.root(), scope: self.tree.scopes.enter(0, at) };
@@ -78,15 +103,17 @@ impl<'s> Expander<'_, 's> {
         let objects = self.log.ok(root.check_wrapper(FileKind::Prefab)).map_or(0, |()| self.measure(root));
         let depth = 1 + std::mem::replace(&mut self.prefabs.deepest, outer_deepest);
         if depth > limits::PREFAB_DEPTH {
-            self.log.push(too_deep());
+            self.log.push(too_deep(at));
         }
         let whole = self.log.errors() == errors;
-        let name = root.field("name").or_else(|| self.prefab_named(root.field("prefab").filter(|_| whole)?)?.name);
+        let name =
+            root.given_field("name").or_else(|| self.prefab_named(root.given_field("prefab").filter(|_| whole)?)?.name);
         self.prefabs.open.pop();
         let prefab = whole.then_some(Prefab {
             document,
             objects,
             depth,
+            dependencies: self.prefabs.dependencies.len(),
             name: name.map(|name| Layer { scope: ScopeId::SCENE, ..name }),
         });
         self.prefabs.by_path.insert(path.clone(), prefab);
@@ -118,7 +145,7 @@ impl<'s> Expander<'_, 's> {
     /// How many objects this one expands to, at most.
     fn measure(&mut self, object: Layer<'s>) -> u64 {
         let mut count = 1u64;
-        for field in object.items() {
+        for field in object.given_fields() {
             let below = match field.key() {
                 "children" => self.measure_all(field.items()),
                 // An override may add children, but is no object itself.
@@ -127,6 +154,7 @@ impl<'s> Expander<'_, 's> {
                     self.measure_all(overrides.clone()).saturating_sub(overrides.count() as u64)
                 }
                 "prefab" => self.prefab_named(field).map_or(0, |prefab| {
+                    self.note_use(field.spot(), &self.prefabs.dependencies_of(prefab));
                     self.prefabs.deepest = self.prefabs.deepest.max(prefab.depth);
                     prefab.objects - 1
                 }),
@@ -144,9 +172,10 @@ impl<'s> Expander<'_, 's> {
     /// Whether the scene can take these objects too.
     pub(super) fn admit(&mut self, objects: impl Iterator<Item = Layer<'s>>, at: Spot<'s>) -> bool {
         self.expected = self.expected.saturating_add(self.measure_all(objects));
-        if self.expected > limits::OBJECTS {
+        if self.expected > self.most_objects {
+            self.ask_for_room();
             self.log.push(too_many_objects(at));
         }
-        self.expected <= limits::OBJECTS
+        self.expected <= self.most_objects
     }
 }

@@ -14,9 +14,10 @@ use subscene_schema::blob::BlobData;
 use subscene_schema::names;
 
 use super::grid::Grid;
+use super::{NUMBERED, Partial, Role};
 use crate::declare::EntryId;
 use crate::diagnostic::{Candidates, Help, code};
-use crate::log::{Log, Problem, Scopes, Spot};
+use crate::log::{Dependencies, Log, Need, Problem, Scopes, Spot};
 use crate::path::{SourcePath, composed};
 use crate::transform_usage::{Pose, TransformUsageFlags};
 use crate::values::{Layer, ObjectRef, Objects};
@@ -26,6 +27,7 @@ pub struct Object<'s> {
     /// Whether its name may pass to another object when its siblings change.
     pub is_named_by_position: bool,
     pub parent: Option<ObjectRef>,
+    pub role: Role,
     /// Just past its last descendant.
     pub end: u32,
     pub pose: Pose,
@@ -51,24 +53,26 @@ pub struct Object<'s> {
     pub disabled: Range<u32>,
 }
 
+impl Object<'_> {
+    /// Its number, if it has no name but that.
+    pub fn number(&self) -> Option<u32> {
+        self.is_named_by_position.then(|| names::ordinal(&self.name))?
+    }
+}
+
 /// One component of one object.
 pub struct Authored {
     pub entry: EntryId,
     pub layers: Range<u32>,
 }
 
-/// A top-level object and its descendants.
-#[derive(Clone)]
-pub struct Unit {
-    pub objects: Range<u32>,
-    /// Its number, if it has no name.
-    pub ordinal: Option<u32>,
-}
-
 #[derive(Default)]
 pub struct Tree<'s> {
     pub objects: Vec<Object<'s>>,
-    pub units: Vec<Unit>,
+    /// These three are for a bake of only part of the scene: what it is, the top of each unit, and what its text rests on.
+    pub partial: Option<Partial>,
+    pub units: Vec<ObjectRef>,
+    pub uses: Vec<(Spot<'s>, Dependencies)>,
     pub components: Vec<Authored>,
     pub layers: Vec<Layer<'s>>,
     pub scopes: Scopes<'s>,
@@ -98,6 +102,23 @@ pub(super) fn positional_name<'s>(written: Layer<'s>, name: &str) -> Problem<'s>
 }
 
 impl<'s> Tree<'s> {
+    pub fn new(partial: Option<Partial>) -> Self {
+        Self { partial, ..Self::default() }
+    }
+
+    /// Whether this object's children, or the top-level objects, may not all be here.
+    pub fn has_units_below(&self, parent: Option<ObjectRef>) -> bool {
+        self.partial.is_some() && parent.is_none_or(|parent| self.object(parent).role.is_branch())
+    }
+
+    /// The role of the next object, which is not a template's root.
+    pub(super) fn take_role(&mut self, parent: Option<ObjectRef>) -> Role {
+        let Some(partial) = self.partial.as_ref().filter(|_| self.has_units_below(parent)) else { return Role::Inner };
+        let role = partial.roles.get(self.units.len()).copied().unwrap_or(Role::Leaf);
+        self.units.push(ObjectRef(self.objects.len() as u32));
+        role
+    }
+
     pub(super) fn reserve(&mut self, objects: usize) {
         self.objects.reserve(objects);
         // A guess. Room that is never touched costs nothing, and growing would copy.
@@ -174,7 +195,11 @@ impl<'s> Tree<'s> {
     /// Where an object is written: its name if it has one there.
     pub fn spot(&self, object: ObjectRef) -> Spot<'s> {
         let layers = self.layers(&self.object(object).layers);
-        layers.iter().rev().find_map(|layer| layer.field("name")).map_or(layers[layers.len() - 1].head(), Layer::spot)
+        layers
+            .iter()
+            .rev()
+            .find_map(|layer| layer.given_field("name"))
+            .map_or(layers[layers.len() - 1].head(), Layer::spot)
     }
 
     /// The outermost layer that gives the object one of these fields.
@@ -182,7 +207,7 @@ impl<'s> Tree<'s> {
         self.layers(&self.object(object).layers)
             .iter()
             .rev()
-            .find_map(|layer| layer.items().find(|item| keys.contains(&item.key())))
+            .find_map(|layer| layer.given_fields().find(|item| keys.contains(&item.key())))
     }
 
     /// A child that a path can lead to. Templates are at the top too, but no `Object(..)` reaches them.
@@ -209,7 +234,14 @@ impl<'s> Objects<'s> for Tree<'s> {
         }
         let mut found = root;
         for name in path.strip_prefix("./").unwrap_or(path).split(names::SEPARATOR) {
-            let Some(child) = self.child(found, name).filter(|child| self.is_reachable(*child)) else {
+            let child = self.child(found, name).filter(|child| self.is_reachable(*child));
+            if self.has_units_below(found) && names::ordinal(name).is_some() {
+                log.needs.push(Need::Everything(NUMBERED));
+            } else if self.has_units_below(found) && child.is_none() {
+                log.needs.push(Need::Object(path.into()));
+                return Err(written.error("this object has been left out"));
+            }
+            let Some(child) = child else {
                 let start = if root.is_some() { "below the root of the prefab" } else { "at the top of the scene" };
                 let otherwise = format!("a path starts {start} that it is written in");
                 let help = Help::nearest(name, &self.candidates_below(found), otherwise);

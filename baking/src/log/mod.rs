@@ -1,10 +1,14 @@
 //! What some part of a scene's bake has read, and what it has found wrong.
 
+mod needs;
 mod problem;
 mod scopes;
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 
+pub use needs::{Dependencies, Dependency, Need};
 pub use problem::{Problem, Spot};
 pub use scopes::{ScopeId, Scopes};
 
@@ -15,11 +19,16 @@ use crate::read::{Inputs, Parsed, Sources, Unreadable};
 use crate::syntax::Document;
 
 /// One more than is shown, so that it is known whether any were left out.
-const MOST_KEPT: usize = limits::DIAGNOSTICS + 1;
+pub const MOST_KEPT: usize = limits::DIAGNOSTICS + 1;
 
 #[derive(Default)]
 pub struct Log<'s> {
     pub inputs: Inputs,
+    /// The importers' warnings among `resolved`, as far as they belong with `inputs`.
+    notices: Vec<Arc<Diagnostic>>,
+    pub needs: Vec<Need>,
+    /// Where each warning arose, even one that repeats another. Only a bake of part of a scene fills it.
+    pub warned_at: Option<Vec<Spot<'s>>>,
     problems: Vec<Problem<'s>>,
     /// Each one's document, position and message, so that a fault in a prefab counts once, however many instances there are.
     seen: HashSet<(usize, u32, String)>,
@@ -34,10 +43,48 @@ pub struct Log<'s> {
     warnings: usize,
 }
 
+/// What a log had read before [`Log::set_aside`].
+pub struct Aside(Inputs, Vec<Arc<Diagnostic>>);
+
 impl<'s> Log<'s> {
+    /// An empty one, for a bake of a whole scene or of only a part.
+    pub fn new(is_partial: bool) -> Self {
+        Self { warned_at: is_partial.then(Vec::new), ..Self::default() }
+    }
+
+    /// Starts to record by itself what is read from now on, until [`take_back`](Self::take_back).
+    pub fn set_aside(&mut self) -> Aside {
+        Aside(std::mem::take(&mut self.inputs), std::mem::take(&mut self.notices))
+    }
+
+    /// What has been read since `aside` was made.
+    pub fn take_back(&mut self, aside: Aside) -> Dependencies {
+        let inputs = std::mem::replace(&mut self.inputs, aside.0);
+        let notices = std::mem::replace(&mut self.notices, aside.1);
+        let files = inputs.iter().map(|(path, input)| Dependency::File(path.clone(), input));
+        let dependencies: Dependencies = files.chain(notices.into_iter().map(Dependency::Notice)).collect();
+        self.depend_on(&dependencies);
+        dependencies
+    }
+
+    /// Counts these as read again, where the work that read them is reused.
+    pub fn depend_on(&mut self, dependencies: &[Dependency]) {
+        for dependency in dependencies {
+            match dependency {
+                Dependency::File(path, input) => self.inputs.record(path, *input),
+                Dependency::Notice(notice) if self.notices.contains(notice) => {}
+                Dependency::Notice(notice) => self.notices.push(notice.clone()),
+                Dependency::Template(_) => {}
+            }
+        }
+    }
+
     pub fn push(&mut self, problem: Problem<'s>) {
         if problem.0.code.is_some() {
             self.warnings += 1;
+            if let Some(spots) = &mut self.warned_at {
+                spots.push(problem.0.at);
+            }
         } else {
             self.errors += 1;
         }
@@ -85,6 +132,9 @@ impl<'s> Log<'s> {
     pub fn check_parsed(&mut self, parsed: Result<&'s Parsed, Unreadable>, at: Spot<'s>) -> Option<&'s Document> {
         let parsed = self.ok(parsed.map_err(|cause| at.error(cause.message).help(cause.help)))?;
         self.push_resolved(&parsed.diagnostics);
+        if parsed.document.is_some() {
+            self.notices.extend(parsed.diagnostics.iter().cloned().map(Arc::new));
+        }
         parsed.document.as_ref()
     }
 
@@ -114,12 +164,21 @@ impl<'s> Log<'s> {
 
     pub fn append(&mut self, other: Log<'s>) {
         self.inputs.append(&other.inputs);
+        self.needs.extend(other.needs);
+        if let Some(spots) = &mut self.warned_at {
+            spots.extend(other.warned_at.into_iter().flatten());
+        }
         for problem in other.problems {
             self.keep(problem);
         }
         self.keep_resolved(&other.resolved);
         self.errors += other.errors;
         self.warnings += other.warnings;
+    }
+
+    /// What has been found wrong, but for what had its place already.
+    pub fn into_problems(self) -> Vec<Problem<'s>> {
+        self.problems
     }
 
     /// The diagnostics, in order of file and position.
@@ -129,9 +188,13 @@ impl<'s> Log<'s> {
         let mut searches = Searches::default();
         let mut diagnostics = self.resolved;
         diagnostics.extend(self.problems.into_iter().map(|problem| problem.resolve(scopes, &mut searches)));
-        diagnostics.sort_by(|a, b| {
-            (&a.place.file, a.place.line, a.place.column).cmp(&(&b.place.file, b.place.line, b.place.column))
-        });
+        sort_by_place(&mut diagnostics);
         (diagnostics, self.inputs)
     }
+}
+
+pub fn sort_by_place(diagnostics: &mut [Diagnostic]) {
+    diagnostics.sort_by(|a, b| {
+        (&a.place.file, a.place.line, a.place.column).cmp(&(&b.place.file, b.place.line, b.place.column))
+    });
 }

@@ -1,7 +1,7 @@
 //! A diagnostic while its scene is being baked. It points into a document, and gets lines and columns only at the end.
 
 use super::{ScopeId, Scopes};
-use crate::diagnostic::{Cause, Diagnostic, Help, Level, Note, Place, Searches};
+use crate::diagnostic::{Cause, Diagnostic, Help, Level, Place, Searches};
 use crate::syntax::Document;
 
 /// How many of the instances that lead to a problem are listed.
@@ -52,11 +52,16 @@ impl<'s> Spot<'s> {
     }
 
     /// Text that a generator wrote is no use to a designer, so it stands for the generator's own place.
-    pub fn place(self, scopes: &Scopes<'s>) -> Place {
+    pub fn shown(self, scopes: &Scopes<'s>) -> Self {
         match scopes.entrance(self.scope) {
-            Some(generator) if self.document.is_generated() => generator.place(scopes),
-            _ => self.document.place(self.start, self.end),
+            Some(generator) if self.document.is_generated() => generator.shown(scopes),
+            _ => self,
         }
+    }
+
+    pub fn place(self, scopes: &Scopes<'s>) -> Place {
+        let shown = self.shown(scopes);
+        shown.document.place(shown.start, shown.end)
     }
 }
 
@@ -71,21 +76,34 @@ impl<'s> Problem<'s> {
         self
     }
 
-    pub(super) fn resolve(self, scopes: &Scopes<'s>, searches: &mut Searches) -> Diagnostic {
-        let Details { code, message, at, note, help } = *self.0;
+    pub fn at(&self) -> Spot<'s> {
+        self.0.at
+    }
+
+    /// Its own note, then the instances that lead to it.
+    pub fn notes(&self, scopes: &Scopes<'s>) -> Vec<(String, Spot<'s>)> {
+        let instances = scopes.entrances(self.0.at.scope).filter(|entrance| !entrance.document.is_generated());
+        let instances = instances.take(MOST_INSTANCES).map(|entrance| ("in the instance".to_owned(), entrance));
+        self.0.note.iter().cloned().chain(instances).collect()
+    }
+
+    /// What it says, without its notes.
+    pub fn into_diagnostic(self, place: Place, searches: &mut Searches) -> Diagnostic {
+        let Details { code, message, help, .. } = *self.0;
         let mut diagnostic = match code {
-            Some(code) => Diagnostic::warning(code, message, at.place(scopes)),
-            None => Diagnostic::error(message, at.place(scopes)),
+            Some(code) => Diagnostic::warning(code, message, place),
+            None => Diagnostic::error(message, place),
         };
         diagnostic.help = searches.text_of(help);
+        diagnostic
+    }
 
-        let instances = scopes.entrances(at.scope).filter(|entrance| !entrance.document.is_generated());
-        let instances = instances.take(MOST_INSTANCES).map(|entrance| ("in the instance".to_owned(), entrance));
-        for (message, at) in note.into_iter().chain(instances) {
-            let place = at.place(scopes);
-            if place != diagnostic.place {
-                diagnostic.notes.push(Note { message, place });
-            }
+    pub(super) fn resolve(self, scopes: &Scopes<'s>, searches: &mut Searches) -> Diagnostic {
+        let notes = self.notes(scopes);
+        let place = self.at().place(scopes);
+        let mut diagnostic = self.into_diagnostic(place, searches);
+        for (message, at) in notes {
+            diagnostic.add_note(message, at.place(scopes));
         }
         diagnostic
     }

@@ -1,58 +1,112 @@
-//! Baking a project's scenes: those that the cache does not vouch for.
+//! Baking a project's scenes: those that the cache does not vouch for, and first those that a game has open.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 use subscene_schema::image::{Hash, Manifest};
 
 use super::Project;
-use super::cache::{Cache, Record, code_hash};
-use super::session::Memory;
+use super::cache::{Cache, code_hash};
+use super::memory::Memory;
+use super::outcome::{self, Outcome, Outcomes};
 use super::survey::Survey;
 use crate::diagnostic::{Diagnostic, Place, code};
+use crate::incremental;
 use crate::path::SourcePath;
-use crate::pipeline::Pipeline;
-use crate::publish::{Destination, OutputFolder};
-use crate::read::{Fingerprints, Input, Inputs, SceneFile};
-use crate::report::{Error, Progress, Report, SceneReport, SceneStatus};
+use crate::pipeline::{Baked, Pipeline};
+use crate::publish::{Destination, OutputFolder, open_scenes};
+use crate::read::{Fingerprints, Inputs, SceneFile};
+use crate::report::{Error, Progress, Report};
+use crate::write::Output;
 
-/// What became of one scene.
-struct Outcome {
-    record: Record,
-    /// Why it was baked; `None` if it was fresh.
-    reason: Option<String>,
+/// Tells, from any thread, whether more urgent work has come up.
+pub type Interruption<'a> = &'a (dyn Fn() -> bool + Sync);
+
+pub struct Built {
+    pub report: Report,
+    /// If not, the report lacks the scenes that were put off.
+    pub is_finished: bool,
 }
-
-/// By the scene's name.
-type Outcomes = BTreeMap<String, Outcome>;
 
 /// One bake into an output folder.
 struct Build<'a> {
+    project: &'a Project,
     pipeline: Pipeline<'a>,
+    survey: &'a Survey,
     memory: &'a Memory,
     folder: &'a OutputFolder,
     published: &'a Manifest,
     cache: &'a Cache,
     /// Why every scene must be baked, if every one must.
     all_stale: Option<&'static str>,
+    /// No build is interrupted before it has baked something, so even a stream of interruptions lets all be done in the end.
+    has_baked: AtomicBool,
 }
 
 impl Build<'_> {
-    fn scene(&self, name: &str, path: &SourcePath) -> Result<Outcome, Error> {
+    /// Bakes and publishes the scenes.
+    fn run(&self, open: &[String], is_interrupted: Interruption<'_>) -> Result<(Outcomes, Manifest), Error> {
+        (self.project.observer)(Progress::Started(self.survey.scenes.len()));
+        let (urgent, rest): (Vec<_>, Vec<_>) = self.survey.scenes.iter().partition(|(name, _)| open.contains(name));
+        let mut outcomes =
+            self.project.each_scene(self.survey, &urgent, |name, path| self.scene(name, path, &|| false))?;
+        if !rest.is_empty() {
+            self.folder.publish_early(outcomes.values().filter_map(|outcome| outcome.record.entry.as_ref()))?;
+        }
+        // Only a game that waits is a reason to put work off. The cache can tell later that a scene's own files have changed,
+        // but not that it was left out when all were stale.
+        let may_put_off = !urgent.is_empty() && self.all_stale.is_none();
+        let is_put_off = || may_put_off && self.has_baked.load(Ordering::Relaxed) && is_interrupted();
+        outcomes.extend(self.project.each_scene(self.survey, &rest, |name, path| self.scene(name, path, &is_put_off))?);
+        let manifest = outcome::manifest(self.survey, &outcomes, self.published);
+        self.folder.publish(&manifest)?;
+        Ok((outcomes, manifest))
+    }
+
+    /// `None` if it is stale, and was put off.
+    fn scene(&self, name: &str, path: &SourcePath, is_put_off: Interruption<'_>) -> Result<Option<Outcome>, Error> {
         let sources = &self.pipeline.environment.sources;
         let file = SceneFile::new(path);
-        let reason = match (self.all_stale, self.cache.scenes.get(name)) {
+        let record = self.cache.scenes.get(name);
+        let published = self.published.scene(name);
+        let is_intact = record.is_some_and(|record| record.is_intact(self.folder, sources.fingerprints, published));
+        let reason = match (self.all_stale, record) {
             (Some(reason), _) => reason.into(),
             (None, None) => "it is new".into(),
-            (None, Some(record)) => match record.staleness(sources, &file, self.folder, self.published.scene(name)) {
+            (None, Some(record)) => match record.staleness(sources, &file) {
                 Some(reason) => reason,
-                None => return Ok(Outcome { record: record.clone(), reason: None }),
+                None if !is_intact => "its output is missing or has been changed".into(),
+                None => return Ok(Some(Outcome { record: record.clone(), work: self.memory.unreported(name) })),
             },
         };
+        if is_put_off() {
+            return Ok(None);
+        }
         let destination = Destination::Folder(self.folder, sources.fingerprints);
-        let baked = self.memory.with_scene(path, |kept| self.pipeline.bake(file, kept, &destination))?;
-        Ok(Outcome { record: Record::new(baked), reason: Some(reason) })
+        let intact = record.filter(|_| is_intact).and_then(|record| record.entry.as_ref());
+        let output = Output { name, destination: &destination, intact };
+        let baked = self.memory.with_scene(name, |kept| incremental::bake(self.pipeline, file, kept, output))?;
+        self.has_baked.store(true, Ordering::Relaxed);
+        Ok(Some(Outcome::baked(baked, reason)))
+    }
+
+    fn updated_cache(&self, code: Option<Hash>, mut outcomes: Outcomes) -> Cache {
+        let fingerprints = self.pipeline.environment.sources.fingerprints;
+        let mut updated = Cache { code, declarations: self.survey.declared_from.clone(), ..Cache::default() };
+        for name in self.survey.scenes.keys().filter(|name| !self.survey.ambiguous.contains(*name)) {
+            let record = match outcomes.remove(name) {
+                Some(Outcome { mut record, work: Some(_) }) => {
+                    record.note_files(self.folder, fingerprints);
+                    Some(record)
+                }
+                Some(Outcome { record, work: None }) => Some(record),
+                None => self.cache.scenes.get(name).cloned(),
+            };
+            updated.scenes.extend(record.map(|record| (name.clone(), record)));
+        }
+        updated.fingerprints = fingerprints.current().clone();
+        updated
     }
 }
 
@@ -60,15 +114,28 @@ impl Project {
     /// Bakes everything, with no output folder and no cache.
     pub(super) fn bake_into(&self, destination: &Destination<'_>) -> Result<(Report, Manifest), Error> {
         self.open(|pipeline, survey| {
-            let outcomes = self.each_scene(&survey, |_, path| {
-                let baked = pipeline.bake(SceneFile::new(path), &mut None, destination)?;
-                Ok(Outcome { record: Record::new(baked), reason: Some("there is no cache".into()) })
+            (self.observer)(Progress::Started(survey.scenes.len()));
+            let outcomes = self.each_scene(&survey, &Vec::from_iter(&survey.scenes), |name, path| {
+                let output = Output { name, destination, intact: None };
+                let baked = incremental::bake(pipeline, SceneFile::new(path), None, output)?;
+                Ok(Some(Outcome::baked(baked, "there is no cache".into())))
             })?;
-            Ok(self.conclude(&survey, &outcomes, &Manifest::default()))
+            let manifest = outcome::manifest(&survey, &outcomes, &Manifest::default());
+            Ok((self.report(&survey, &outcomes, &manifest), manifest))
         })
     }
 
-    pub(super) fn build_with(&self, out: &Path, memory: &mut Memory) -> Result<Report, Error> {
+    /// `None` if no cache is kept.
+    pub(super) fn cache_folder(&self, out: &Path) -> Option<PathBuf> {
+        self.only_scene.is_none().then(|| self.cache.clone().unwrap_or_else(|| out.join(".cache")))
+    }
+
+    pub(super) fn build_with(
+        &self,
+        out: &Path,
+        memory: &mut Memory,
+        is_interrupted: Interruption<'_>,
+    ) -> Result<Built, Error> {
         // A mistyped scenes folder should leave no output folder behind.
         self.folder()?;
         if let Some(file) = &self.depfile {
@@ -76,42 +143,42 @@ impl Project {
         }
         let folder = OutputFolder::lock(out, || (self.observer)(Progress::Waiting))?;
         let folder = if memory.is_session() { folder.flushing_late() } else { folder };
-        let cache_folder = self.only_scene.is_none().then(|| self.cache.clone().unwrap_or_else(|| out.join(".cache")));
+        let cache_folder = self.cache_folder(out);
         let cache = cache_folder.as_deref().filter(|_| !self.force).map(Cache::load).unwrap_or_default();
         let fingerprints = Fingerprints::new(cache.fingerprints.clone());
+        // A single bake publishes all of its scenes or, if it is killed, none.
+        memory.open_scenes = if memory.is_session() { open_scenes(out) } else { Vec::new() };
         self.open_with(memory, &fingerprints, |pipeline, survey, memory| {
             self.refuse_to_lose_scenes(&survey, &folder, out)?;
             let nothing = Manifest::default();
-            let published = folder.published().unwrap_or(&nothing);
             let code = cache_folder.as_ref().and_then(|_| code_hash(&self.plugins, &fingerprints));
-            let all_stale = self.why_all_is_stale(&cache, code, &survey);
-            let build = Build { pipeline, memory, folder: &folder, published, cache: &cache, all_stale };
-            let outcomes = self.each_scene(&survey, |name, path| build.scene(name, path))?;
-            let (mut report, manifest) = self.conclude(&survey, &outcomes, published);
-            folder.publish(&manifest)?;
+            let build = Build {
+                project: self,
+                pipeline,
+                survey: &survey,
+                memory,
+                folder: &folder,
+                published: folder.published().unwrap_or(&nothing),
+                cache: &cache,
+                all_stale: self.why_all_is_stale(&cache, code, &survey),
+                has_baked: AtomicBool::new(false),
+            };
+            let (outcomes, manifest) = build.run(&memory.open_scenes, is_interrupted)?;
+            let is_finished = outcomes.len() == survey.scenes.len();
+            memory.set_unreported((!is_finished).then_some(&outcomes));
+            let mut report = self.report(&survey, &outcomes, &manifest);
 
-            let mut updated = Cache { code, declarations: survey.declared_from.clone(), ..Cache::default() };
-            for (name, Outcome { mut record, reason }) in outcomes {
-                if reason.is_some() {
-                    record.note_files(&folder, &fingerprints);
-                }
-                if !survey.ambiguous.contains(&name) {
-                    updated.scenes.insert(name, record);
-                }
+            let updated = build.updated_cache(code, outcomes);
+            if let Some(cache_folder) = cache_folder.filter(|_| updated != cache) {
+                let warning = save_cache(&updated, &cache_folder).err();
+                report
+                    .diagnostics
+                    .extend(warning.filter(|warning| !self.allows(warning, &survey)).map(|warning| *warning));
             }
-            updated.fingerprints = fingerprints.current().clone();
-            if let Some(cache_folder) = cache_folder.filter(|_| updated != cache)
-                && let Err(cause) = updated.save(&cache_folder)
-            {
-                let message = format!("cannot save the cache, so the next bake will be slow: {cause}");
-                let place = Place::whole_file(&cache_folder.to_string_lossy());
-                let warning = Diagnostic::warning(code::CACHE_NOT_SAVED, message, place);
-                report.diagnostics.extend((!self.allows(&warning, &survey)).then_some(warning));
-            }
-            if let Some(file) = &self.depfile {
+            if let Some(file) = self.depfile.as_ref().filter(|_| is_finished) {
                 self.write_depfile(file, out, &survey, &mut report)?;
             }
-            Ok(report)
+            Ok(Built { report, is_finished })
         })
     }
 
@@ -145,67 +212,28 @@ impl Project {
     fn each_scene(
         &self,
         survey: &Survey,
-        bake: impl Fn(&str, &SourcePath) -> Result<Outcome, Error> + Sync,
+        scenes: &[(&String, &SourcePath)],
+        bake: impl Fn(&str, &SourcePath) -> Result<Option<Outcome>, Error> + Sync,
     ) -> Result<Outcomes, Error> {
-        (self.observer)(Progress::Started(survey.scenes.len()));
-        let scenes = Vec::from_iter(&survey.scenes).into_par_iter().with_max_len(1);
-        let outcomes = scenes.map(|(name, path)| {
-            let outcome = match survey.ambiguous.contains(name) {
-                true => Outcome { record: Record::default(), reason: Some("two files have its name".into()) },
-                false => bake(name, path)?,
+        let outcomes = scenes.par_iter().with_max_len(1).map(|&(name, path)| {
+            let outcome = if survey.ambiguous.contains(name) {
+                Some(Outcome::baked(Baked::failed(Vec::new(), Inputs::default()), "two files have its name".into()))
+            } else {
+                bake(name, path)?
             };
-            (self.observer)(Progress::Finished(name));
-            Ok((name.clone(), outcome))
+            if outcome.is_some() {
+                (self.observer)(Progress::Finished(name));
+            }
+            Ok(outcome.map(|outcome| (name.clone(), outcome)))
         });
         // In order first, so that which error wins does not depend on the threads.
-        outcomes.collect::<Vec<_>>().into_iter().collect()
+        outcomes.collect::<Vec<_>>().into_iter().filter_map(Result::transpose).collect()
     }
+}
 
-    fn conclude(&self, survey: &Survey, outcomes: &Outcomes, previous: &Manifest) -> (Report, Manifest) {
-        let mut report = Report { denies_warnings: self.denies_warnings, ..Report::default() };
-        let mut manifest = Manifest::default();
-        for (name, Outcome { record, reason }) in outcomes {
-            let status = match (&record.entry, reason) {
-                (None, _) => SceneStatus::Failed,
-                (_, Some(_)) => SceneStatus::Baked,
-                (_, None) => SceneStatus::Fresh,
-            };
-            // A scene that fails keeps its last good output.
-            let entry = record.entry.as_ref().or(previous.scene(name));
-            let sections = entry.iter().flat_map(|entry| &entry.sections);
-            let entities = sections.map(|section| u64::from(section.entities)).sum();
-            report.scenes.push(SceneReport { name: name.clone(), status, reason: reason.clone(), entities });
-            manifest.scenes.extend(entry.cloned());
-        }
-        if !survey.is_complete {
-            let unseen = previous.scenes.iter().filter(|scene| !survey.scenes.contains_key(&scene.name));
-            manifest.scenes.extend(unseen.cloned());
-            manifest.scenes.sort_by(|a, b| a.name.cmp(&b.name));
-        }
-        let records = outcomes.values().map(|outcome| &outcome.record);
-        report.diagnostics = self.present(survey, records.clone().map(|record| &record.diagnostics[..]));
-        report.inputs = self.input_paths(records.map(|record| &record.inputs), survey);
-        report.output_bytes = manifest.file_bytes();
-        report.deduplicated_bytes = manifest.blob_bytes().1;
-        (report, manifest)
-    }
-
-    fn input_paths<'i>(&self, scenes: impl Iterator<Item = &'i Inputs>, survey: &'i Survey) -> Vec<PathBuf> {
-        let folder = self.folder().ok();
-        let mut paths: BTreeSet<PathBuf> =
-            survey.settings_file.iter().map(|path| self.root.join(path.as_str())).collect();
-        for (path, input) in scenes.chain([&survey.declared_from]).flat_map(Inputs::iter) {
-            // A build system will not forgive an accent that is encoded otherwise than on the disk.
-            let real = folder
-                .as_ref()
-                .filter(|_| !path.as_str().is_ascii())
-                .and_then(|folder| folder.true_spelling(path).ok());
-            let full = self.root.join(real.as_ref().unwrap_or(path).as_str());
-            // A file that appears changes the time of the nearest folder that is there.
-            paths.extend(
-                full.ancestors().find(|ancestor| input != Input::Missing || ancestor.exists()).map(Path::to_owned),
-            );
-        }
-        paths.into_iter().collect()
-    }
+fn save_cache(cache: &Cache, folder: &Path) -> Result<(), Box<Diagnostic>> {
+    cache.save(folder).map_err(|cause| {
+        let message = format!("cannot save the cache, so the next bake will be slow: {cause}");
+        Diagnostic::warning(code::CACHE_NOT_SAVED, message, Place::whole_file(&folder.to_string_lossy())).into()
+    })
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bincode::{Decode, Encode};
-use subscene_schema::image::{Hash, SceneEntry, Sealed, encode};
+use subscene_schema::image::{FORMAT_VERSION, Hash, SceneEntry, Sealed, decode, encode};
 
 use crate::diagnostic::Diagnostic;
 use crate::pipeline::Baked;
@@ -38,12 +38,11 @@ pub struct Record {
 }
 
 fn file_hashes(entry: Option<&SceneEntry>, folder: &OutputFolder, fingerprints: &Fingerprints) -> Vec<Option<Hash>> {
-    let hash = |path: PathBuf| fingerprints.hash(&path, &path.metadata().ok()?);
-    entry.into_iter().flat_map(SceneEntry::files).map(|(name, _)| hash(folder.path(&name))).collect()
+    entry.into_iter().flat_map(SceneEntry::files).map(|(name, _)| folder.digest(&name, fingerprints)).collect()
 }
 
 impl Record {
-    pub fn new(Baked { output, diagnostics, inputs }: Baked<SceneEntry>) -> Self {
+    pub fn new(Baked { output, diagnostics, inputs, .. }: Baked<SceneEntry>) -> Self {
         Self { inputs, entry: output, diagnostics, files: Vec::new() }
     }
 
@@ -52,33 +51,33 @@ impl Record {
         self.files = file_hashes(self.entry.as_ref(), folder, fingerprints);
     }
 
-    /// Why baking again could give something else, if it could. `published` is what the manifest says of the scene.
-    pub fn staleness(
-        &self,
-        sources: &Sources<'_>,
-        scene: &SceneFile<'_>,
-        folder: &OutputFolder,
-        published: Option<&SceneEntry>,
-    ) -> Option<String> {
+    /// Why baking again could give something else, if it could.
+    pub fn staleness(&self, sources: &Sources<'_>, scene: &SceneFile<'_>) -> Option<String> {
         // Why a file cannot be read may change while it stays unreadable.
         let lacked_a_file = self.entry.is_none() && self.inputs.iter().any(|(_, input)| input == Input::Missing);
-        let output_differs = || {
-            self.entry.as_ref().is_some_and(|entry| Some(entry) != published)
-                || self.files.contains(&None)
-                || self.files != file_hashes(self.entry.as_ref(), folder, sources.fingerprints)
-        };
-        let changed = sources
-            .first_change(&self.inputs, Some(scene))
-            .or_else(|| lacked_a_file.then(|| "it failed for want of a file".into()));
-        changed.or_else(|| output_differs().then(|| "its output is missing or has been changed".into()))
+        let change = sources.first_change(&self.inputs, Some(scene));
+        change.or_else(|| lacked_a_file.then(|| "it failed for want of a file".into()))
+    }
+
+    /// Whether the output is as this bake left it. `published` is what the manifest says of the scene.
+    pub fn is_intact(
+        &self,
+        folder: &OutputFolder,
+        fingerprints: &Fingerprints,
+        published: Option<&SceneEntry>,
+    ) -> bool {
+        self.entry.as_ref().is_none_or(|entry| Some(entry) == published)
+            && !self.files.contains(&None)
+            && self.files == file_hashes(self.entry.as_ref(), folder, fingerprints)
     }
 }
 
 impl Cache {
     /// An empty cache, if there is none or it is damaged.
     pub fn load(folder: &Path) -> Self {
-        let sealed = std::fs::read(folder.join(FILE)).ok().and_then(|bytes| Sealed::open(MAGIC, &bytes).ok());
-        sealed.map_or_else(Self::default, |sealed| sealed.record)
+        let bytes = std::fs::read(folder.join(FILE)).unwrap_or_default();
+        let sealed = Sealed::open(MAGIC, &bytes).ok().filter(|sealed| sealed.version == FORMAT_VERSION);
+        sealed.and_then(|sealed| decode(sealed.body).ok()).unwrap_or_default()
     }
 
     /// It is checksummed, so it needs no flush: half of it is none of it.

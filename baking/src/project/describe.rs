@@ -3,8 +3,9 @@
 use super::Project;
 use crate::describe::{self, ComponentListing};
 use crate::diagnostic::Level;
+use crate::pipeline::Baked;
 use crate::plugin::Registry;
-use crate::read::SceneFile;
+use crate::read::{Inputs, SceneFile};
 use crate::report::Error;
 
 impl Project {
@@ -30,9 +31,14 @@ impl Project {
     /// For one object, as text: where each value came from, each baker that ran and what it asked for, and the result.
     pub fn explain(&self, scene: &str, path: &str) -> Result<String, Error> {
         self.open(|pipeline, survey| {
-            let baked = pipeline.run(SceneFile::new(survey.scene(scene)?), &mut None, |scene, log| {
-                describe::explain(&scene, pipeline.registry, path, &|file| self.locate(file), log).map(Some)
-            })?;
+            let file = survey.scene(scene)?;
+            let mut inputs = Inputs::default();
+            let baked = match pipeline.read(SceneFile::new(file), &mut inputs) {
+                Ok(text) => pipeline.run_whole(file, text, inputs, |scene, log| {
+                    describe::explain(scene, pipeline.registry, path, &|file| self.locate(file), log).map(Some)
+                })?,
+                Err(error) => Baked::failed(vec![*error], inputs),
+            };
             baked.output.ok_or_else(|| Error::Content(self.present(&survey, [&baked.diagnostics[..]])))
         })
     }

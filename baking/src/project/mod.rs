@@ -4,7 +4,9 @@ mod build;
 mod cache;
 mod depfile;
 mod describe;
+mod memory;
 mod open;
+mod outcome;
 mod present;
 mod session;
 mod survey;
@@ -147,7 +149,7 @@ impl Project {
 
     /// Bakes each scene whose inputs have changed into `out`. A scene that fails keeps its last good output, and the others still bake.
     pub fn build(&self, out: impl AsRef<Path>) -> Result<Report, Error> {
-        self.build_with(out.as_ref(), &mut Default::default())
+        Ok(self.build_with(out.as_ref(), &mut Default::default(), &|| false)?.report)
     }
 
     /// Gives the diagnostics that [`build`](Self::build) would, and writes nothing.

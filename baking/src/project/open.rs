@@ -1,16 +1,18 @@
 //! What every use of a project starts with: its threads, a survey of its folder, its declarations and its settings.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::Project;
-use super::session::Memory;
+use super::memory::Memory;
 use super::survey::Survey;
 use crate::diagnostic::code;
 use crate::limits;
 use crate::log::{Log, Scopes};
+use crate::path::SourcePath;
 use crate::pipeline::Pipeline;
 use crate::plugin::Registry;
-use crate::read::{Fingerprints, Sources};
+use crate::read::{Fingerprints, Sources, Store};
 use crate::reader::Environment;
 use crate::report::Error;
 use crate::settings::Settings;
@@ -42,7 +44,8 @@ impl Project {
             .map_err(|error| Error::Threads(error.to_string()))?;
         threads.install(|| {
             let mut survey = self.survey(memory)?;
-            self.forget_what_has_changed(memory, &survey, fingerprints)?;
+            let changed = self.changed_files(&memory.store, fingerprints)?;
+            memory.forget_outdated(&changed, &survey);
             if let Some(name) = &self.only_scene {
                 survey.narrow_to(name)?;
             }
@@ -56,6 +59,7 @@ impl Project {
             registry.catalog.finish(&environment.sources, &survey.declarations, &mut log);
             // Before the settings are read, as those change no scene's output.
             survey.declared_from = log.inputs.clone();
+            memory.set_declared_from(&survey.declared_from);
             if let Some(path) = &survey.settings_file {
                 survey.settings =
                     Settings::read(&environment.sources, path, &survey.files, &self.warning_codes(), &mut log);
@@ -79,20 +83,15 @@ impl Project {
         }
     }
 
-    fn forget_what_has_changed(
-        &self,
-        memory: &mut Memory,
-        survey: &Survey,
-        fingerprints: &Fingerprints,
-    ) -> Result<(), Error> {
-        let sources = Sources { folder: self.folder()?, fingerprints, store: &memory.store };
-        let has_changed = sources.first_change(&memory.store.inputs(), None).is_some();
-        drop(sources);
-        if has_changed || memory.declarations != survey.declarations {
-            memory.forget_shared();
-            memory.declarations.clone_from(&survey.declarations);
+    fn changed_files(&self, store: &Store, fingerprints: &Fingerprints) -> Result<BTreeSet<SourcePath>, Error> {
+        let sources = Sources { folder: self.folder()?, fingerprints, store };
+        let mut changed = BTreeSet::new();
+        for (path, input) in store.inputs().iter() {
+            if sources.has_changed(path, input) {
+                changed.insert(path.clone());
+            }
         }
-        Ok(())
+        Ok(changed)
     }
 
     /// Subscene's own, and the plugins'.

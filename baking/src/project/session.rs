@@ -1,84 +1,101 @@
 //! [`Session`]: baking one project again and again, with its work kept in memory.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use super::Project;
-use crate::path::SourcePath;
-use crate::pipeline::Kept;
-use crate::read::Store;
-use crate::reader::Memos;
+use super::build::Built;
+use super::cache::Cache;
+use super::memory::Memory;
+use crate::incremental;
+use crate::publish::{Destination, open_scenes};
+use crate::read::{Fingerprints, SceneFile};
 use crate::report::{Error, Report};
+use crate::write::Output;
 
-/// How much scene text is kept parsed. Its nodes and its bakers' actions take about seven times as much.
-const KEPT_TEXT_BYTES: usize = 48 << 20;
-
-/// What `bake watch` bakes with. After an edit to a scene file, its unchanged top-level objects are not parsed again and
-/// their bakers do not run; nor are models imported again. The output is that of a clean bake.
+/// What `bake watch` bakes with. An edit redoes only the objects that it touches, and the output is that of a clean bake.
+///
+/// ```no_run
+/// # use subscene_baking::Project;
+/// # fn a_file_has_changed() -> bool { false }
+/// let mut session = Project::new("scenes").session("baked");
+/// loop {
+///     let report = session.build()?;
+///     println!("{} errors and warnings", report.diagnostics.len());
+///     while !a_file_has_changed() {
+///         session.prepare(a_file_has_changed);
+///         std::thread::sleep(std::time::Duration::from_millis(20));
+///     }
+/// }
+/// # Ok::<(), subscene_baking::Error>(())
+/// ```
 pub struct Session {
     project: Project,
     out: PathBuf,
     memory: Memory,
 }
 
-#[derive(Default)]
-pub(super) struct Memory {
-    pub store: Store,
-    /// They hold for as long as the store does.
-    pub memos: Memos,
-    /// Those of the last survey.
-    pub essential_files: Vec<SourcePath>,
-    pub declarations: Vec<SourcePath>,
-    /// The most recently baked last. `None` keeps nothing.
-    scenes: Option<Mutex<Vec<Kept>>>,
-}
-
-impl Memory {
-    pub fn is_session(&self) -> bool {
-        self.scenes.is_some()
-    }
-
-    /// Forgets all that depends on any file but a scene's own.
-    pub fn forget_shared(&mut self) {
-        self.store = Store::default();
-        self.memos = Memos::default();
-        let scenes = self.scenes.iter_mut().flat_map(|scenes| scenes.get_mut().unwrap_or_else(PoisonError::into_inner));
-        for kept in scenes {
-            kept.recording = None;
-        }
-    }
-
-    /// Lends what is kept of a scene.
-    pub fn with_scene<T>(&self, path: &SourcePath, bake: impl FnOnce(&mut Option<Kept>) -> T) -> T {
-        let Some(scenes) = &self.scenes else { return bake(&mut None) };
-        let lock = || scenes.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut kept = lock().extract_if(.., |kept| kept.document.path == *path).next();
-        let baked = bake(&mut kept);
-        let mut scenes = lock();
-        scenes.extend(kept);
-        while scenes.len() > 1 && scenes.iter().map(|kept| kept.document.text_len()).sum::<usize>() > KEPT_TEXT_BYTES {
-            scenes.remove(0);
-        }
-        baked
-    }
-}
-
 impl Project {
     /// Starts a session that bakes into `out`.
     pub fn session(self, out: impl Into<PathBuf>) -> Session {
-        Session {
-            project: self,
-            out: out.into(),
-            memory: Memory { scenes: Some(Mutex::default()), ..Memory::default() },
-        }
+        Session { project: self, out: out.into(), memory: Memory::for_session() }
     }
 }
 
 impl Session {
-    /// Does what [`Project::build`] does. The output folder is locked only meanwhile, and files are flushed to
-    /// the disk after they are published, not before. If a scene or a declarations file has gone since the last call, this first
-    /// waits up to a second for it to come back, as it does when an editor saves.
+    /// Does what [`Project::build`] does, with these differences:
+    /// - The scenes that a live-linked game has open are baked and published first.
+    /// - Files are flushed to the disk after they are published, not before.
+    /// - If a scene or a declarations file has gone since the last call, this first waits up to a second for it to come back, as
+    ///   it does when an editor saves.
+    ///
+    /// The output folder is locked only meanwhile.
     pub fn build(&mut self) -> Result<Report, Error> {
-        self.project.build_with(&self.out, &mut self.memory).inspect(|_| self.project.force = false)
+        Ok(self.run(&|| false)?.report)
+    }
+
+    /// The same as [`build`](Self::build), but while a game has scenes open, it puts off the others once `is_interrupted` says
+    /// that there is a newer edit. It then returns `None`. Build again: the next report covers the work of both.
+    pub fn build_unless(&mut self, is_interrupted: impl Fn() -> bool + Sync) -> Result<Option<Report>, Error> {
+        let built = self.run(&is_interrupted)?;
+        Ok(built.is_finished.then_some(built.report))
+    }
+
+    fn run(&mut self, is_interrupted: &(dyn Fn() -> bool + Sync)) -> Result<Built, Error> {
+        let built = self.project.build_with(&self.out, &mut self.memory, is_interrupted)?;
+        self.project.force = false;
+        Ok(built)
+    }
+
+    /// Bakes into memory the scenes that builds have found fresh, so that the first edit to one is as quick as any other.
+    ///
+    /// Call it when idle. It writes nothing, stops between scenes once `is_interrupted`, and costs next to nothing once it is
+    /// done. It takes the scenes that a game has open, and then as many others as fit in 128 MiB of text.
+    pub fn prepare(&mut self, is_interrupted: impl Fn() -> bool + Sync) {
+        let Self { project, out, memory } = self;
+        memory.open_scenes = open_scenes(out);
+        if memory.is_prepared() {
+            return;
+        }
+        let cache = project.cache_folder(out).as_deref().map(Cache::load).unwrap_or_default();
+        let fingerprints = Fingerprints::new(cache.fingerprints);
+        let is_done = project.open_with(memory, &fingerprints, |pipeline, survey, memory| {
+            let mut scenes = Vec::from_iter(&survey.scenes);
+            scenes.sort_by_key(|(name, _)| !memory.open_scenes.contains(name));
+            for (name, path) in scenes.into_iter().filter(|(name, _)| !memory.has_scene(name)) {
+                if is_interrupted() {
+                    return Ok(false);
+                }
+                let size = pipeline.environment.sources.folder.size(path);
+                if memory.open_scenes.contains(name) || size.is_some_and(|size| memory.has_room_for(size)) {
+                    let output = Output { name, destination: &Destination::Nowhere, intact: None };
+                    memory.with_scene(name, |kept| incremental::bake(pipeline, SceneFile::new(path), kept, output))?;
+                }
+            }
+            Ok(true)
+        });
+        // Whatever is wrong with the project, the next build reports it.
+        if is_done.unwrap_or(true) {
+            memory.set_prepared();
+        }
     }
 }

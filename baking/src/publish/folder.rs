@@ -1,35 +1,36 @@
 //! The output folder. At every moment, even across a crash, its manifest names a whole set of whole files.
 //!
 //! Files are named by their content and never rewritten, because a game may have them mapped. Each is written under a
-//! temporary name, flushed and renamed; the manifest is replaced last, and only then are superseded files moved aside.
+//! temporary name and renamed. Once all are flushed, the manifest is replaced, and only then are superseded files moved aside.
 //! [`OutputFolder::flushing_late`] gives up the part of that which guards against a loss of power.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 
-use subscene_schema::image::{MANIFEST_FILE, Manifest};
+use subscene_schema::image::{Hash, LOCK_FILE, MANIFEST_FILE, Manifest, SceneEntry};
 
-use super::files;
+use super::flusher::Flusher;
 use super::retire::{self, CONTENT_FOLDERS};
+use super::{digest, files};
+use crate::read::Fingerprints;
 use crate::report::Error;
 
 const TEMPORARY_FOLDER: &str = ".tmp";
 const TEMPORARY_PREFIX: &str = "bake-";
-/// How many files may wait, open, to be flushed.
-const MOST_UNFLUSHED: usize = 32;
 
 pub struct OutputFolder {
     root: PathBuf,
     /// The manifest as this bake found it, or why it could not be read. It is empty if there was none.
     published: Result<Manifest, String>,
-    /// The files that this bake has put, or is putting.
-    claimed: Mutex<HashSet<String>>,
-    /// `None` if each file is flushed as it is written.
-    unflushed: Option<Mutex<Vec<(PathBuf, File)>>>,
+    /// The manifest that [`publish_early`](Self::publish_early) last wrote.
+    interim: Mutex<Option<Manifest>>,
+    /// The files that this bake has put, or is putting; each with whether it is written, which is locked while it is being.
+    claimed: Mutex<HashMap<String, Arc<Mutex<bool>>>>,
+    flusher: Flusher,
     temporaries: AtomicU32,
     pruned: Once,
     _lock: File,
@@ -71,7 +72,7 @@ impl OutputFolder {
     /// Takes the folder for this bake alone. If another has it, calls `waiting`, and waits.
     pub fn lock(root: &Path, waiting: impl FnOnce()) -> Result<Self, Error> {
         fs::create_dir_all(root).map_err(failed(root))?;
-        let path = root.join(".lock");
+        let path = root.join(LOCK_FILE);
         let lock = take_lock(&path, waiting).map_err(failed(&path))?;
         // Whatever is there was left by a bake that was killed.
         for entry in fs::read_dir(root.join(TEMPORARY_FOLDER)).into_iter().flatten().flatten() {
@@ -82,8 +83,9 @@ impl OutputFolder {
         Ok(Self {
             root: root.into(),
             published: read_manifest(&root.join(MANIFEST_FILE)),
+            interim: Mutex::default(),
             claimed: Mutex::default(),
-            unflushed: None,
+            flusher: Flusher::default(),
             temporaries: AtomicU32::new(0),
             pruned: Once::new(),
             _lock: lock,
@@ -92,28 +94,22 @@ impl OutputFolder {
 
     /// Flushes just after the manifest is replaced, so that a running game does not wait for the disk. If the power fails
     /// in between, the cache has not been saved, so the next bake compares those files and mends them.
-    pub fn flushing_late(self) -> Self {
-        Self { unflushed: Some(Mutex::default()), ..self }
+    pub fn flushing_late(mut self) -> Self {
+        self.flusher.is_late = true;
+        self
     }
 
-    fn flush(&self, path: &Path, file: &File) -> io::Result<()> {
-        let unflushed = self.unflushed.as_ref().map(|all| all.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some(mut all) = unflushed.filter(|all| all.len() < MOST_UNFLUSHED) {
-            all.push((path.into(), file.try_clone()?));
-            return Ok(());
-        }
-        files::flush(file)
-    }
-
-    /// Makes the renames reach the disk.
-    fn flush_names(&self) {
+    /// Makes the files that were put, and their names, reach the disk.
+    fn flush(&self) -> Result<(), Error> {
+        self.flusher.finish()?;
         if self.claimed.lock().unwrap_or_else(PoisonError::into_inner).is_empty() {
-            return;
+            return Ok(());
         }
         for (folder, _) in CONTENT_FOLDERS {
             // Windows cannot open a folder as a file, and has no need to.
             let _ = File::open(self.root.join(folder)).and_then(|folder| folder.sync_all());
         }
+        Ok(())
     }
 
     /// The manifest as this bake found it.
@@ -130,13 +126,22 @@ impl OutputFolder {
         self.root.join(name)
     }
 
+    /// Something that differs if a file's contents do. `None` if the file is missing, or is known to be damaged.
+    pub fn digest(&self, name: &str, fingerprints: &Fingerprints) -> Option<Hash> {
+        digest::of_file(name, &self.path(name), fingerprints)
+    }
+
     /// Writes a file that is named by its contents. Returns false if this bake has put it already.
     pub fn put(&self, name: &str, parts: &[&[u8]]) -> Result<bool, Error> {
-        let is_new = self.claimed.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
-        if is_new {
-            self.replace(&self.path(name), parts, true)?;
+        let claim = self.claimed.lock().unwrap_or_else(PoisonError::into_inner).entry(name.into()).or_default().clone();
+        // If another scene is writing the same file, this one waits, as it may be published as soon as it is done.
+        let mut is_written = claim.lock().unwrap_or_else(PoisonError::into_inner);
+        if *is_written {
+            return Ok(false);
         }
-        Ok(is_new)
+        self.replace(&self.path(name), parts, true)?;
+        *is_written = true;
+        Ok(true)
     }
 
     /// Gives `path` these contents, unless it has them already.
@@ -188,20 +193,43 @@ impl OutputFolder {
         if read_only {
             files::make_read_only(&file)?;
         }
-        self.flush(path, &file)
+        // The manifest replaces a good one, so it must be whole before it has its name.
+        if read_only || self.flusher.is_late { self.flusher.add(path, &file) } else { files::flush(&file) }
     }
 
-    /// Makes `manifest` the current one, and retires the files that it does not name.
-    pub fn publish(&self, manifest: &Manifest) -> Result<(), Error> {
-        if self.unflushed.is_none() {
-            self.flush_names();
+    fn replace_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
+        if !self.flusher.is_late {
+            self.flush()?;
         }
-        self.replace(&self.path(MANIFEST_FILE), &[&manifest.to_bytes()], false)?;
-        if let Some(unflushed) = &self.unflushed {
-            for (path, file) in unflushed.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
-                files::flush(&file).map_err(failed(&path))?;
+        self.replace(&self.path(MANIFEST_FILE), &[&manifest.to_bytes()], false)
+    }
+
+    /// Lets games have these scenes, whose files have been put, while the others stay as they were.
+    ///
+    /// Any thread can call it, any number of times, while others put files. It writes only the manifest, and leaves retiring
+    /// and late flushing to [`publish`](Self::publish), which must follow.
+    pub fn publish_early<'s>(&self, scenes: impl IntoIterator<Item = &'s SceneEntry>) -> Result<(), Error> {
+        // With no list of the other scenes, a manifest would say that they are gone.
+        let Ok(published) = &self.published else { return Ok(()) };
+        let mut interim = self.interim.lock().unwrap_or_else(PoisonError::into_inner);
+        let manifest = interim.get_or_insert_with(|| published.clone());
+        let mut has_changed = false;
+        for scene in scenes {
+            match manifest.scenes.binary_search_by(|listed| listed.name.cmp(&scene.name)) {
+                Ok(position) if manifest.scenes[position] == *scene => continue,
+                Ok(position) => manifest.scenes[position] = scene.clone(),
+                Err(position) => manifest.scenes.insert(position, scene.clone()),
             }
-            self.flush_names();
+            has_changed = true;
+        }
+        if has_changed { self.replace_manifest(manifest) } else { Ok(()) }
+    }
+
+    /// Makes `manifest` the current one, and retires the files that it does not name. Nothing may be put meanwhile.
+    pub fn publish(&self, manifest: &Manifest) -> Result<(), Error> {
+        self.replace_manifest(manifest)?;
+        if self.flusher.is_late {
+            self.flush()?;
         }
 
         let current = manifest.scenes.iter().flat_map(|scene| scene.files()).map(|(name, _)| name).collect();
@@ -212,5 +240,50 @@ impl OutputFolder {
             let _ = fs::remove_dir(self.root.join(folder));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use subscene_runtime::scene::Library;
+
+    use super::*;
+
+    /// Bakes the scenes `a`, `b` and `c`, which differ from each other and from those of any other `version`.
+    fn bake(version: u32) -> (tempfile::TempDir, Manifest) {
+        let out = tempfile::tempdir().unwrap();
+        let files = ["a", "b", "c"].map(|name| {
+            (
+                format!("{name}.subscene.ron"),
+                format!("Subscene(objects: [(name: \"{name}{version}\", usage: [Dynamic])])"),
+            )
+        });
+        let project = crate::Project::in_memory(files.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+        assert!(!project.build(&out).unwrap().has_errors());
+        let manifest = read_manifest(&out.path().join(MANIFEST_FILE)).unwrap();
+        (out, manifest)
+    }
+
+    #[test]
+    fn each_early_manifest_names_whole_files_and_keeps_the_other_scenes() {
+        let (out, mut expected) = bake(1);
+        let (elsewhere, new) = bake(2);
+        let folder = OutputFolder::lock(out.path(), || ()).unwrap().flushing_late();
+        for (name, _) in new.scenes.iter().flat_map(SceneEntry::files) {
+            folder.put(&name, &[&fs::read(elsewhere.path().join(&name)).unwrap()]).unwrap();
+        }
+        let assert_published = |expected: &Manifest| {
+            let library = Library::open(&out).unwrap();
+            assert!(library.manifest() == expected);
+            assert!(library.verify().is_empty());
+        };
+        for position in [2, 0] {
+            folder.publish_early([&new.scenes[position]]).unwrap();
+            expected.scenes[position] = new.scenes[position].clone();
+            assert_published(&expected);
+        }
+        folder.publish(&new).unwrap();
+        assert_published(&new);
+        assert_eq!(fs::read_dir(out.path().join("images")).unwrap().count(), 3);
     }
 }

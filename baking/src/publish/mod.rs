@@ -1,7 +1,10 @@
 //! Where baked files go.
 
+mod digest;
 mod files;
+mod flusher;
 mod folder;
+mod live;
 mod merge;
 mod retire;
 
@@ -9,6 +12,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 pub use folder::{OutputFolder, is_baked_file};
+pub use live::open_scenes;
 pub use merge::merge;
 
 use crate::read::Fingerprints;
@@ -18,7 +22,7 @@ pub enum Destination<'f> {
     /// For `check`.
     Nowhere,
     Memory(Mutex<HashMap<String, Vec<u8>>>),
-    /// With where to note the hash of each file.
+    /// With where to note the digest of each file.
     Folder(&'f OutputFolder, &'f Fingerprints),
 }
 
@@ -32,12 +36,10 @@ impl Destination<'_> {
             }
             Self::Folder(folder, fingerprints) => {
                 let path = folder.path(name);
-                let hash =
-                    || parts.iter().fold(&mut blake3::Hasher::new(), |hasher, part| hasher.update(part)).finalize();
                 // Writing mostly waits for the disk.
-                let (is_new, hash) = rayon::join(|| folder.put(name, parts), hash);
+                let (is_new, digest) = rayon::join(|| folder.put(name, parts), || digest::of_parts(name, parts));
                 if is_new? && let Ok(metadata) = path.metadata() {
-                    fingerprints.vouch(&path, &metadata, hash.into());
+                    fingerprints.vouch(&path, &metadata, digest);
                 }
             }
         }

@@ -186,6 +186,13 @@ impl<'p> Folder<'p> {
         if metadata.is_file() { Ok(Found::OnDisk(real, metadata)) } else { Err(not_a_file()) }
     }
 
+    pub fn size(&self, path: &SourcePath) -> Option<u64> {
+        match self.locate(path).ok()? {
+            Found::OnDisk(_, metadata) => Some(metadata.len()),
+            Found::InMemory(bytes) => Some(bytes.len() as u64),
+        }
+    }
+
     /// The name that a text file starts with, judged from its first few kilobytes.
     pub fn first_word(&self, path: &SourcePath) -> Option<String> {
         let mut head = Vec::new();
@@ -203,6 +210,7 @@ impl<'p> Folder<'p> {
         path: &SourcePath,
         limit: u64,
         fingerprints: &Fingerprints,
+        hash: fn(&[u8]) -> Hash,
     ) -> Result<(Vec<u8>, Hash), Unreadable> {
         let found = self.locate(path)?;
         let bytes = match &found {
@@ -213,7 +221,7 @@ impl<'p> Folder<'p> {
             let message = format!("`{path}` is a Git LFS pointer, and not the file itself");
             return Err(Unreadable::new(message, "run `git lfs pull`"));
         }
-        let hash = blake3::hash(&bytes).into();
+        let hash = hash(&bytes);
         if let Found::OnDisk(real, metadata) = &found {
             fingerprints.learn(real, metadata, hash);
         }

@@ -1,13 +1,13 @@
 //! The record of what a bake has looked at.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use subscene_schema::image::Hash;
 
 use crate::path::SourcePath;
 
 /// What was learned about a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, bincode::Encode, bincode::Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, std::hash::Hash, bincode::Encode, bincode::Decode)]
 pub enum Input {
     /// It is not there, or may not be read.
     Missing,
@@ -33,6 +33,18 @@ impl Inputs {
         for (path, input) in other.iter() {
             self.record(path, input);
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn has_any_of(&self, paths: &BTreeSet<SourcePath>) -> bool {
+        self.0.keys().any(|path| paths.contains(path))
+    }
+
+    pub fn forget(&mut self, path: &SourcePath) {
+        self.0.remove(path);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&SourcePath, Input)> {

@@ -11,3 +11,12 @@ pub use fingerprints::{Fingerprints, Table};
 pub use folder::{Folder, Unreadable};
 pub use inputs::{Input, Inputs};
 pub use sources::{Parsed, SceneFile, Sources, Store};
+
+/// Hashes on every thread, if there are enough bytes for that to pay.
+pub fn hash(bytes: &[u8]) -> subscene_schema::image::Hash {
+    const LEAST_BYTES_TO_SHARE: usize = 512 << 10;
+    if bytes.len() < LEAST_BYTES_TO_SHARE {
+        return blake3::hash(bytes).into();
+    }
+    blake3::Hasher::new().update_rayon(bytes).finalize().into()
+}

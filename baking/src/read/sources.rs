@@ -1,5 +1,6 @@
 //! One bake's view of the scenes folder, in which a file that several scenes use is read and parsed once.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use elsa::sync::FrozenMap;
@@ -30,6 +31,16 @@ impl Store {
     pub fn inputs(&self) -> MutexGuard<'_, Inputs> {
         self.inputs.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    /// Forgets these files, and those that were imported with their help.
+    pub fn forget(&mut self, changed: &BTreeSet<SourcePath>) {
+        self.files.as_mut().retain(|path, file| {
+            !changed.contains(path) && file.parsed.get().is_none_or(|parsed| !parsed.inputs.has_any_of(changed))
+        });
+        for path in changed {
+            self.inputs().forget(path);
+        }
+    }
 }
 
 type Content = Result<(Vec<u8>, Hash), Unreadable>;
@@ -56,11 +67,11 @@ impl<'a> SceneFile<'a> {
     }
 
     fn content(&self, sources: &Sources<'_>) -> &Content {
-        self.content.get_or_init(|| sources.read(self.path))
+        self.content.get_or_init(|| sources.read(self.path, super::hash))
     }
 
     pub fn into_bytes(self, sources: &Sources<'_>, inputs: &mut Inputs) -> Result<Vec<u8>, Unreadable> {
-        let content = self.content.into_inner().unwrap_or_else(|| sources.read(self.path));
+        let content = self.content.into_inner().unwrap_or_else(|| sources.read(self.path, super::hash));
         inputs.record(self.path, input_of(&content));
         content.map(|(bytes, _)| bytes)
     }
@@ -82,24 +93,28 @@ impl Sources<'_> {
         self.store.files.get(path).unwrap_or_else(|| self.store.files.insert(path.clone(), Box::default()))
     }
 
-    fn read(&self, path: &SourcePath) -> Content {
+    fn read(&self, path: &SourcePath, hash: fn(&[u8]) -> Hash) -> Content {
         let limit = if path.strip_suffix(".ron").is_some() { limits::TEXT_BYTES } else { limits::FILE_BYTES };
-        self.folder.read(path, limit, self.fingerprints)
+        self.folder.read(path, limit, self.fingerprints, hash)
     }
 
     /// The first of these inputs that no longer holds, in words.
     pub fn first_change(&self, inputs: &Inputs, scene: Option<&SceneFile<'_>>) -> Option<String> {
-        for (path, input) in inputs.iter() {
-            let change = match (input, self.folder.locate(path)) {
-                (Input::Missing, Err(_)) | (Input::Present, Ok(_)) => continue,
-                (Input::Content(hash), Ok(found)) if self.hash_of(path, &found, scene) == Some(hash) => continue,
-                (Input::Missing, _) => "appeared",
-                (_, Err(_)) => "is gone",
-                _ => "changed",
-            };
-            return Some(format!("`{path}` {change}"));
+        inputs.iter().find_map(|(path, input)| Some(format!("`{path}` {}", self.change(path, input, scene)?)))
+    }
+
+    pub fn has_changed(&self, path: &SourcePath, input: Input) -> bool {
+        self.change(path, input, None).is_some()
+    }
+
+    fn change(&self, path: &SourcePath, input: Input, scene: Option<&SceneFile<'_>>) -> Option<&'static str> {
+        match (input, self.folder.locate(path)) {
+            (Input::Missing, Err(_)) | (Input::Present, Ok(_)) => None,
+            (Input::Content(hash), Ok(found)) if self.hash_of(path, &found, scene) == Some(hash) => None,
+            (Input::Missing, _) => Some("appeared"),
+            (_, Err(_)) => Some("is gone"),
+            _ => Some("changed"),
         }
-        None
     }
 
     fn hash_of(&self, path: &SourcePath, found: &Found<'_>, scene: Option<&SceneFile<'_>>) -> Option<Hash> {
@@ -115,7 +130,8 @@ impl Sources<'_> {
 
     pub fn bytes(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&[u8], Unreadable> {
         let content = self.file(path).content.get_or_init(|| {
-            let content = self.read(path);
+            // On this thread alone: while it waited for others, it could take up a job that wants this very file.
+            let content = self.read(path, |bytes| blake3::hash(bytes).into());
             self.store.inputs().record(path, input_of(&content));
             content
         });
@@ -148,7 +164,7 @@ impl Sources<'_> {
     pub fn ron(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&Parsed, Unreadable> {
         self.parsed(path, inputs, |bytes| match Document::read(path, bytes.into()) {
             Ok(document) => Parsed { document: Some(document), ..Parsed::default() },
-            Err(error) => Parsed { diagnostics: vec![*error], ..Parsed::default() },
+            Err(diagnostics) => Parsed { diagnostics, ..Parsed::default() },
         })
     }
 }

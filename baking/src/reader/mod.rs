@@ -3,6 +3,7 @@
 mod model;
 
 use std::any::{Any, TypeId};
+use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -17,6 +18,7 @@ pub use model::{Model, ModelImage, ModelMaterial, ModelPart, ModelTopology};
 use crate::diagnostic::{BakeError, Level, catch_panic, function_name};
 use crate::limits;
 use crate::log::{Log, Scopes};
+use crate::path::SourcePath;
 use crate::read::{Inputs, Sources, Unreadable};
 use crate::values::{Context, FileRef, Layer, deserialize};
 
@@ -48,7 +50,26 @@ pub(crate) struct Record {
 
 /// For each function, a map from its keys to a [`Memo`].
 #[derive(Default)]
-pub(crate) struct Memos(Mutex<HashMap<TypeId, Box<dyn Any + Send>>>);
+pub(crate) struct Memos(Mutex<HashMap<TypeId, Box<dyn MemoTable>>>);
+
+trait MemoTable: Any + Send {
+    fn forget(&mut self, changed: &BTreeSet<SourcePath>);
+}
+
+impl<K: Send + 'static, V: Send + Sync + 'static> MemoTable for HashMap<K, Memo<V>> {
+    fn forget(&mut self, changed: &BTreeSet<SourcePath>) {
+        self.retain(|_, memo| memo.get().is_some_and(|(_, record)| !record.inputs.has_any_of(changed)));
+    }
+}
+
+impl Memos {
+    /// Forgets each result that was made from one of these files.
+    pub fn forget(&mut self, changed: &BTreeSet<SourcePath>) {
+        for table in self.0.get_mut().unwrap_or_else(PoisonError::into_inner).values_mut() {
+            table.forget(changed);
+        }
+    }
+}
 
 type Memo<V> = Arc<OnceLock<(Result<Arc<V>, BakeError>, Record)>>;
 
@@ -155,7 +176,7 @@ impl<'s> Reader<'s> {
         let memo = {
             let mut all = self.environment.memos.0.lock().unwrap_or_else(PoisonError::into_inner);
             // The depth is part of the key so that a function which asks for itself hits the limit, not its own lock.
-            let by_key = all
+            let by_key: &mut dyn Any = &mut **all
                 .entry(TypeId::of::<(F, K, V)>())
                 .or_insert_with(|| Box::new(HashMap::<(K, usize), Memo<V>>::default()));
             let by_key: &mut HashMap<(K, usize), Memo<V>> = by_key.downcast_mut().expect("it is keyed by these types");

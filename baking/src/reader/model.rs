@@ -91,7 +91,8 @@ impl ModelPart {
     #[must_use]
     pub fn transformed(&self, matrix: Mat4) -> Self {
         let mut part = self.clone();
-        let for_normals = matrix.inverse().transpose();
+        // In double precision, as glam's inverse of floats differs between processors.
+        let for_normals = matrix.as_dmat4().inverse().transpose().as_mat4();
         for position in part.positions.iter_mut() {
             *position = matrix.transform_point3(*position);
         }

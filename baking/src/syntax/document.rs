@@ -1,54 +1,19 @@
-//! A parsed file: its text, and its values as a flat tree in prefix order.
+//! [`Document`]: a file's text and its tree.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::parse::{Tree, parse};
-use super::{syntax_error, text};
+use subscene_syntax::{Error, ErrorKind, Options, Tree};
+
+use super::{Syntax, text};
 use crate::diagnostic::{Diagnostic, Place};
+use crate::limits;
 use crate::path::SourcePath;
 
-#[derive(Clone, Copy)]
-pub struct Node {
-    pub start: u32,
-    pub end: u32,
-    /// The name of the field that this is the value of.
-    pub key_start: u32,
-    pub key_len: u16,
-    /// The name that it starts with, as in `Light` or `Health(..)`.
-    pub name_len: u16,
-    pub payload: Payload,
-}
+/// One more than are shown, so that the report can say that there are more.
+const MOST_ERRORS: usize = limits::DIAGNOSTICS + 1;
 
-/// Numbers are kept as bytes so that a node needs no 8-byte alignment. A container has the count of nodes below it.
-#[derive(Clone, Copy)]
-pub enum Payload {
-    Name,
-    Bool(bool),
-    Signed([u8; 8]),
-    Unsigned([u8; 8]),
-    Float([u8; 8]),
-    Text { skip: u32, len: u32 },
-    Escaped(u32),
-    BadEscape,
-    Tuple(u32),
-    Struct(u32),
-    List(u32),
-    Map(u32),
-}
-
-impl Node {
-    pub fn starting_at(start: u32) -> Self {
-        Self { start, end: start, key_start: start, key_len: 0, name_len: 0, payload: Payload::Name }
-    }
-
-    #[inline]
-    pub fn descendants(&self) -> u32 {
-        match self.payload {
-            Payload::Tuple(count) | Payload::Struct(count) | Payload::List(count) | Payload::Map(count) => count,
-            _ => 0,
-        }
-    }
-}
+static NEXT_SERIAL: AtomicUsize = AtomicUsize::new(0);
 
 /// Who wrote a document's text.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,20 +25,28 @@ pub enum Origin {
 
 pub struct Document {
     pub path: SourcePath,
-    pub(super) text: String,
     pub(super) tree: Tree,
+    /// The text of a document that has not been parsed, whose tree is empty.
+    unparsed: Option<String>,
     origin: Origin,
-    /// Empty until it has been read again after an edit.
-    pub(super) objects: Vec<super::reparse::ObjectSpan>,
+    /// Unlike an address, it is not used again once the document is dropped.
+    pub(super) serial: usize,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl Document {
-    pub fn read(path: &SourcePath, bytes: Vec<u8>) -> Result<Self, Box<Diagnostic>> {
-        Self::parse(path, Self::decode(path, bytes)?, Origin::Designer)
+    fn new(path: &SourcePath, tree: Tree, origin: Origin) -> Self {
+        let serial = NEXT_SERIAL.fetch_add(1, Ordering::Relaxed);
+        Self { path: path.clone(), tree, unparsed: None, origin, serial, line_starts: OnceLock::new() }
     }
 
-    pub(super) fn decode(path: &SourcePath, bytes: Vec<u8>) -> Result<String, Box<Diagnostic>> {
+    pub fn read(path: &SourcePath, bytes: Vec<u8>) -> Result<Self, Vec<Diagnostic>> {
+        let text = Self::decode(path, bytes).map_err(|error| vec![*error])?;
+        Self::parse(path, text, Origin::Designer)
+    }
+
+    /// A file's text, with `\n` at the end of each line.
+    pub fn decode(path: &SourcePath, bytes: Vec<u8>) -> Result<String, Box<Diagnostic>> {
         text::decode(bytes).map_err(|bad| {
             let end = bad.valid.len() as u32;
             let place = Self::unparsed(path, bad.valid, Origin::Designer).place(end, end);
@@ -81,43 +54,55 @@ impl Document {
         })
     }
 
-    pub(super) fn unparsed(path: &SourcePath, text: String, origin: Origin) -> Self {
-        Self {
-            path: path.clone(),
-            text,
-            tree: Tree { nodes: vec![], strings: vec![] },
-            origin,
-            objects: Vec::new(),
-            line_starts: OnceLock::new(),
-        }
+    /// A document that has places, and no values.
+    pub fn unparsed(path: &SourcePath, text: String, origin: Origin) -> Self {
+        Self { unparsed: Some(text), ..Self::new(path, Tree::parse(""), origin) }
     }
 
-    pub fn parse(path: &SourcePath, text: String, origin: Origin) -> Result<Self, Box<Diagnostic>> {
-        let mut document = Self::unparsed(path, text, origin);
-        let mut parsed = parse(&document.text);
-        if parsed.as_ref().is_err_and(|failure| matches!(failure.error, ron::Error::InvalidEscape(_))) {
-            let (masked, starts) = syntax_error::without_bad_escapes(&document.text);
-            parsed = parse(&masked);
-            for node in parsed.iter_mut().flat_map(|tree| &mut tree.nodes) {
-                if starts.binary_search(&node.start).is_ok() {
-                    node.payload = Payload::BadEscape;
-                }
-            }
+    /// If it fails, there is at least one error. They are in the order of the text.
+    pub fn parse(path: &SourcePath, text: String, origin: Origin) -> Result<Self, Vec<Diagnostic>> {
+        // A large text gets threads of its own, as many as the pool has. If the pool did the work, this thread would take up
+        // other jobs while it waited, and one of those might wait in turn for this very document.
+        let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
+        let options = Options::default().depth_limit(limits::SYNTAX_DEPTH).error_limit(MOST_ERRORS).threads(threads);
+        let document = Self::new(path, Tree::parse_with(text, options), origin);
+        let errors = document.tree.errors().iter().filter(|error| !document.may_be_windows_path(error));
+        let diagnostics: Vec<_> = errors.take(MOST_ERRORS).map(|error| document.diagnose(error)).collect();
+        if diagnostics.is_empty() { Ok(document) } else { Err(diagnostics) }
+    }
+
+    /// Only the code that reads a string knows whether it wants a path, so that code judges a `\` that starts no escape.
+    fn may_be_windows_path(&self, error: &Error) -> bool {
+        if error.kind != ErrorKind::BadEscape {
+            return false;
         }
-        document.tree = parsed.map_err(|failure| {
-            let error = syntax_error::explain(&document.text, &failure);
-            let place = document.place(error.span.start as u32, error.span.end as u32);
-            Diagnostic::error(error.message, place).help(error.help.map(String::from))
-        })?;
-        Ok(document)
+        let string = &self.text()[error.span.clone()];
+        string.starts_with('"') && !string.contains("\\\"")
+    }
+
+    fn diagnose(&self, error: &Error) -> Diagnostic {
+        let message = match error.kind {
+            ErrorKind::TooDeep => format!("{error}: the limit is {} levels of children", limits::OBJECT_DEPTH),
+            _ => error.to_string(),
+        };
+        let help = match error.kind {
+            ErrorKind::Empty => Some("a scene starts as `Subscene(objects: [])`, and a prefab as `Prefab()`"),
+            _ => error.help(),
+        };
+        let place = self.place(error.span.start as u32, error.span.end as u32);
+        Diagnostic::error(message, place).help(help.map(String::from))
     }
 
     pub fn root(&self) -> Syntax<'_> {
-        self.syntax(0)
+        Syntax::root_of(self)
     }
 
-    pub fn syntax(&self, index: u32) -> Syntax<'_> {
-        Syntax { document: self, index }
+    pub fn text(&self) -> &str {
+        self.unparsed.as_deref().unwrap_or(self.tree.text())
+    }
+
+    pub fn into_text(self) -> String {
+        self.unparsed.unwrap_or_else(|| self.tree.into_text())
     }
 
     /// Whether a plugin wrote it, and not a designer.
@@ -126,7 +111,7 @@ impl Document {
     }
 
     pub fn mentions(&self, word: &str) -> bool {
-        self.text.contains(word)
+        self.text().contains(word)
     }
 
     pub fn is_generated(&self) -> bool {
@@ -139,7 +124,7 @@ impl Document {
         if self.origin != Origin::Designer {
             return Place::whole_file(self.path.as_str());
         }
-        let text = &self.text;
+        let text = self.text();
         let starts = self
             .line_starts
             .get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect());
@@ -156,95 +141,5 @@ impl Document {
         let after = text.floor_char_boundary(line_end.min(within + CONTEXT));
         let excerpt = Some([before..start, start..within, within..after].map(|range| text[range].to_owned()));
         Place { file: self.path.to_string(), line: line as u32, column, end_line: end_line as u32, end_column, excerpt }
-    }
-}
-
-/// What kind of value something is. A name, a tuple or a struct may have a [`Syntax::name`].
-#[derive(Clone, Copy, PartialEq)]
-pub enum Shape<'s> {
-    Name,
-    Bool(bool),
-    Integer(i128),
-    Float(f64),
-    Text(&'s str),
-    /// A string with a `\` that starts no escape. It is no text, but may be a path.
-    BadEscape,
-    Tuple,
-    Struct,
-    List,
-    Map,
-}
-
-/// One value in a document.
-#[derive(Clone, Copy)]
-pub struct Syntax<'s> {
-    pub document: &'s Document,
-    pub index: u32,
-}
-
-impl<'s> Syntax<'s> {
-    #[inline]
-    pub fn node(self) -> &'s Node {
-        &self.document.tree.nodes[self.index as usize]
-    }
-
-    #[inline]
-    fn text(self, start: u32, len: u32) -> &'s str {
-        self.document.text.get(start as usize..(start + len) as usize).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    pub fn shape(self) -> Shape<'s> {
-        match self.node().payload {
-            Payload::Name => Shape::Name,
-            Payload::Bool(value) => Shape::Bool(value),
-            Payload::Signed(bytes) => Shape::Integer(i64::from_le_bytes(bytes).into()),
-            Payload::Unsigned(bytes) => Shape::Integer(u64::from_le_bytes(bytes).into()),
-            Payload::Float(bytes) => Shape::Float(f64::from_le_bytes(bytes)),
-            Payload::Text { skip, len } => Shape::Text(self.text(self.node().start + skip, len)),
-            Payload::Escaped(index) => Shape::Text(&self.document.tree.strings[index as usize]),
-            Payload::BadEscape => Shape::BadEscape,
-            Payload::Tuple(_) => Shape::Tuple,
-            Payload::Struct(_) => Shape::Struct,
-            Payload::List(_) => Shape::List,
-            Payload::Map(_) => Shape::Map,
-        }
-    }
-
-    /// The name that the value starts with, or nothing.
-    #[inline]
-    pub fn name(self) -> &'s str {
-        if self.node().name_len == 0 {
-            return "";
-        }
-        let name = self.text(self.node().start, self.node().name_len.into());
-        name.strip_prefix("r#").unwrap_or(name)
-    }
-
-    /// The name of the field that this is the value of, or nothing.
-    #[inline]
-    pub fn key(self) -> &'s str {
-        self.text(self.node().key_start, self.node().key_len.into())
-    }
-
-    /// What tells it from every other value, for as long as its document lives.
-    pub fn identity(self) -> (usize, u32) {
-        (std::ptr::from_ref(self.document).addr(), self.index)
-    }
-
-    /// The value as it is written.
-    pub fn source(self) -> &'s str {
-        self.text(self.node().start, self.node().end.saturating_sub(self.node().start))
-    }
-
-    /// The elements or field values; for a map, keys and values in turn.
-    #[inline]
-    pub fn items(self) -> impl Iterator<Item = Syntax<'s>> + Clone + use<'s> {
-        let (mut next, end) = (self.index + 1, self.index + 1 + self.node().descendants());
-        std::iter::from_fn(move || {
-            let item = (next < end).then_some(Syntax { index: next, ..self })?;
-            next += 1 + item.node().descendants();
-            Some(item)
-        })
     }
 }

@@ -1,20 +1,18 @@
-//! From text to syntax trees.
+//! From text to syntax trees. `subscene-syntax` parses; this adds files, encodings and the limits of a bake.
 
-mod cursor;
 mod document;
-mod parse;
-mod reparse;
-mod syntax_error;
 mod text;
+mod value;
 
-pub use document::{Document, Origin, Shape, Syntax};
-pub use reparse::Reused;
+pub use document::{Document, Origin};
+pub use subscene_syntax::skim;
+pub use value::{Shape, Syntax};
 
 /// The name that a text file starts with.
 pub fn first_word(head: Vec<u8>) -> String {
     let text = text::decode(head).unwrap_or_else(|bad| bad.valid);
-    let start = cursor::skip_blank(&text, 0);
-    text[start..cursor::word_end(&text, start)].into()
+    let start = skim::skip_blank(&text, 0);
+    text[start..skim::word_end(&text, start)].into()
 }
 
 /// Whether a text file has this word anywhere in it, even if the file cannot be parsed.

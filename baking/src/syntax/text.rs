@@ -41,5 +41,18 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, BadText> {
 }
 
 fn unix_lines(text: String) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+    if memchr::memchr(b'\r', text.as_bytes()).is_none() {
+        return text;
+    }
+    // In one pass, as a save on Windows has these on every line.
+    let mut unix = String::with_capacity(text.len());
+    let mut copied = 0;
+    for at in memchr::memchr_iter(b'\r', text.as_bytes()) {
+        unix.push_str(&text[copied..at]);
+        copied = at + 1;
+        if !text[copied..].starts_with('\n') {
+            unix.push('\n');
+        }
+    }
+    unix + &text[copied..]
 }

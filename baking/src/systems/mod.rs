@@ -1,14 +1,17 @@
 //! Baking systems: ordinary systems, run once on the fresh world of the bakers' output.
 
+mod entity;
 mod moves;
 mod watch;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use subscene_runtime::query::Include;
 use subscene_runtime::{Disabled, Entity, Prefab, World};
 
+pub use entity::BakedEntity;
+pub(crate) use entity::visit_each;
 pub use moves::Moves;
 
 use crate::assemble::Assembled;
@@ -16,12 +19,15 @@ use crate::diagnostic::{BakeError, Level, catch_panic};
 use crate::log::Log;
 use watch::Watch;
 
-type SystemFn = dyn Fn(&mut World) -> Result<(), subscene_runtime::Error> + Send + Sync;
+/// It is also given the entities that are only there for their descendants' sake, which a whole scene has none of.
+type SystemFn = dyn Fn(&mut World, &HashSet<Entity>) -> Result<(), subscene_runtime::Error> + Send + Sync;
 
 #[derive(Clone)]
 pub(crate) struct BakingSystem {
     pub name: &'static str,
     pub phase: Phase,
+    /// Such a system needs all of a scene's objects to be baked together.
+    pub sees_whole_scene: bool,
     pub run: Arc<SystemFn>,
 }
 
@@ -68,12 +74,16 @@ pub(crate) fn run<'s>(systems: &[&BakingSystem], scene: &mut Assembled<'_, 's>, 
     if systems.is_empty() {
         return;
     }
+    let tree = scene.stage.tree;
+    let guests = tree.units.iter().filter(|unit| tree.object(**unit).role.is_guest());
+    let guests = guests.map(|guest| scene.assembly.entities[guest.index()]).collect();
     let mut watch = Watch::new(scene);
     for system in systems {
         let world = &mut scene.assembly.world;
         world.insert_resource(Findings::default());
         world.insert_resource(Moves::default());
-        let outcome = catch_panic(|| format!("the baking system `{}`", system.name), || Ok((system.run)(world)?));
+        let outcome =
+            catch_panic(|| format!("the baking system `{}`", system.name), || Ok((system.run)(world, &guests)?));
         let mut findings: Findings = world.remove_resource().unwrap_or_default();
         let moves: Moves = world.remove_resource().unwrap_or_default();
         if let Err(error) = outcome {

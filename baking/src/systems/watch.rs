@@ -10,7 +10,7 @@ use subscene_runtime::{Component, Entity, World, WorldBounds};
 
 use crate::assemble::{Assembled, Extent, Section};
 use crate::diagnostic::code;
-use crate::log::Log;
+use crate::log::{Log, Need};
 
 /// A hash of each component that says where an entity is; `None` for one that it lacks.
 #[derive(Clone, Copy)]
@@ -137,6 +137,10 @@ impl Watch {
         }
         if self.moved_by.is_empty() {
             return;
+        }
+        let objects = &scene.stage.tree.objects;
+        if self.moved_by.keys().any(|slot| objects.get(*slot).is_some_and(|object| object.role.is_branch())) {
+            log.needs.push(Need::Everything("a baking system moves an object that has many children"));
         }
         let abandoning = self.with_children_left_behind(scene);
         for (slot, system) in std::mem::take(&mut self.moved_by) {

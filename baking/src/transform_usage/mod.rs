@@ -9,5 +9,5 @@ mod values;
 
 pub use flags::TransformUsageFlags;
 pub(crate) use pose::Pose;
-pub(crate) use rules::{Node, Outcome, decide};
+pub(crate) use rules::{Decisions, Node, Outcome, decide};
 pub(crate) use values::Transforms;

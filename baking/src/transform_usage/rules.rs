@@ -13,6 +13,8 @@ pub struct Node {
     pub is_fixed: bool,
     /// It has a component, or something refers to it.
     pub is_needed: bool,
+    /// If it anchors its children, one that is not among the nodes hangs on it.
+    pub carries_absent_child: bool,
 }
 
 impl Node {
@@ -55,24 +57,36 @@ impl Outcome {
     }
 }
 
-pub fn decide(nodes: &[Node]) -> Vec<Outcome> {
+/// Everything is by node.
+pub struct Decisions {
+    pub outcomes: Vec<Outcome>,
+    /// Whether its children follow it, unless they ask not to.
+    pub anchors_children: Vec<bool>,
+    /// Whether its parent needs a transform for its sake.
+    pub hangs_on_parent: Vec<bool>,
+}
+
+pub fn decide(nodes: &[Node]) -> Decisions {
     let mut anchored = vec![false; nodes.len()];
-    for (index, node) in nodes.iter().enumerate() {
-        anchored[index] = node.parent.is_some_and(|parent| {
-            let flags = nodes[parent as usize].flags();
-            flags.intersects(Flags::DYNAMIC | Flags::MANUAL_OVERRIDE)
-                || (!flags.intersects(Flags::WORLD_SPACE) && anchored[parent as usize])
-        });
-    }
+    let mut anchors_children = vec![false; nodes.len()];
     let mut carries_child = vec![false; nodes.len()];
+    for (index, node) in nodes.iter().enumerate() {
+        let flags = node.flags();
+        anchored[index] = node.parent.is_some_and(|parent| anchors_children[parent as usize]);
+        anchors_children[index] = flags.intersects(Flags::DYNAMIC | Flags::MANUAL_OVERRIDE)
+            || (!flags.intersects(Flags::WORLD_SPACE) && anchored[index]);
+        carries_child[index] = node.carries_absent_child && anchors_children[index];
+    }
+    let mut hangs_on_parent = vec![false; nodes.len()];
     let mut outcomes = vec![Outcome::Dropped; nodes.len()];
     for (index, node) in nodes.iter().enumerate().rev() {
         let flags = node.flags();
         let is_manual = node.flags().intersects(Flags::MANUAL_OVERRIDE);
         let attached = anchored[index] && flags != Flags::NONE && !is_manual && !flags.intersects(Flags::WORLD_SPACE);
         let promoted = flags == Flags::NONE && carries_child[index];
+        hangs_on_parent[index] = attached || promoted || (anchored[index] && is_manual);
         if let Some(parent) = node.parent {
-            carries_child[parent as usize] |= attached || promoted || (anchored[index] && is_manual);
+            carries_child[parent as usize] |= hangs_on_parent[index];
         }
         outcomes[index] = match () {
             () if is_manual => Outcome::Manual,
@@ -89,5 +103,5 @@ pub fn decide(nodes: &[Node]) -> Vec<Outcome> {
             () => Outcome::Placed,
         };
     }
-    outcomes
+    Decisions { outcomes, anchors_children, hangs_on_parent }
 }

@@ -8,6 +8,7 @@ use subscene_schema::Type;
 use subscene_schema::blob::BlobData;
 
 use super::Layer;
+use crate::path::SourcePath;
 use crate::read::Inputs;
 
 /// A smaller blob is about as quick to build as to look up.
@@ -16,15 +17,15 @@ pub const LEAST_BYTES: usize = 4096;
 const SHORT_TEXT: usize = 512;
 
 #[derive(PartialEq, Eq, Hash)]
-enum Written<'s> {
-    /// The document's address, as paths are relative to it, and the text.
-    Text(usize, &'s str),
+enum Written {
+    /// The file, as paths are relative to it, and the text.
+    Text(SourcePath, SmallVec<[u8; 64]>),
     Node((usize, u32)),
 }
 
 /// The address of a blob's type, and its layers. No blob holds an entity, so it does not matter which instance they are in.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Key<'s>(usize, SmallVec<[Written<'s>; 2]>);
+pub struct Key(usize, SmallVec<[Written; 2]>);
 
 /// All that building a blob did.
 pub struct Built {
@@ -34,16 +35,15 @@ pub struct Built {
 }
 
 #[derive(Default)]
-pub struct BlobCache<'s>(RwLock<HashMap<Key<'s>, Arc<Built>>>);
+pub struct BlobCache(RwLock<HashMap<Key, Arc<Built>>>);
 
-impl<'s> Key<'s> {
-    pub fn new(ty: &Arc<Type>, layers: &[Layer<'s>]) -> Self {
+impl Key {
+    pub fn new(ty: &Arc<Type>, layers: &[Layer<'_>]) -> Self {
         let mut written = SmallVec::new();
         for Layer { syntax, .. } in layers {
             let text = syntax.source();
-            let (document, _) = syntax.identity();
             written.push(if text.len() <= SHORT_TEXT {
-                Written::Text(document, text)
+                Written::Text(syntax.document.path.clone(), text.as_bytes().into())
             } else {
                 Written::Node(syntax.identity())
             });
@@ -52,12 +52,12 @@ impl<'s> Key<'s> {
     }
 }
 
-impl<'s> BlobCache<'s> {
-    pub fn get(&self, key: &Key<'s>) -> Option<Arc<Built>> {
+impl BlobCache {
+    pub fn get(&self, key: &Key) -> Option<Arc<Built>> {
         self.0.read().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
     }
 
-    pub fn insert(&self, key: Key<'s>, built: Built) {
+    pub fn insert(&self, key: Key, built: Built) {
         self.0.write().unwrap_or_else(PoisonError::into_inner).insert(key, Arc::new(built));
     }
 }

@@ -27,7 +27,7 @@ pub struct Context<'a, 's> {
     pub sources: &'s Sources<'s>,
     /// `None` until the scene is expanded, when no object can be referred to.
     pub scene: Option<&'a (dyn Objects<'s> + Sync)>,
-    pub blobs: Option<&'a BlobCache<'s>>,
+    pub blobs: Option<&'a BlobCache>,
     pub log: &'a mut Log<'s>,
     /// The files that the value names, and where.
     pub files: Vec<(SourcePath, Spot<'s>)>,

@@ -148,6 +148,7 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
             (Shape::Integer(..0), _) => self.deserialize_i64(visitor),
             (Shape::Integer(_), _) => self.deserialize_u64(visitor),
             (Shape::Float(_), _) => self.deserialize_f64(visitor),
+            (Shape::Other, _) => Err(last.expected("a number, text, a name or values in brackets").into()),
             (Shape::BadEscape, _) => self.deserialize_str(visitor),
             (Shape::Name | Shape::Tuple, "None" | "Some") => self.deserialize_option(visitor),
             (Shape::Text(text), _) | (Shape::Name, text) => visitor.visit_borrowed_str(text),
@@ -203,7 +204,9 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
         match name {
             OBJECT => {
                 let path = last.call("Object").ok_or_else(|| last.expected("`Object(\"path\")`"))?;
-                visitor.visit_str(&self.context.object(path)?.0.to_string())
+                // It goes on, to find every object that is missing. With an error, the value is thrown away.
+                let object = self.context.object(path);
+                visitor.visit_str(&self.context.log.ok(object).map_or(0, |object| object.0).to_string())
             }
             PREFAB => visitor.visit_str(self.context.file("Prefab", last)?.as_str()),
             FILE => visitor.visit_str(self.context.file("File", last)?.as_str()),

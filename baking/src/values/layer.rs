@@ -1,5 +1,7 @@
 //! [`Layer`]: a value as written in one place, and the ways of expecting something of it.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use crate::diagnostic::one_of;
@@ -52,23 +54,47 @@ impl<'s> Layer<'s> {
         self.items().find(|item| item.key() == key)
     }
 
-    fn span(self, start: u32, end: u32) -> Spot<'s> {
-        Spot { document: self.syntax.document, start, end, scope: self.scope }
+    /// What a field of an object or of a scene says. An exporter writes an optional one as `Some(x)`, or as `None` to omit it.
+    #[inline]
+    pub fn given(self) -> Option<Layer<'s>> {
+        match self.name() {
+            "None" if self.shape() == Shape::Name => None,
+            "Some" => {
+                let inner = self.only_item().unwrap_or(self);
+                Some(Layer { syntax: inner.syntax.with_key_of(self.syntax), ..self })
+            }
+            _ => Some(self),
+        }
+    }
+
+    /// An object's fields, as they are [`given`](Self::given).
+    #[inline]
+    pub fn given_fields(self) -> impl Iterator<Item = Layer<'s>> + Clone + use<'s> {
+        self.items().filter_map(Layer::given)
+    }
+
+    /// One of an object's fields, as it is [`given`](Self::given).
+    #[inline]
+    pub fn given_field(self, key: &str) -> Option<Layer<'s>> {
+        self.field(key)?.given()
+    }
+
+    fn span(self, span: Range<u32>) -> Spot<'s> {
+        Spot { document: self.syntax.document, start: span.start, end: span.end, scope: self.scope }
     }
 
     pub fn spot(self) -> Spot<'s> {
-        self.span(self.syntax.node().start, self.syntax.node().end)
+        self.span(self.syntax.span())
     }
 
     /// The name that it starts with, or else its first character.
     pub fn head(self) -> Spot<'s> {
-        let node = self.syntax.node();
-        self.span(node.start, node.start + u32::from(node.name_len).max(1))
+        let name = self.syntax.name_span();
+        self.span(name.start..name.end.max(name.start + 1))
     }
 
     pub fn key_spot(self) -> Spot<'s> {
-        let node = self.syntax.node();
-        self.span(node.key_start, node.key_start + u32::from(node.key_len))
+        self.span(self.syntax.key_span())
     }
 
     pub fn error(self, message: impl Into<String>) -> Problem<'s> {
@@ -131,7 +157,7 @@ impl<'s> Layer<'s> {
     /// Whether it is `Name`, `Name()` or `()`.
     #[inline]
     pub fn is_bare(self) -> bool {
-        matches!(self.shape(), Shape::Name | Shape::Tuple) && self.syntax.node().descendants() == 0
+        matches!(self.shape(), Shape::Name | Shape::Tuple) && !self.syntax.has_items()
     }
 
     pub fn is_null(self) -> bool {

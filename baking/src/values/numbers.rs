@@ -51,7 +51,7 @@ impl<'s> Layer<'s> {
         let mut has_joined = false;
         let mut has_spaced = false;
         for (left, right) in self.items().zip(self.items().skip(1)) {
-            if right.syntax.node().start - left.syntax.node().end > 1 {
+            if right.syntax.span().start - left.syntax.span().end > 1 {
                 has_spaced = true;
             } else if matches!((left.shape(), right.shape()), (Shape::Integer(_), Shape::Integer(0..))) {
                 has_joined = true;
@@ -78,14 +78,45 @@ impl<'s> Layer<'s> {
         }
     }
 
+    /// Warns about an object's `rotation` of four numbers that were more likely meant as angles.
+    pub fn check_quaternion(self, log: &mut Log<'s>) {
+        // Someone who knows that it is normalised may write `(1, 1, 1, 1)`.
+        let is_long = |lanes| DQuat::from_array(lanes).length() > 2.5;
+        if self.items().count() == 4 && !self.has_uneven_commas() && self.vector().is_ok_and(is_long) {
+            let warning = self.spot().warning(code::LONG_QUATERNION, "these four numbers are read as a quaternion");
+            log.push(warning.help("for degrees, write three numbers, with points for decimals"));
+        }
+    }
+
     pub fn wrong_count(self, expected: &str) -> Problem<'s> {
         let problem = self.error(format!("expected {expected}, but found {}", self.items().count()));
         if self.has_uneven_commas() { problem.help(DECIMAL_COMMA) } else { problem }
     }
 
+    /// How many numbers its name promises, if it is written as `ron` writes glam's types: `Vec3(1, 2, 3)`.
+    fn lanes_by_name(self) -> Option<usize> {
+        let lanes = match self.name() {
+            "Vec2" | "DVec2" => 2,
+            "Vec3" | "DVec3" | "Vec3A" => 3,
+            "Vec4" | "DVec4" | "Quat" | "DQuat" => 4,
+            "Mat4" | "DMat4" => 16,
+            _ => return None,
+        };
+        (self.shape() == Shape::Tuple).then_some(lanes)
+    }
+
+    /// Whether it is in brackets, with no name or with a vector's.
+    #[inline]
+    fn is_vector(self) -> bool {
+        matches!((self.shape(), self.name()), (Shape::List, _) | (Shape::Tuple, "")) || self.lanes_by_name().is_some()
+    }
+
     #[inline]
     pub fn vector<const N: usize>(self) -> Result<[f64; N], Problem<'s>> {
-        let mut items = self.list().map_err(|_| self.expected(&format!("{N} numbers in `( )`")))?;
+        if !self.is_vector() || self.lanes_by_name().is_some_and(|lanes| lanes != N) {
+            return Err(self.expected(&format!("{N} numbers in `( )`")));
+        }
+        let mut items = self.items();
         let mut vector = [0.0; N];
         let wrong_count = || self.wrong_count(&format!("{N} numbers"));
         for lane in &mut vector {
@@ -96,13 +127,16 @@ impl<'s> Layer<'s> {
 
     /// One number, or three.
     pub fn scale(self) -> Result<DVec3, Problem<'s>> {
-        if self.list().is_ok() { self.vector().map(DVec3::from) } else { self.float().map(DVec3::splat) }
+        if self.is_vector() { self.vector().map(DVec3::from) } else { self.float().map(DVec3::splat) }
     }
 
     /// Three Euler angles in degrees, or a quaternion.
     pub fn rotation(self) -> Result<DQuat, Problem<'s>> {
         let expected = "3 angles in degrees or a quaternion's 4 numbers";
-        match self.list().map_err(|_| self.expected(expected))?.count() {
+        if !self.is_vector() {
+            return Err(self.expected(expected));
+        }
+        match self.lanes_by_name().unwrap_or_else(|| self.items().count()) {
             3 => {
                 // libm gives the same bits on every system, which the standard library does not promise.
                 let half =

@@ -1,50 +1,63 @@
 //! Sorting what never moves into chunks that are compact in space, so that a game can cull a chunk at a time.
 
-use subscene_runtime::transform::LocalTransform;
-use subscene_runtime::{Aabb, ChunkBounds, Component, Entity, Prefab, WorldBounds};
+use glam::Vec3;
+use subscene_runtime::Aabb;
 
-use super::arrange::Arrangement;
-use crate::assemble::Assembled;
-use crate::log::Log;
+/// Fewer than this are not worth a second thread.
+const LEAST_TO_SHARE: usize = 4096;
 
-/// Gives [`ChunkBounds`] to each entity with [`WorldBounds`] and no `LocalTransform`. Equal values then share a chunk.
-pub fn bound_chunks(scene: &mut Assembled<'_, '_>) {
-    let world = &scene.assembly.world;
-    if world.archetypes().all(|archetype| archetype.components.iter().all(|name| name != WorldBounds::SPEC.name)) {
+/// The center of a member's box, and the member's position.
+type Center = (Vec3, u32);
+
+/// Deals members into chunks, all but one of them full. Within a chunk they keep their order.
+pub fn split<T: Copy>(members: &[T], capacity: usize, box_of: impl Fn(&T) -> Aabb) -> Vec<Vec<T>> {
+    let mut centers: Vec<Center> = members.iter().map(|member| box_of(member).center()).zip(0..).collect();
+    halve(&mut centers, capacity);
+    let mut chunk_of = vec![0; members.len()];
+    let mut chunks = Vec::new();
+    for chunk in centers.chunks(capacity) {
+        for (_, position) in chunk {
+            chunk_of[*position as usize] = chunks.len() as u32;
+        }
+        chunks.push(Vec::with_capacity(chunk.len()));
+    }
+    for (member, chunk) in members.iter().zip(chunk_of) {
+        chunks[chunk as usize].push(*member);
+    }
+    chunks
+}
+
+/// Halves the centers along their longest axis, at a whole number of chunks, until they fit one.
+fn halve(centers: &mut [Center], capacity: usize) {
+    if centers.len() <= capacity {
         return;
     }
-    // Its errors are reported when the scene is arranged for good.
-    let arrangement = Arrangement::new(scene.stage.tree, &scene.assembly, scene.start, &mut Log::default());
-    let mut bounded = Vec::new();
-    for archetype in arrangement.sections.iter().flat_map(|section| &section.archetypes) {
-        let has = |name| archetype.components.iter().any(|(_, layout)| layout.name() == name);
-        for group in archetype.groups.iter().filter(|_| !has(LocalTransform::SPEC.name) && !has(Prefab::SPEC.name)) {
-            let boxes = group
-                .iter()
-                .filter_map(|member| Some((member.entity, world.get::<WorldBounds>(member.entity).ok()?.aabb)));
-            split(&mut boxes.collect::<Vec<_>>(), archetype.columns.capacity, &mut bounded);
-        }
+    let mut least = Vec3::INFINITY;
+    let mut most = Vec3::NEG_INFINITY;
+    for (center, _) in centers.iter() {
+        // Unlike `min` and `max`, these pass over a NaN alike on every processor and in any order.
+        least = Vec3::select(center.cmplt(least), *center, least);
+        most = Vec3::select(center.cmpgt(most), *center, most);
     }
-    for (entity, aabb) in bounded {
-        scene
-            .assembly
-            .world
-            .add(entity, ChunkBounds { aabb })
-            .expect("the entity is alive, and a chunk value takes no room");
+    let middle = centers.len().div_ceil(capacity) / 2 * capacity;
+    match (most - least).max_position() {
+        0 => centers.select_nth_unstable_by_key(middle, |(center, position)| rank(center.x, *position)),
+        1 => centers.select_nth_unstable_by_key(middle, |(center, position)| rank(center.y, *position)),
+        _ => centers.select_nth_unstable_by_key(middle, |(center, position)| rank(center.z, *position)),
+    };
+    let (low, high) = centers.split_at_mut(middle);
+    if middle < LEAST_TO_SHARE {
+        halve(low, capacity);
+        halve(high, capacity);
+    } else {
+        rayon::join(|| halve(low, capacity), || halve(high, capacity));
     }
 }
 
-/// Halves the boxes along their longest axis, at a whole number of chunks, until they fit one.
-fn split(boxes: &mut [(Entity, Aabb)], capacity: usize, bounded: &mut Vec<(Entity, Aabb)>) {
-    let Some(all) = boxes.iter().map(|(_, aabb)| *aabb).reduce(Aabb::union) else { return };
-    if boxes.len() <= capacity {
-        return bounded.extend(boxes.iter().map(|(entity, _)| (*entity, all)));
-    }
-    let centers = boxes.iter().map(|(_, aabb)| Aabb::at(aabb.center())).reduce(Aabb::union).unwrap_or(all);
-    let axis = centers.half_size().max_position();
-    let middle = boxes.len().div_ceil(capacity) / 2 * capacity;
-    boxes.sort_by(|a, b| a.1.center()[axis].total_cmp(&b.1.center()[axis]));
-    let (low, high) = boxes.split_at_mut(middle);
-    split(low, capacity, bounded);
-    split(high, capacity, bounded);
+/// A number that orders as the coordinate does. No two members have the same, so the halves do not depend on the algorithm.
+#[inline]
+fn rank(coordinate: f32, position: u32) -> u64 {
+    let bits = coordinate.to_bits();
+    let ordered = if coordinate.is_sign_negative() { !bits } else { bits | 1 << 31 };
+    u64::from(ordered) << 32 | u64::from(position)
 }

@@ -1,48 +1,48 @@
-//! A section's table of paths.
+//! A section's table of paths, and its links: the two things that place it in its scene.
 
-use std::borrow::Cow;
+use subscene_schema::image::{Links, PathNode, PathTable};
 
-use foldhash::HashMap;
-use subscene_runtime::Entity;
-use subscene_schema::image::{PathNode, PathTable};
-use subscene_schema::names;
+use super::Scene;
+use super::chunks::Import;
+use super::nodes::{NONE, Nodes, SectionNodes};
 
-use super::arrange::{Arrangement, Member};
+fn unless_none(value: u32) -> Option<u32> {
+    (value != NONE).then_some(value)
+}
 
-/// The table of the members' paths, with a node too for each ancestor that is not among them.
-pub fn path_table(
-    arrangement: &Arrangement<'_, '_>,
-    members: impl Iterator<Item = Member>,
-    index_span: u32,
-) -> Vec<u8> {
-    let Arrangement { tree, slots, .. } = *arrangement;
-    // Its parent is a slot until every member has a position.
-    let node = |slot: usize, entity| PathNode {
-        parent: (slot < slots.len()).then(|| tree.object(slots.owner(slot)).parent).flatten().map(|parent| parent.0),
-        name: slot
-            .checked_sub(slots.len())
-            .map_or_else(|| slots.name(tree, slot), |made| Cow::Owned(names::made_by_system(made as u32 + 1))),
-        entity,
-    };
-    let mut nodes = Vec::with_capacity(index_span as usize);
-    let mut positions = HashMap::default();
-    for Member { entity, slot } in members {
-        // Only parents are ever looked up, and most objects are not one.
-        if tree.objects.get(slot).is_some_and(|object| object.end as usize > slot + 1) {
-            positions.insert(slot as u32, nodes.len() as u32);
+/// `None` if the names take more than 4 GiB.
+pub fn table(nodes: &Nodes<'_>, section: &SectionNodes, indices: &[u32]) -> Option<Vec<u8>> {
+    PathTable::encode((0..section.nodes.len()).map(|position| {
+        let (fragment, item) = nodes.item(section.nodes[position]);
+        let parent = unless_none(section.parents[position]);
+        PathNode { parent, name: fragment.name(item), entity: unless_none(indices[position]) }
+    }))
+}
+
+/// The numbers of the unnamed nodes, where counting those in the table would not give them.
+fn ordinals(nodes: &Nodes<'_>, section: &SectionNodes) -> Vec<[u32; 2]> {
+    let mut listed = Vec::new();
+    // By the position of the parent, plus one: the number that counting gives its next unnamed child.
+    let mut implied = Vec::new();
+    for ((node, parent), position) in section.nodes.iter().zip(&section.parents).zip(0..) {
+        let Some(number) = unless_none(nodes.all[*node as usize].number) else { continue };
+        let siblings = parent.wrapping_add(1) as usize;
+        implied.resize(implied.len().max(siblings + 1), 0);
+        if implied[siblings] != number {
+            listed.push([position, number]);
         }
-        nodes.push(node(slot, arrangement.stored(entity).map(Entity::index)));
+        implied[siblings] = number + 1;
     }
-    let mut next = 0;
-    while let Some(&PathNode { parent, .. }) = nodes.get(next) {
-        let position = parent.map(|parent| {
-            *positions.entry(parent).or_insert_with(|| {
-                nodes.push(node(parent as usize, None));
-                nodes.len() as u32 - 1
-            })
-        });
-        nodes[next].parent = position;
-        next += 1;
+    listed
+}
+
+/// The section's part of the links file. `None` if it refers to an entity that is not written.
+pub fn links(scene: &Scene<'_>, section: &SectionNodes, imports: &[Import]) -> Option<Vec<u8>> {
+    let mut targets = Vec::with_capacity(imports.len());
+    for &(position, stored) in imports {
+        let target = scene.nodes.target(section.nodes[position as usize], stored)?;
+        let index = unless_none(*scene.indices.get(target as usize)?)?;
+        targets.push([scene.nodes.item(target).1.section, index]);
     }
-    PathTable::encode(&nodes, index_span)
+    Some(Links { imports: &targets, ordinals: &ordinals(&scene.nodes, section) }.to_bytes())
 }

@@ -140,5 +140,9 @@ impl Gltf<'_> {
 }
 
 fn unit(rotation: Quat) -> Result<Quat, String> {
-    Some(rotation.normalize()).filter(|rotation| rotation.is_finite()).ok_or_else(|| "a node's rotation is zero".into())
+    // glam adds the squares in another order on Arm.
+    let [x, y, z, w] = rotation.to_array();
+    Some(rotation / ((x * x + z * z) + (y * y + w * w)).sqrt())
+        .filter(|rotation| rotation.is_finite())
+        .ok_or_else(|| "a node's rotation is zero".into())
 }

@@ -22,7 +22,8 @@ pub struct WorldBounds {
     pub aabb: Aabb,
 }
 
-/// The box around all the [`WorldBounds`] of a chunk. Baking gives it to entities that never move.
+/// A box around all the [`WorldBounds`] of a chunk. Baking gives it to entities that never move. After a live edit, it may be
+/// larger than it need be.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[component(name = "subscene::ChunkBounds", chunk)]
 #[repr(C)]

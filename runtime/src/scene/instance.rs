@@ -1,17 +1,17 @@
 //! The scenes that a world has open, and how their images' indices become its handles.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
-use foldhash::HashMap;
-use subscene_schema::image::SectionEntry;
+use subscene_schema::image::{SectionEntry, Target};
 use subscene_schema::{Component, Entity};
 
-use super::LoadError;
+use super::live::Link;
 use super::translate::Setting;
 use super::worker::Worker;
+use super::{Library, LoadError};
 use crate::error::Error;
-use crate::image::Image;
+use crate::image::Contents;
 use crate::storage::{ChunkIds, IndexRange, PrivateMapping, Resources};
 use crate::world::World;
 
@@ -33,6 +33,7 @@ pub(super) struct Scenes {
     /// Numbers instances and background requests.
     next: u64,
     pub(super) worker: Worker,
+    pub(super) links: Vec<Link>,
     /// How often `stream` has been called.
     pub(super) frames: u64,
 }
@@ -50,8 +51,46 @@ pub(super) struct Instance {
 pub(super) struct Section {
     pub entry: SectionEntry,
     pub state: State,
-    /// The inverse of a table of handles, made if it is asked for.
-    indices: OnceLock<HashMap<Entity, u32>>,
+    /// Empty while its handles are a run.
+    pub indices: Indices,
+}
+
+/// The inverse of a table of handles, as the stretches in which handles and indices rise together, in order of handle.
+#[derive(Default)]
+pub(super) struct Indices(Vec<Stretch>);
+
+struct Stretch {
+    first: Entity,
+    first_index: u32,
+    len: u32,
+}
+
+impl Stretch {
+    fn offset_of(&self, entity: Entity) -> Option<u32> {
+        entity.index().checked_sub(self.first.index()).filter(|_| entity.version() == self.first.version())
+    }
+}
+
+impl Indices {
+    pub fn of(table: &[Entity]) -> Self {
+        let mut stretches: Vec<Stretch> = Vec::new();
+        for (&entity, index) in table.iter().zip(0..).filter(|(entity, _)| !entity.is_null()) {
+            match stretches.last_mut() {
+                Some(last) if last.first_index + last.len == index && last.offset_of(entity) == Some(last.len) => {
+                    last.len += 1;
+                }
+                _ => stretches.push(Stretch { first: entity, first_index: index, len: 1 }),
+            }
+        }
+        stretches.sort_unstable_by_key(|stretch| stretch.first.index());
+        Self(stretches)
+    }
+
+    fn get(&self, entity: Entity) -> Option<u32> {
+        let stretch = self.0[..self.0.partition_point(|stretch| stretch.first.index() <= entity.index())].last()?;
+        let offset = stretch.offset_of(entity).filter(|offset| *offset < stretch.len)?;
+        Some(stretch.first_index + offset)
+    }
 }
 
 pub(super) enum State {
@@ -63,7 +102,7 @@ pub(super) enum State {
 
 /// What a loaded section holds on to.
 pub(super) struct Resident {
-    pub image: Arc<Image>,
+    pub contents: Arc<Contents>,
     /// The ids of the blobs that it has pinned.
     pub blobs: Vec<u64>,
     /// So that unloading can leave the unmapping to another thread.
@@ -74,21 +113,27 @@ pub(super) struct Resident {
 pub struct Handles(pub Vec<(u32, ChunkIds)>);
 
 impl Handles {
-    /// The handle for a reference as an image stores it: an index, and a section's number plus one.
-    #[inline]
-    pub fn resolve(&self, stored: Entity) -> Option<Entity> {
-        let Some(number) = stored.version().checked_sub(1) else { return Some(Entity::NULL) };
-        self.0[self.0.binary_search_by_key(&number, |(number, _)| *number).ok()?].1.get(stored.index())
+    /// A function from a reference, as this section stores it, to its handle. It gives `None` for a damaged one.
+    pub fn resolver(&self, contents: &Contents) -> impl Fn(Entity) -> Option<Entity> {
+        let target_of = contents.targets();
+        move |stored| {
+            if stored.version() == 0 {
+                return Some(Entity::NULL);
+            }
+            let Target { section, index } = target_of(stored)?;
+            self.0[self.0.binary_search_by_key(&section, |(number, _)| *number).ok()?].1.get(index)
+        }
     }
 }
 
 impl Section {
     pub fn new(entry: &SectionEntry, state: State) -> Self {
-        Self { entry: entry.clone(), state, indices: OnceLock::new() }
+        Self { entry: entry.clone(), state, indices: Indices::default() }
     }
 
-    pub fn image(&self) -> Option<&Arc<Image>> {
-        if let State::Loaded(resident) = &self.state { Some(&resident.image) } else { None }
+    /// `None` unless it is loaded.
+    pub fn contents(&self) -> Option<&Arc<Contents>> {
+        if let State::Loaded(resident) = &self.state { Some(&resident.contents) } else { None }
     }
 }
 
@@ -111,9 +156,7 @@ impl Instance {
             let section = &self.sections[position];
             let index = match self.ids(position) {
                 ChunkIds::Run(range) => range.offset_of(entity),
-                ChunkIds::Table(table) => {
-                    section.indices.get_or_init(|| table.iter().copied().zip(0..).collect()).get(&entity).copied()
-                }
+                ChunkIds::Table(_) => section.indices.get(entity),
             };
             Some((section, index?))
         })
@@ -157,6 +200,12 @@ impl Scenes {
 
     pub(super) fn get_mut(&mut self, scene: SceneInstance) -> Result<&mut Instance, LoadError> {
         self.instances.get_mut(&scene).ok_or(LoadError::Unloaded)
+    }
+
+    /// The instances that came from the same folder or storage as `library`, in order.
+    pub(super) fn instances_of(&self, library: &Library) -> impl Iterator<Item = (SceneInstance, &Instance)> + Clone {
+        let all = self.instances.iter().map(|(scene, instance)| (*scene, instance));
+        all.filter(|(_, instance)| instance.setting.library.has_same_source(library))
     }
 
     pub(super) fn note_range(&mut self, range: IndexRange, scene: SceneInstance) {

@@ -15,7 +15,7 @@ use super::LoadError;
 use super::source::{Source, Storage};
 use super::updates::Updates;
 use crate::components::Aabb;
-use crate::image::{Damage, Image};
+use crate::image::{Contents, Damage, Image};
 use crate::storage::{BakedFile, OpenImage};
 
 /// The scenes in an output folder, as its manifest named them when it was opened. Clones are cheap.
@@ -30,6 +30,8 @@ pub struct Library {
     updates: Updates,
     /// The blobs with files of their own that some world still holds, so that the next section to bring one need not read it.
     large_blobs: Arc<Mutex<HashMap<BlobKey, WeakBlob>>>,
+    /// The links files that have been opened, as all of a scene's sections share one; each with whether its hash has been checked.
+    links_files: Arc<Mutex<HashMap<(Hash, bool), SharedBytes>>>,
     strict: bool,
     verified: bool,
 }
@@ -76,6 +78,7 @@ impl Library {
             manifest: manifest.into(),
             updates: Updates::new(header),
             large_blobs: Arc::default(),
+            links_files: Arc::default(),
             strict: false,
             verified: false,
         })
@@ -98,22 +101,37 @@ impl Library {
         self.updates.has_new_manifest(&self.source)
     }
 
-    /// If there is anything new, lets `follow` try the library as it is now, and becomes that if it succeeds. An error is
-    /// returned only the first time.
-    pub(super) fn update<T: Default>(
-        &mut self,
-        follow: impl FnOnce(&Self) -> Result<T, LoadError>,
-    ) -> Result<T, LoadError> {
-        if !self.updates.poll(&self.source) {
-            return Ok(T::default());
+    /// Whether it is worth trying to follow the folder now. The same change is not noticed twice.
+    pub(super) fn poll(&mut self) -> bool {
+        self.updates.poll(&self.source)
+    }
+
+    /// The library as its folder has it now.
+    pub(super) fn latest(&self) -> Result<Self, LoadError> {
+        let (manifest, header) = self.source.read_manifest()?;
+        let updates = Updates::new(header);
+        Ok(Self { manifest: manifest.into(), updates, links_files: Arc::default(), ..self.clone() })
+    }
+
+    /// Becomes the [`latest`](Self::latest), if a world has followed that. An error is returned only the first time.
+    pub(super) fn conclude<T: Default>(&mut self, followed: Result<(Self, T), LoadError>) -> Result<T, LoadError> {
+        match followed {
+            Ok((latest, outcome)) => {
+                *self = latest;
+                Ok(outcome)
+            }
+            Err(error) if self.updates.refuse(&error) => Err(error),
+            Err(_) => Ok(T::default()),
         }
-        let followed = self.source.read_manifest().and_then(|(manifest, header)| {
-            let latest = Self { manifest: manifest.into(), updates: Updates::new(header), ..self.clone() };
-            let outcome = follow(&latest)?;
-            *self = latest;
-            Ok(outcome)
-        });
-        followed.or_else(|error| if self.updates.refuse(&error) { Err(error) } else { Ok(T::default()) })
+    }
+
+    /// The error for a game's `Storage` or `Default` that has panicked on the loading thread.
+    pub(super) fn panicked(&self) -> LoadError {
+        LoadError::Io { file: self.path(""), cause: io::Error::other("the loading thread panicked").into() }
+    }
+
+    pub(super) fn source(&self) -> &Source {
+        &self.source
     }
 
     pub(super) fn has_same_source(&self, other: &Self) -> bool {
@@ -175,6 +193,37 @@ impl Library {
             open.image().verify().map_err(|error| self.damaged(section, error))?;
         }
         Ok(open)
+    }
+
+    /// An image with its section's links, which are checked.
+    pub(super) fn open_links(&self, section: &SectionEntry, image: Arc<Image>) -> Result<Arc<Contents>, LoadError> {
+        let Some(links) = &section.links else {
+            return Contents::new(section, image, None).map(Arc::new).map_err(|error| self.damaged(section, error));
+        };
+        let name = blob_file(&links.file);
+        let damaged = |error| LoadError::format(self.path(&name), error);
+        let key = (links.file, self.verified);
+        let links_files = || self.links_files.lock().unwrap_or_else(PoisonError::into_inner);
+        // It is put back only if all is well, so that a file which has been mended is read again.
+        let held = links_files().remove(&key);
+        let file = match held {
+            Some(file) => file,
+            None => {
+                let file = self.open_file(&name)?.bytes().clone();
+                if self.verified && blake3::hash(&file) != links.file {
+                    return Err(damaged(Damage::new("it has the wrong hash")));
+                }
+                file
+            }
+        };
+        let contents = Contents::new(section, image, Some(&file)).map_err(damaged)?;
+        contents.check_links().map_err(damaged)?;
+        links_files().insert(key, file);
+        Ok(Arc::new(contents))
+    }
+
+    pub(super) fn open_contents(&self, section: &SectionEntry) -> Result<Arc<Contents>, LoadError> {
+        self.open_links(section, self.open_image(section)?.image().clone())
     }
 
     pub(super) fn damaged(&self, section: &SectionEntry, error: Damage) -> LoadError {

@@ -82,7 +82,7 @@ impl World {
     pub fn load_section(&mut self, scene: SceneInstance, number: u32) -> Result<(), LoadError> {
         let instance = self.scenes().get(scene)?;
         let position = instance.position(number)?;
-        if instance.sections[position].image().is_some() {
+        if instance.sections[position].contents().is_some() {
             return Ok(());
         }
         self.evict(scene, position);
@@ -124,9 +124,9 @@ impl World {
 
     pub(super) fn adopt(&mut self, scene: SceneInstance, position: usize, prepared: Prepared) -> Result<(), LoadError> {
         self.admit(&prepared)?;
-        let Prepared { chunks, converted, conversions, blobs } = prepared;
+        let Prepared { contents, chunks, converted, conversions, blobs } = prepared;
         let resident = Resident {
-            image: chunks.image().clone(),
+            contents,
             blobs: blobs.iter().map(|blob| blob.id()).collect(),
             _mapping: chunks.mapping().cloned(),
         };

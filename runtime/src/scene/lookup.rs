@@ -12,9 +12,8 @@ impl World {
     /// The living entity at `path` in a scene instance, such as `Mill/Sails` or `prefabs/soldier.prefab.ron/Gun`.
     pub fn find(&self, scene: SceneInstance, path: &str) -> Option<Entity> {
         let instance = self.scenes().instances.get(&scene)?;
-        let in_section = |(position, section): (usize, &Section)| {
-            instance.ids(position).get(section.image()?.paths().ok()?.find(path)?)
-        };
+        let in_section =
+            |(position, section): (usize, &Section)| instance.ids(position).get(section.contents()?.find(path)?);
         instance.sections.iter().enumerate().find_map(in_section).filter(|entity| self.is_alive(*entity))
     }
 
@@ -43,7 +42,7 @@ impl World {
     /// The path of the object that an entity was baked from. Spawned and instantiated entities have none.
     pub fn path_of(&self, entity: Entity) -> Option<String> {
         let (_, section, index) = self.origin(entity)?;
-        section.image()?.paths().ok()?.path_of(index)
+        section.contents()?.path_of(index)
     }
 
     /// The scene instance that brought an entity.
@@ -74,7 +73,7 @@ impl World {
     pub fn template(&self, id: PrefabId) -> Option<Entity> {
         let in_instance = |instance: &Instance| {
             let section = instance.sections.first()?;
-            let (_, root) = section.image()?.templates.iter().find(|(path, _)| PrefabId::of(path) == id)?;
+            let (_, root) = section.contents()?.image.templates.iter().find(|(path, _)| PrefabId::of(path) == id)?;
             instance.ids(0).get(*root).filter(|root| self.is_alive(*root))
         };
         self.scenes().instances.values().find_map(in_instance)

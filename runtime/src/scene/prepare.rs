@@ -8,6 +8,7 @@ use subscene_schema::image::SectionEntry;
 use super::LoadError;
 use super::translate::{Part, Setting, Translator};
 use crate::error::Error;
+use crate::image::Contents;
 use crate::storage::{ComponentInfo, Pool, PreparedSection};
 
 pub struct Job {
@@ -19,6 +20,7 @@ pub struct Job {
 }
 
 pub struct Prepared {
+    pub contents: Arc<Contents>,
     /// The archetypes that the world can take as they are.
     pub chunks: PreparedSection,
     /// For each archetype with an old layout, its entities, by index.
@@ -37,24 +39,25 @@ impl Job {
     pub fn run_without_blobs(&self) -> Result<Prepared, LoadError> {
         let Self { setting, entry, pool, known } = self;
         let mut chunks = PreparedSection::new(setting.library.open_image(entry)?, pool);
-        let translator = Translator::new(setting, entry, chunks.image().clone(), known, false)?;
+        let contents = setting.library.open_links(entry, chunks.image().clone())?;
+        let translator = Translator::new(setting, entry, contents.clone(), known, false)?;
+        let resolve = setting.handles.resolver(&translator.contents);
         let mut converted = Vec::new();
         for (index, plan) in translator.archetypes.iter().enumerate() {
             if plan.columns.iter().any(|column| column.conversion.is_some()) {
-                let entities = translator.image.rows(index).map(|row| Ok((row.index(), translator.parts(&row)?)));
+                let entities = contents.image.rows(index).map(|row| Ok((row.index(), translator.parts(&row)?)));
                 converted.push(entities.collect::<Result<_, LoadError>>()?);
                 continue;
             }
             let place =
                 plan.placer.as_ref().map(|placer| move |layout: &_, values: &mut _| placer.apply(layout, values));
-            let resolve = |stored| setting.handles.resolve(stored);
             chunks = chunks
                 .with_archetype(index, &resolve, place.as_ref().map(|place| place as _))
                 .map_err(|error| translator.damaged(error))?;
         }
         chunks.close_file();
         let conversions = translator.conversions().cloned().collect();
-        Ok(Prepared { chunks, converted, conversions, blobs: Vec::new() })
+        Ok(Prepared { contents, chunks, converted, conversions, blobs: Vec::new() })
     }
 
     /// The same as [`run`](Self::run), and reads from the disk all that the game's thread would otherwise wait for.

@@ -49,7 +49,7 @@ impl Source {
 
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Folder(a), Self::Folder(b)) => a == b,
+            (Self::Folder(a), Self::Folder(b)) => Arc::ptr_eq(a, b) || a == b,
             (Self::Custom(a), Self::Custom(b)) => Arc::ptr_eq(a, b),
             _ => false,
         }

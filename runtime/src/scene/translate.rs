@@ -13,7 +13,7 @@ use super::placement::Placer;
 use super::{Library, LoadError};
 use crate::components::LocalTransform;
 use crate::error::Error;
-use crate::image::{Damage, Image, ImageArchetype, ImageRow};
+use crate::image::{Contents, Damage, ImageArchetype, ImageRow};
 use crate::storage::{ComponentInfo, RawComponent, Storage, fix_values, mismatch};
 
 /// What turns a scene's stored values into one instance's. It holds nothing of the world, so any thread can use it.
@@ -47,7 +47,7 @@ pub struct ArchetypePlan {
 pub struct Translator {
     pub setting: Setting,
     pub entry: SectionEntry,
-    pub image: Arc<Image>,
+    pub contents: Arc<Contents>,
     pub archetypes: Vec<ArchetypePlan>,
 }
 
@@ -82,7 +82,7 @@ impl Translator {
     pub fn new(
         setting: &Setting,
         entry: &SectionEntry,
-        image: Arc<Image>,
+        contents: Arc<Contents>,
         known: &[Arc<ComponentInfo>],
         lenient: bool,
     ) -> Result<Self, Error> {
@@ -97,8 +97,8 @@ impl Translator {
                 columns,
             })
         };
-        let archetypes = image.archetypes().iter().map(plan).collect::<Result<_, Error>>()?;
-        Ok(Self { setting: setting.clone(), entry: entry.clone(), image, archetypes })
+        let archetypes = contents.image.archetypes().iter().map(plan).collect::<Result<_, Error>>()?;
+        Ok(Self { setting: setting.clone(), entry: entry.clone(), contents, archetypes })
     }
 
     pub fn damaged(&self, error: Damage) -> LoadError {
@@ -108,11 +108,11 @@ impl Translator {
     /// One value: checked, converted, placed, and with its references resolved.
     pub fn part(&self, row: &ImageRow, column: usize) -> Result<Part, LoadError> {
         let plan = &self.archetypes[row.archetype];
-        let baked = &self.image.archetypes()[row.archetype].layouts[column];
-        let (stored, enabled) = self.image.stored(row, column).map_err(|error| self.damaged(error))?;
+        let baked = &self.contents.image.archetypes()[row.archetype].layouts[column];
+        let (stored, enabled) = self.contents.image.stored(row, column).map_err(|error| self.damaged(error))?;
         let ColumnPlan { target, conversion } = &plan.columns[column];
         let mut bytes = stored.to_vec();
-        fix_values(baked, &mut bytes, &|stored| self.setting.handles.resolve(stored))
+        fix_values(baked, &mut bytes, &self.setting.handles.resolver(&self.contents))
             .map_err(|error| self.damaged(error))?;
         if let Some((converter, _)) = conversion {
             bytes = converter.convert(&bytes).map_err(|difference| mismatch(baked, difference))?;

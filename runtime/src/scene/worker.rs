@@ -1,10 +1,9 @@
-//! The thread that prepares a world's sections in the background. It starts at the first request.
+//! The thread that prepares a world's sections and live edits in the background. It starts when it is first needed.
 
 use std::cmp::Reverse;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::instance::Resident;
 use super::prepare::{Job, Prepared};
 use super::{LoadError, SceneInstance};
 
@@ -24,8 +23,7 @@ struct Queues {
     /// The request in hand, unless it has been cancelled.
     running: Option<u64>,
     done: Vec<(Request, Outcome)>,
-    /// Unmapping a file takes too long for a frame.
-    garbage: Vec<Resident>,
+    chores: Vec<Box<dyn FnOnce() + Send>>,
     closed: bool,
 }
 
@@ -52,23 +50,21 @@ impl Shared {
         self.queues.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Empties the garbage, and prepares one section if any waits.
+    /// Does the chores, and prepares one section if any waits.
     fn work(&self) {
         let mut queues = self.lock();
-        let garbage = std::mem::take(&mut queues.garbage);
+        let chores = std::mem::take(&mut queues.chores);
         let next = take_first(&mut queues.waiting);
         queues.running = next.as_ref().map(|(request, _)| request.ticket);
-        // In this order, so that the game does not wait for the unmapping.
+        // In this order, so that the game does not wait for the chores.
         drop(queues);
-        drop(garbage);
+        for chore in chores {
+            chore();
+        }
         let Some((request, job)) = next else { return };
         // A game's `Storage` or `Default` may panic, and the section must not then stay loading for ever.
-        let outcome = catch_unwind(AssertUnwindSafe(|| job.run_ahead())).unwrap_or_else(|_| {
-            Err(LoadError::Io {
-                file: job.setting.library.path(""),
-                cause: std::io::Error::other("the loading thread panicked").into(),
-            })
-        });
+        let outcome = catch_unwind(AssertUnwindSafe(|| job.run_ahead()));
+        let outcome = outcome.unwrap_or_else(|_| Err(job.setting.library.panicked()));
         let mut queues = self.lock();
         if queues.running.take().is_some() {
             queues.done.push((request, outcome));
@@ -77,14 +73,14 @@ impl Shared {
 
     /// Waits for work. False once the world is gone.
     fn wait(&self) -> bool {
-        let is_idle = |queues: &mut Queues| queues.waiting.is_empty() && queues.garbage.is_empty() && !queues.closed;
+        let is_idle = |queues: &mut Queues| queues.waiting.is_empty() && queues.chores.is_empty() && !queues.closed;
         self.has_work.wait_while(self.lock(), is_idle).is_ok_and(|queues| !queues.closed)
     }
 }
 
 impl Worker {
-    pub(super) fn request(&mut self, request: Request, job: Job) {
-        self.shared.lock().waiting.push((request, job));
+    /// Starts the thread, unless it is running. False where there are no threads.
+    pub(super) fn start(&mut self) -> bool {
         if !self.has_thread {
             let shared = self.shared.clone();
             let serve = move || {
@@ -94,6 +90,12 @@ impl Worker {
             };
             self.has_thread = std::thread::Builder::new().name("subscene-loader".into()).spawn(serve).is_ok();
         }
+        self.has_thread
+    }
+
+    pub(super) fn request(&mut self, request: Request, job: Job) {
+        self.shared.lock().waiting.push((request, job));
+        self.start();
         self.shared.has_work.notify_one();
     }
 
@@ -121,11 +123,18 @@ impl Worker {
         take_first(&mut self.shared.lock().done)
     }
 
-    pub(super) fn dispose_of(&self, resident: Resident) {
-        if self.has_thread {
-            self.shared.lock().garbage.push(resident);
-            self.shared.has_work.notify_one();
+    /// Has the thread do something before its next section. If it has not been started, that is done now.
+    pub(super) fn run(&self, chore: impl FnOnce() + Send + 'static) {
+        if !self.has_thread {
+            return chore();
         }
+        self.shared.lock().chores.push(Box::new(chore));
+        self.shared.has_work.notify_one();
+    }
+
+    /// Unmapping a file takes too long for a frame.
+    pub(super) fn dispose_of(&self, garbage: impl Send + 'static) {
+        self.run(move || drop(garbage));
     }
 }
 

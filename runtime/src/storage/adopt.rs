@@ -45,7 +45,7 @@ impl Storage {
             return Err(Refusal::Handles);
         }
 
-        let mapped_chunks = section.mapped_archetypes().map(|archetype| archetype.chunk_count).sum();
+        let mapped_chunks = section.mapped_chunks().count();
         let mapping = section.mapping.as_ref().filter(|_| mapped_chunks > 0);
         let mapping = mapping.map(|mapping| (&**mapping, self.rows.mappings.insert(mapping.clone(), mapped_chunks)));
         for (prepared, target) in section.archetypes.iter_mut().zip(targets) {
@@ -74,8 +74,8 @@ impl Storage {
             ChunkIds::Table(table) => table,
         };
         let mut seen = HashSet::default();
-        let chunks = section.archetypes.iter().flat_map(|prepared| section.image.archetypes()[prepared.index].chunks());
-        let mut handles = chunks.flat_map(|chunk| handles_of(table, &chunk));
+        let chunks = section.archetypes.iter().flat_map(|prepared| &section.image.archetypes()[prepared.index].chunks);
+        let mut handles = chunks.flat_map(|chunk| handles_of(table, chunk));
         handles.all(|entity| self.is_vacant(*entity) && seen.insert(*entity))
     }
 
@@ -90,23 +90,25 @@ impl Storage {
             let layout = &source.layouts[buffer.column];
             let shape = layout.buffer_shape().expect("only buffers spill");
             let len = buffer.elements.len() / layout.size();
+            let chunk = copies[buffer.chunk].expect("a chunk with a buffer is copied");
             // SAFETY: preparing left an empty buffer there, and checked the elements.
-            unsafe { shape.append(copies[buffer.chunk].as_ptr().add(buffer.offset), buffer.elements.as_ptr(), len) };
+            unsafe { shape.append(chunk.as_ptr().add(buffer.offset), buffer.elements.as_ptr(), len) };
         }
 
         let archetype = &mut self.rows.archetypes[target];
         archetype.sort_holes();
-        archetype.reserve_chunks(source.chunk_count);
+        archetype.reserve_chunks(source.chunks.len());
         let mut groups = Vec::new();
-        for values in &prepared.shared_values {
+        for group in 0..source.record.groups.len() {
+            let values = &prepared.shared_values[source.shared_range(group)];
             // SAFETY: preparing checked these bytes against matching layouts.
             groups.push(unsafe { group_with(archetype, values) });
         }
 
         let mut chunk_values = &prepared.chunk_values[..];
         let mut disabled = source.record.disabled.iter();
-        for chunk in source.chunks() {
-            let (data, mapping) = memory_of(&chunk, &copies, adoption);
+        for chunk in &source.chunks {
+            let (data, mapping) = memory_of(chunk, &copies, adoption);
             let archetype = &mut self.rows.archetypes[target];
             let index = archetype.add_chunk(data, mapping, groups[chunk.group]);
             for (column, stored) in &archetype.chunk_values {
@@ -119,7 +121,7 @@ impl Storage {
                 word.store(*bits, Ordering::Relaxed);
             }
             // SAFETY: preparing checked every value in these rows, and the caller their handles.
-            unsafe { self.commit_rows(index, &chunk, adoption) };
+            unsafe { self.commit_rows(index, chunk, adoption) };
         }
     }
 
@@ -157,9 +159,9 @@ fn handles_of<'t>(table: &'t [Entity], chunk: &ImageChunk) -> &'t [Entity] {
 }
 
 /// A chunk's bytes, and the mapping that holds them.
-fn memory_of(chunk: &ImageChunk, copies: &[NonNull<u8>], adoption: &Adoption<'_>) -> (NonNull<u8>, u32) {
-    if let Some(copy) = copies.get(chunk.ordinal) {
-        return (*copy, NONE);
+fn memory_of(chunk: &ImageChunk, copies: &[Option<NonNull<u8>>], adoption: &Adoption<'_>) -> (NonNull<u8>, u32) {
+    if let Some(copy) = copies[chunk.ordinal] {
+        return (copy, NONE);
     }
     let (mapping, index) = adoption.mapping.expect("preparing copies every chunk that it cannot map");
     (mapping.chunk_at(chunk.position), index)

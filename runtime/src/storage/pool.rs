@@ -3,6 +3,7 @@
 //! A page fault costs microseconds, and a million entities span thirty thousand small pages.
 
 use std::alloc::{self, Layout};
+use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -20,12 +21,40 @@ pub struct Pool(Mutex<Slabs>);
 
 #[derive(Default)]
 struct Slabs {
-    all: Vec<NonNull<u8>>,
+    all: Vec<Slab>,
     free: Vec<NonNull<u8>>,
 }
 
-// SAFETY: the pointers are plain allocations that this value owns.
+// SAFETY: the pointers lead into plain allocations that this value owns.
 unsafe impl Send for Slabs {}
+
+struct Slab(NonNull<u8>);
+
+thread_local! {
+    /// A slab of the last world that this thread dropped. A bake makes thousands of small worlds in turn, and the system would
+    /// clear a huge page for each.
+    static SPARE: Cell<Option<Slab>> = const { Cell::new(None) };
+}
+
+impl Slab {
+    fn new() -> Self {
+        // SAFETY: the layout is not empty.
+        let start = NonNull::new(unsafe { alloc::alloc(SLAB) }).unwrap_or_else(|| alloc::handle_alloc_error(SLAB));
+        #[cfg(all(target_os = "linux", not(miri)))]
+        // SAFETY: the range is ours, and the advice changes no contents. Without huge pages it fails harmlessly.
+        unsafe {
+            libc::madvise(start.as_ptr().cast(), SLAB_BYTES, libc::MADV_HUGEPAGE);
+        }
+        Self(start)
+    }
+}
+
+impl Drop for Slab {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout, and whoever holds a chunk also holds the pool.
+        unsafe { alloc::dealloc(self.0.as_ptr(), SLAB) };
+    }
+}
 
 impl Pool {
     fn lock(&self) -> MutexGuard<'_, Slabs> {
@@ -38,17 +67,12 @@ impl Pool {
         if let Some(chunk) = slabs.free.pop() {
             return chunk;
         }
-        // SAFETY: the layout is not empty.
-        let slab = NonNull::new(unsafe { alloc::alloc(SLAB) }).unwrap_or_else(|| alloc::handle_alloc_error(SLAB));
-        #[cfg(all(target_os = "linux", not(miri)))]
-        // SAFETY: the range is ours, and the advice changes no contents. Without huge pages it fails harmlessly.
-        unsafe {
-            libc::madvise(slab.as_ptr().cast(), SLAB_BYTES, libc::MADV_HUGEPAGE);
-        }
+        let slab = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Slab::new);
+        let start = slab.0;
         slabs.all.push(slab);
         // SAFETY: each offset is inside the slab.
-        slabs.free.extend((1..SLAB_BYTES / CHUNK_BYTES).rev().map(|index| unsafe { slab.add(index * CHUNK_BYTES) }));
-        slab
+        slabs.free.extend((1..SLAB_BYTES / CHUNK_BYTES).rev().map(|index| unsafe { start.add(index * CHUNK_BYTES) }));
+        start
     }
 
     /// # Safety
@@ -72,8 +96,10 @@ impl Pool {
 
 impl Drop for Slabs {
     fn drop(&mut self) {
-        // SAFETY: each was allocated with this layout, and whoever holds a chunk also holds the pool.
-        self.all.iter().for_each(|slab| unsafe { alloc::dealloc(slab.as_ptr(), SLAB) });
+        if let Some(slab) = self.all.pop() {
+            // If the thread is ending, the slab is freed with the closure.
+            let _ = SPARE.try_with(|spare| spare.set(Some(slab)));
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Checking an image's chunks, on any thread, so that a world can adopt them.
 //!
 //! Preparing checks every `bool`, enum, buffer and reference. Chunks that loading or the game will write are copied to
-//! the pool, because copying a page costs less than faulting it in privately; the rest stay in a copy-on-write mapping.
+//! the pool, because copying a page costs less than faulting it in privately; so are packed chunks, which the file does not
+//! hold whole. The rest stay in a copy-on-write mapping.
 
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -40,7 +41,7 @@ impl OpenImage {
 pub struct PreparedSection {
     pub(super) image: Arc<Image>,
     pub(super) pool: Arc<Pool>,
-    /// Made for the first archetype that can stay mapped.
+    /// Made for the first chunk that can stay mapped.
     pub(super) mapping: Option<Arc<PrivateMapping>>,
     pub(super) archetypes: Vec<PreparedArchetype>,
     /// Until [`close_file`](Self::close_file).
@@ -50,10 +51,10 @@ pub struct PreparedSection {
 pub(super) struct PreparedArchetype {
     /// Its position in the image.
     pub index: usize,
-    /// Empty if the chunks stay mapped.
-    pub copies: Vec<NonNull<u8>>,
-    /// By group, and by chunk; both with references resolved.
-    pub shared_values: Vec<Vec<u8>>,
+    /// By chunk; `None` for one that stays mapped, which is never a packed one.
+    pub copies: Vec<Option<NonNull<u8>>>,
+    /// As the record has them, but with references resolved.
+    pub shared_values: Vec<u8>,
     pub chunk_values: Vec<u8>,
     pub spilled: Vec<SpilledBuffer>,
 }
@@ -74,7 +75,7 @@ unsafe impl Sync for PreparedArchetype {}
 
 impl Drop for PreparedSection {
     fn drop(&mut self) {
-        for chunk in self.archetypes.iter_mut().flat_map(|archetype| archetype.copies.drain(..)) {
+        for chunk in self.archetypes.iter_mut().flat_map(|archetype| archetype.copies.drain(..)).flatten() {
             // SAFETY: each came from this pool, and `adopt` takes the chunks that it keeps out of the list.
             unsafe { self.pool.give_back(chunk) }
         }
@@ -133,7 +134,7 @@ impl Fixer<'_> {
     /// `bytes` has one value of each component of this kind, any number of times over.
     fn uniform_values(self, kind: Kind, mut bytes: &mut [u8]) -> Result<(), Damage> {
         while !bytes.is_empty() {
-            for (layout, _) in self.archetype.columns_of(kind) {
+            for (_, layout) in self.archetype.columns_of(kind) {
                 let value;
                 (value, bytes) = bytes.split_at_mut(layout.size());
                 self.column(layout, value)?;
@@ -155,54 +156,61 @@ impl PreparedSection {
         let archetype = &image.archetypes()[index];
         let fixer = Fixer { archetype, resolve, edit };
 
-        let mut shared_values: Vec<_> =
-            archetype.record.groups.iter().map(|group| group.shared_values.clone()).collect();
-        for values in &mut shared_values {
-            fixer.uniform_values(Kind::Shared, values)?;
-        }
+        let mut shared_values = archetype.record.shared_values.clone();
+        fixer.uniform_values(Kind::Shared, &mut shared_values)?;
         let mut chunk_values = archetype.record.chunk_values.clone();
         fixer.uniform_values(Kind::Chunk, &mut chunk_values)?;
         // It joins the list before its chunks are copied, so that an error gives them back to the pool.
-        let copies = Vec::new();
+        let copies = vec![None; archetype.chunks.len()];
         self.archetypes.push(PreparedArchetype { index, copies, shared_values, chunk_values, spilled: Vec::new() });
 
         let is_written = archetype.record.moves || edit.is_some() || archetype.layouts.iter().any(is_rewritten);
-        if !is_written && self.mapping.is_none() {
+        if !is_written && self.mapping.is_none() && archetype.chunks.iter().any(|chunk| !chunk.is_packed) {
             self.mapping = self.file.as_ref().and_then(BakedFile::map_privately).map(Arc::new);
         }
-        if is_written || self.mapping.is_none() {
-            for chunk in archetype.chunks() {
-                self.copy_chunk(&chunk, fixer)?;
+        let checked: Vec<_> =
+            archetype.columns_of(Kind::Plain).filter(|(_, layout)| layout.needs_validation()).collect();
+        for chunk in &archetype.chunks {
+            if is_written || chunk.is_packed || self.mapping.is_none() {
+                self.copy_chunk(chunk, fixer)?;
+                continue;
             }
-            return Ok(self);
-        }
-        for (layout, offset) in archetype.columns_of(Kind::Plain).filter(|(layout, _)| layout.needs_validation()) {
-            for chunk in archetype.chunks() {
-                check_values(layout, &image.chunk_bytes(&chunk)[offset..][..chunk.rows * layout.size()])?;
+            for &(column, layout) in &checked {
+                check_values(layout, image.column_bytes(archetype, chunk, column))?;
             }
         }
         Ok(self)
     }
 
-    /// Adds a copy of a chunk to the latest archetype.
+    /// Gives the latest archetype a copy of one of its chunks.
     fn copy_chunk(&mut self, chunk: &ImageChunk, fixer: Fixer<'_>) -> Result<(), Damage> {
         let prepared = self.archetypes.last_mut().expect("the archetype has been added");
-        let source = &self.image.chunk_bytes(chunk)[..CHUNK_BYTES];
+        let columns = &fixer.archetype.columns;
+        let source = |column| self.image.column_bytes(fixer.archetype, chunk, column);
+        let whole = self.image.whole_chunk(chunk);
         let data = self.pool.take();
-        prepared.copies.push(data);
-        // SAFETY: the pool's chunk is ours, and the copy initialises all of it.
+        prepared.copies[chunk.ordinal] = Some(data);
+        // SAFETY: the pool's chunk is ours, and either arm initialises all of it.
         let bytes = unsafe {
-            source.as_ptr().copy_to_nonoverlapping(data.as_ptr(), CHUNK_BYTES);
+            match whole {
+                Some(whole) => whole.as_ptr().copy_to_nonoverlapping(data.as_ptr(), CHUNK_BYTES),
+                None => data.write_bytes(0, CHUNK_BYTES),
+            }
             std::slice::from_raw_parts_mut(data.as_ptr(), CHUNK_BYTES)
         };
-        for (layout, offset) in fixer.archetype.columns_of(Kind::Plain) {
-            fixer.column(layout, &mut bytes[offset..][..chunk.rows * layout.size()])?;
+        if whole.is_none() {
+            for (column, place) in columns.iter().enumerate() {
+                bytes[place.offset..][..chunk.rows * place.stride].copy_from_slice(source(column));
+            }
+        }
+        for (column, layout) in fixer.archetype.columns_of(Kind::Plain) {
+            fixer.column(layout, &mut bytes[columns[column].offset..][..chunk.rows * layout.size()])?;
         }
         for (column, layout) in fixer.archetype.layouts.iter().enumerate() {
             let Some(shape) = layout.buffer_shape() else { continue };
-            for row in 0..chunk.rows {
-                let offset = fixer.archetype.offsets[column] + row * shape.size();
-                let elements = self.image.buffer_elements(layout, &source[offset..])?;
+            for (row, stored) in source(column).chunks_exact(shape.size()).enumerate() {
+                let offset = columns[column].offset + row * shape.size();
+                let elements = self.image.buffer_elements(layout, stored)?;
                 if elements.len() <= shape.inline_capacity() * layout.size() {
                     fixer.column(layout, &mut bytes[offset + shape.align()..][..elements.len()])?;
                     continue;
@@ -235,19 +243,20 @@ impl PreparedSection {
         self.archetypes.iter().flat_map(|prepared| &self.image.archetypes()[prepared.index].layouts)
     }
 
-    /// The archetypes whose chunks stay in the mapping.
-    pub(super) fn mapped_archetypes(&self) -> impl Iterator<Item = &ImageArchetype> {
-        let mapped = self.archetypes.iter().filter(|prepared| prepared.copies.is_empty());
-        mapped.map(|prepared| &self.image.archetypes()[prepared.index])
+    /// The chunks that stay in the mapping, in the order of the file.
+    pub(super) fn mapped_chunks(&self) -> impl Iterator<Item = &ImageChunk> {
+        self.archetypes.iter().flat_map(|prepared| {
+            let chunks = self.image.archetypes()[prepared.index].chunks.iter();
+            chunks.filter(|chunk| prepared.copies[chunk.ordinal].is_none())
+        })
     }
 
     /// Does the waiting that reading the mapped chunks would otherwise do.
     pub fn fault_in(&self) {
         let Some(mapping) = &self.mapping else { return };
-        for archetype in self.mapped_archetypes() {
-            if let Some(first) = archetype.chunks().next() {
-                mapping.fault_in(first.position, archetype.chunk_count * CHUNK_BYTES);
-            }
+        let positions: Vec<_> = self.mapped_chunks().map(|chunk| chunk.position).collect();
+        for adjacent in positions.chunk_by(|a, b| a + CHUNK_BYTES == *b) {
+            mapping.fault_in(adjacent[0], adjacent.len() * CHUNK_BYTES);
         }
     }
 }

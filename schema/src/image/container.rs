@@ -1,5 +1,6 @@
-//! The checksummed header that every baked file but a blob starts with, and the only use of bincode.
+//! The checksummed header that a manifest and an image start with.
 
+use bincode::config::{Configuration, Limit, LittleEndian, Varint};
 use bincode::{Decode, Encode};
 
 use super::FORMAT_VERSION;
@@ -23,14 +24,15 @@ impl FormatError {
 }
 
 /// bincode allocates what a length claims before reading it, so a damaged length needs a ceiling.
-const DECODE_LIMIT: usize = 1 << 30;
+pub(super) const CONFIG: Configuration<LittleEndian, Varint, Limit<{ 1 << 30 }>> =
+    bincode::config::standard().with_limit();
 
 pub fn encode(value: &impl Encode) -> Vec<u8> {
     bincode::encode_to_vec(value, bincode::config::standard()).expect("plain records always encode into memory")
 }
 
 pub fn decode<T: Decode<()>>(bytes: &[u8]) -> Result<T, FormatError> {
-    match bincode::decode_from_slice(bytes, bincode::config::standard().with_limit::<DECODE_LIMIT>()) {
+    match bincode::decode_from_slice(bytes, CONFIG) {
         Ok((value, read)) if read == bytes.len() => Ok(value),
         Ok(_) => Err(FormatError::new("its metadata has trailing bytes")),
         Err(error) => Err(FormatError::new(format!("its metadata cannot be read: {error}"))),
@@ -42,9 +44,11 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// A record read from behind its header.
-pub struct Sealed<T> {
-    pub record: T,
+/// A record behind a header whose checksum is right.
+pub struct Sealed<'a> {
+    pub version: u32,
+    /// The record, to be decoded.
+    pub body: &'a [u8],
     /// The hash of the header's other fields and the record.
     pub checksum: Hash,
     /// Bytes taken by the header and the record.
@@ -59,9 +63,9 @@ fn checksum(fields: &[u8], body: &[u8]) -> Hash {
     blake3::Hasher::new().update(fields).update(body).finalize().into()
 }
 
-impl<T: Encode + Decode<()>> Sealed<T> {
+impl<'a> Sealed<'a> {
     /// The header and the record, and their checksum.
-    pub fn seal(magic: &[u8; 8], record: &T) -> (Vec<u8>, Hash) {
+    pub fn seal(magic: &[u8; 8], record: &impl Encode) -> (Vec<u8>, Hash) {
         let body = encode(record);
         let version = FORMAT_VERSION.to_le_bytes();
         let flags = [0; 4];
@@ -71,7 +75,7 @@ impl<T: Encode + Decode<()>> Sealed<T> {
         ([&fields[..], &checksum, &body].concat(), checksum)
     }
 
-    pub fn open(magic: &[u8; 8], file: &[u8]) -> Result<Self, FormatError> {
+    pub fn open(magic: &[u8; 8], file: &'a [u8]) -> Result<Self, FormatError> {
         let truncated = || FormatError::new("it is truncated");
         let (header, rest) = file.split_at_checked(HEADER_BYTES).ok_or_else(truncated)?;
         let (fields, stored) = header.split_at(FIELDS_BYTES);
@@ -91,6 +95,6 @@ impl<T: Encode + Decode<()>> Sealed<T> {
         if flags != 0 {
             return Err(FormatError::Newer(format!("it needs the features {flags:#x}")));
         }
-        Ok(Self { record: decode(body)?, checksum, len: HEADER_BYTES + body.len() })
+        Ok(Self { version, body, checksum, len: HEADER_BYTES + body.len() })
     }
 }

@@ -1,39 +1,58 @@
 //! The manifest: which images and blobs make up an output folder right now.
 
-use bincode::{Decode, Encode};
+use super::paths::NODE_BYTES;
+use super::record::record;
+use super::{FormatError, Hash, INDEX_PAGE, Sealed, decode, format1, hex};
 
-use super::{CHUNK_BYTES, FormatError, Hash, INDEX_PAGE, MAX_CHUNK_ROWS, Sealed, hex};
-
-#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
-pub struct Manifest {
-    /// In order of name.
-    pub scenes: Vec<SceneEntry>,
+record! {
+    pub struct Manifest {
+        /// In order of name.
+        pub scenes: Vec<SceneEntry>,
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode)]
-pub struct SceneEntry {
-    pub name: String,
-    /// In order of number.
-    pub sections: Vec<SectionEntry>,
-    /// The blobs that are files of their own, with their sizes, in order of hash.
-    pub large_blobs: Vec<(Hash, u64)>,
-    /// The size of the blobs inside the images.
-    pub small_blob_bytes: u64,
-    /// What the scene's blobs would take if every reference had a copy.
-    pub referenced_blob_bytes: u64,
+record! {
+    pub struct SceneEntry {
+        pub name: String,
+        /// In order of number.
+        pub sections: Vec<SectionEntry>,
+        /// The blobs that are files of their own, with their sizes, in order of hash.
+        pub large_blobs: Vec<(Hash, u64)>,
+        /// The size of the blobs inside the images.
+        pub small_blob_bytes: u64,
+        /// What the scene's blobs would take if every reference had a copy.
+        pub referenced_blob_bytes: u64,
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Encode, Decode)]
-pub struct SectionEntry {
-    pub number: u32,
-    /// The image's checksum, which names its file.
-    pub image: Hash,
-    pub bytes: u64,
-    pub entities: u32,
-    /// How many entity indices the section takes.
-    pub index_span: u32,
-    /// The least and greatest corner of what it holds, if anything in it has a place.
-    pub bounds: Option<[[f32; 3]; 2]>,
+record! {
+    pub struct SectionEntry {
+        pub number: u32,
+        /// The image's checksum, which names its file.
+        pub image: Hash,
+        pub bytes: u64,
+        pub entities: u32,
+        /// How many entity indices the section takes.
+        pub index_span: u32,
+        /// The least and greatest corner of what it holds, if anything in it has a place.
+        pub bounds: Option<[[f32; 3]; 2]>,
+        /// The image's format version. A scene that fails to bake keeps its images, whatever the manifest's has become.
+        pub format: u32,
+        pub links: Option<LinksEntry>,
+    }
+}
+
+record! {
+    /// A section's part of its scene's links file.
+    pub struct LinksEntry {
+        /// The hash of the whole file, which names it.
+        pub file: Hash,
+        pub start: u64,
+        pub len: u64,
+        pub hash: Hash,
+        /// How many entities of other sections it refers to.
+        pub imports: u32,
+    }
 }
 
 /// An image's path in an output folder.
@@ -41,16 +60,27 @@ pub fn image_file(checksum: &Hash) -> String {
     format!("images/{}.image", hex(&checksum[..16]))
 }
 
-/// A large blob's path in an output folder.
+/// The path of a large blob, or of a links file, in an output folder.
 pub fn blob_file(hash: &Hash) -> String {
     format!("blobs/{}.blob", hex(&hash[..16]))
+}
+
+impl SectionEntry {
+    /// Whether the two have the same entities at the same indices. What those refer to may differ.
+    pub fn has_same_image(&self, other: &Self) -> bool {
+        // Handles are set aside by what an entry says, be that true or not, so the checksum alone will not do.
+        let claims = |entry: &Self| (entry.number, entry.image, entry.bytes, entry.entities, entry.index_span);
+        claims(self) == claims(other) && self.format == other.format
+    }
 }
 
 impl SceneEntry {
     /// The paths of the files that the scene needs, with their sizes.
     pub fn files(&self) -> impl Iterator<Item = (String, u64)> {
         let images = self.sections.iter().map(|section| (image_file(&section.image), section.bytes));
-        images.chain(self.large_blobs.iter().map(|(hash, bytes)| (blob_file(hash), *bytes)))
+        let last_links = self.sections.iter().rev().find_map(|section| section.links.as_ref());
+        let links = last_links.map(|last| (blob_file(&last.file), last.start.saturating_add(last.len)));
+        images.chain(links).chain(self.large_blobs.iter().map(|(hash, bytes)| (blob_file(hash), *bytes)))
     }
 }
 
@@ -62,14 +92,15 @@ impl Manifest {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
-        let Sealed { record: manifest, len, .. } = Sealed::<Self>::open(Self::MAGIC, bytes)?;
+        let Sealed { version, body, len, .. } = Sealed::open(Self::MAGIC, bytes)?;
+        let manifest: Self = if version == 1 { format1::manifest(body)? } else { decode(body)? };
         let sound = |scene: &SceneEntry| {
-            // An entity takes a page of indices at worst, and a page's chunk takes room in the image.
+            // An entity takes a page of indices at worst, and takes room in the image for its path.
             let plausible = |section: &SectionEntry| {
                 let pages = section.index_span / INDEX_PAGE;
                 section.index_span.is_multiple_of(INDEX_PAGE)
                     && pages <= section.entities
-                    && u64::from(section.index_span) <= section.bytes / (CHUNK_BYTES / MAX_CHUNK_ROWS) as u64
+                    && u64::from(section.entities) <= section.bytes / NODE_BYTES as u64
                     && section.number < u32::MAX
             };
             scene.sections.is_sorted_by(|a, b| a.number < b.number) && scene.sections.iter().all(plausible)

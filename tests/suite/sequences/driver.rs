@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use subscene_baking::Project;
 use subscene_runtime::prelude::*;
-use subscene_runtime::schema::image::{CHUNK_BYTES, HEADER_BYTES, MANIFEST_FILE, Manifest, image_file};
+use subscene_runtime::schema::image::{CHUNK_BYTES, HEADER_BYTES, MANIFEST_FILE, Manifest, blob_file, image_file};
 
 type Files = BTreeMap<String, Vec<u8>>;
 
@@ -80,11 +80,12 @@ impl Choices<'_> {
     }
 }
 
-/// Changes a byte of an image's record and makes its checksum fit, or changes a byte at the start of a chunk.
+/// Changes a byte of an image's record and makes its checksum fit, or changes a byte near the start of the front or of a chunk.
 fn alter_image(image: &mut [u8], choices: &mut Choices<'_>) -> [u8; 32] {
     let record = u64::from_le_bytes(image[16..24].try_into().unwrap()) as usize;
-    let at = match choices.below(2) {
+    let at = match choices.below(3) {
         0 => HEADER_BYTES + choices.below(record),
+        1 => HEADER_BYTES + record + choices.below(256),
         _ => (1 + choices.below(image.len() / CHUNK_BYTES)) * CHUNK_BYTES + choices.below(128),
     };
     if let Some(byte) = image.get_mut(at) {
@@ -109,7 +110,7 @@ fn publish(folder: &Path, choices: &mut Choices<'_>) {
     let chosen = choices.below(sections.len());
     let other = sections[choices.below(sections.len())].clone();
     let section = &mut sections[chosen];
-    match choices.below(14) {
+    match choices.below(16) {
         0 => (section.entities, section.index_span) = (0, 0),
         1 => section.index_span = choices.below(2000) as u32,
         2 => section.entities = choices.byte().into(),
@@ -121,6 +122,18 @@ fn publish(folder: &Path, choices: &mut Choices<'_>) {
             let mut image = files[&image_file(&section.image)].clone();
             section.image = alter_image(&mut image, choices);
             files.insert(image_file(&section.image), image);
+        }
+        10 => section.links = other.links,
+        11 => {
+            // Other imports for the same image, with a hash that fits.
+            if let Some(links) = &mut section.links {
+                let mut part = files[&blob_file(&links.file)][links.start as usize..][..links.len as usize].to_vec();
+                part[choices.below(links.len as usize)] ^= choices.byte();
+                links.hash = blake3::hash(&part).into();
+                links.file = links.hash;
+                links.start = 0;
+                files.insert(blob_file(&links.file), part);
+            }
         }
         _ => {}
     }
@@ -148,6 +161,7 @@ pub fn run(bytes: &[u8], tally: &mut Tally) {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().to_owned();
     fs::create_dir(root.join("images")).unwrap();
+    fs::create_dir(root.join("blobs")).unwrap();
     publish(&root, choices);
     let is_mapped = choices.below(4) > 0;
     let library = if is_mapped {

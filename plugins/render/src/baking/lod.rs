@@ -43,7 +43,9 @@ impl Levels {
             if let Some(LodGroup { distances }) = baker.get(above)? {
                 let level = baker.children(above).take_while(|child| *child != below).count();
                 let limit = |index: usize| distances.get(index).copied().unwrap_or(f32::MAX);
-                let origin = (world.inverse() * baker.world_matrix(above).w_axis).truncate();
+                // In double precision, as glam's inverse of floats differs between processors.
+                let origin = world.as_dmat4().inverse() * baker.world_matrix(above).w_axis.as_dvec4();
+                let origin = origin.truncate().as_vec3();
                 levels.narrow(LodRange {
                     from: level.checked_sub(1).map_or(0.0, limit),
                     until: limit(level),

@@ -5,11 +5,9 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use subscene_schema::{Component, Entity, Layout, Type};
 
-use crate::components::LinkedEntityGroup;
+use crate::components::{ChunkBounds, LinkedEntityGroup};
 use crate::error::Error;
-use crate::image::ImageRow;
-use crate::scene::LoadError;
-use crate::scene::translate::{Part, Translator};
+use crate::scene::translate::Part;
 use crate::storage::Storage;
 
 pub enum Difference {
@@ -19,77 +17,15 @@ pub enum Difference {
     Changed(Part, Part),
 }
 
-/// How the columns of an old archetype and a new one correspond.
-pub struct Alignment(Vec<Columns>);
-
-enum Columns {
-    Old(usize),
-    New(usize),
-    /// If `is_literal`, equal stored bytes mean equal values.
-    Both {
-        old: usize,
-        new: usize,
-        is_literal: bool,
-    },
-}
-
-type Side<'a> = (&'a Translator, &'a ImageRow);
-
-impl Alignment {
-    pub fn new((old, old_row): Side<'_>, (new, new_row): Side<'_>) -> Self {
-        let before = &old.archetypes[old_row.archetype];
-        let after = &new.archetypes[new_row.archetype];
-        let pair = |(old, column): (usize, &crate::scene::translate::ColumnPlan)| {
-            let Some(new) = after.columns.iter().position(|other| other.target.name() == column.target.name()) else {
-                return Columns::Old(old);
-            };
-            let is_plain = column.conversion.is_none()
-                && after.columns[new].conversion.is_none()
-                && column.target.entity_offsets().is_empty();
-            Columns::Both { old, new, is_literal: is_plain && before.placer == after.placer }
-        };
-        let is_new =
-            |new: &usize| before.columns.iter().all(|column| column.target.name() != after.columns[*new].target.name());
-        Self(
-            before
-                .columns
-                .iter()
-                .enumerate()
-                .map(pair)
-                .chain((0..after.columns.len()).filter(is_new).map(Columns::New))
-                .collect(),
-        )
-    }
-
-    pub fn differences(
-        &self,
-        (before, old_row): Side<'_>,
-        (after, new_row): Side<'_>,
-    ) -> Result<Vec<Difference>, LoadError> {
-        let mut differences = Vec::new();
-        for columns in &self.0 {
-            match *columns {
-                Columns::Old(old) => differences.push(Difference::Removed(before.part(old_row, old)?)),
-                Columns::New(new) => differences.push(Difference::Added(after.part(new_row, new)?)),
-                Columns::Both { old, new, is_literal: true }
-                    if before.image.stored(old_row, old) == after.image.stored(new_row, new) => {}
-                Columns::Both { old, new, .. } => {
-                    let was = before.part(old_row, old)?;
-                    let is = after.part(new_row, new)?;
-                    differences.extend(
-                        ((&was.bytes, was.enabled) != (&is.bytes, is.enabled)).then_some(Difference::Changed(was, is)),
-                    );
-                }
-            }
-        }
-        Ok(differences)
-    }
-}
-
 impl Difference {
     pub fn layout(&self) -> &Arc<Layout> {
         let (Self::Added(part) | Self::Changed(_, part) | Self::Removed(part)) = self;
         &part.layout
+    }
+
+    /// Whether both bakes have the same value after all.
+    pub fn is_void(&self) -> bool {
+        matches!(self, Self::Changed(was, is) if was.bytes == is.bytes && was.enabled == is.enabled)
     }
 }
 
@@ -122,6 +58,10 @@ pub fn patch(layout: &Layout, was: &[u8], is: &[u8], bytes: &mut Vec<u8>) {
 
 /// A group is a set, so the members that the game has added or removed can be told from the designer's.
 fn patched_group(was: &[u8], is: &[u8], current: &[u8]) -> Vec<u8> {
+    // Mostly the game has left it alone, and a level's root may list so many members that hashing them would take a frame.
+    if current == was {
+        return is.into();
+    }
     let [was, is, current] = [was, is, current].map(|bytes| bytes.as_chunks::<8>().0);
     let [in_was, in_is, in_current] = [was, is, current].map(HashSet::from_iter);
     let baked = is.iter().filter(|member| in_current.contains(member) || !in_was.contains(member));
@@ -132,6 +72,9 @@ fn patched_group(was: &[u8], is: &[u8], current: &[u8]) -> Vec<u8> {
 fn patched(was: &Part, is: Part, (mut bytes, enabled): (Vec<u8>, bool)) -> Part {
     if is.layout.name() == LinkedEntityGroup::SPEC.name {
         bytes = patched_group(&was.bytes, &is.bytes, &bytes);
+    } else if is.layout.name() == ChunkBounds::SPEC.name {
+        // The entity's box may be older than `was`, and a corner of each would not be a box around it.
+        bytes = is.bytes;
     } else {
         patch(&is.layout, &was.bytes, &is.bytes, &mut bytes);
     }

@@ -12,6 +12,7 @@ use super::diff::Difference;
 use super::plan::Plan;
 use crate::components::{Disabled, LinkedEntityGroup, StaysInactive};
 use crate::error::Error;
+use crate::image::ImageRow;
 use crate::scene::LoadError;
 use crate::scene::translate::{Part, Translator};
 use crate::world::World;
@@ -60,10 +61,13 @@ pub fn freed_members(plan: &Plan, sections: &[Option<Translator>]) -> Vec<(Entit
     let mut freed = Vec::new();
     for (position, section) in sections.iter().enumerate().filter(|_| !leavers.is_empty()) {
         let Some(section) = section else { continue };
-        for (index, archetype) in section.image.archetypes().iter().enumerate() {
+        for (index, archetype) in section.contents.image.archetypes().iter().enumerate() {
             if archetype.layouts.iter().all(|layout| layout.name() != Disabled::SPEC.name) {
-                let baked_active =
-                    section.image.rows(index).filter_map(|row| plan.setting.handles.0[position].1.get(row.index()));
+                let baked_active = section
+                    .contents
+                    .image
+                    .rows(index)
+                    .filter_map(|row| plan.setting.handles.0[position].1.get(row.index()));
                 freed.extend(baked_active.filter_map(|entity| Some((entity, *leavers.get(&entity)?))));
             }
         }
@@ -94,6 +98,16 @@ fn touched_entities(plan: &Plan) -> HashSet<Entity> {
     touched
 }
 
+/// Rules out most groups without copying them. One that is damaged, or needs converting, is left for a closer look.
+fn may_list_any(section: &Translator, row: &ImageRow, column: usize, entities: &HashSet<Entity>) -> bool {
+    let Ok((stored, _)) = section.contents.image.stored(row, column) else { return true };
+    let handle_of = section.setting.handles.resolver(&section.contents);
+    let is_listed = |bits: &[u8; 8]| {
+        handle_of(Entity::from_bits(u64::from_le_bytes(*bits))).is_none_or(|member| entities.contains(&member))
+    };
+    section.archetypes[row.archetype].columns[column].conversion.is_some() || stored.as_chunks().0.iter().any(is_listed)
+}
+
 /// Finds the groups that a plan touches, innermost first. `sections` reads each of its new sections.
 pub fn touched_groups(plan: &Plan, sections: &[Option<Translator>]) -> Result<Vec<TouchedGroup>, LoadError> {
     let touched = touched_entities(plan);
@@ -103,10 +117,10 @@ pub fn touched_groups(plan: &Plan, sections: &[Option<Translator>]) -> Result<Ve
     }
     for (position, section) in sections.iter().enumerate() {
         let Some(section) = section.as_ref().filter(|_| plan.sections[position].will_be_loaded) else { continue };
-        for (index, archetype) in section.image.archetypes().iter().enumerate() {
+        for (index, archetype) in section.contents.image.archetypes().iter().enumerate() {
             let column_of = |name| archetype.layouts.iter().position(|layout| layout.name() == name);
             let Some(column) = column_of(LinkedEntityGroup::SPEC.name) else { continue };
-            for row in section.image.rows(index) {
+            for row in section.contents.image.rows(index).filter(|row| may_list_any(section, row, column, &touched)) {
                 let owner = plan.setting.handles.0[position].1.get(row.index()).unwrap_or_default();
                 let group = section.part(&row, column)?;
                 groups.push(TouchedGroup {

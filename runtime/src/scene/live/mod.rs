@@ -1,27 +1,48 @@
 //! Live link: patching a running world to match a new bake, field by field.
 //!
-//! The old image is compared with the new, never with the world, so what the game has changed is not mistaken for an edit.
+//! The old image is compared with the new, never with the world, so what the game has changed is not mistaken for an edit. That
+//! also lets another thread do the comparing:
+//!
+//! | Step | Thread | Its time follows |
+//! |---|---|---|
+//! | [`snapshot`] notes what is loaded | The game's | The number of sections |
+//! | [`plan`] opens what has changed, matches objects and compares them | Any | The size of the changed images |
+//! | [`apply`] checks the plan against the world, and carries it out | The game's | The size of the edit |
 
+mod alignment;
+mod apply;
+mod background;
 mod changes;
 mod check;
+mod compare;
 mod diff;
 mod groups;
+mod likeness;
 mod matching;
+mod open_list;
 mod outline;
 mod plan;
 mod redeclare;
-mod retouch;
+mod snapshot;
+mod survey;
+mod verify;
 
-use subscene_schema::blob::BlobData;
-
-use super::instance::{Resident, Scenes, Section, State};
-use super::translate::Setting;
-use super::{Library, LoadError, SceneInstance};
-use crate::storage::{ChunkIds, IndexRange};
+use super::source::Source;
+use super::{Library, LoadError};
 use crate::world::World;
+use apply::Reserved;
+use background::{Pending, Progress};
 pub use changes::{Changes, Edit, patched};
-use plan::{NewSection, Plan, Planner};
-use redeclare::Redeclarations;
+use open_list::OpenList;
+use plan::Patch;
+use snapshot::Snapshot;
+
+/// What a world keeps between calls, for one output folder.
+pub(super) struct Link {
+    source: Source,
+    open_list: OpenList,
+    pending: Option<Pending>,
+}
 
 impl World {
     /// If `bake` has published since the last call, patches every instance that came from `library`, and brings that up to
@@ -32,148 +53,99 @@ impl World {
     ///
     /// An error leaves the world and `library` as they were, and is not repeated. The next bake is tried, and so is this one
     /// again once a damaged file has been mended.
+    ///
+    /// It compares the changed images before it returns. For large sections, see
+    /// [`live_link_in_background`](Self::live_link_in_background).
     pub fn live_link(&mut self, library: &mut Library) -> Result<Changes, LoadError> {
-        library.update(|latest| self.follow(latest))
+        let mut link = self.take_link(library);
+        let abandoned = link.pending.take();
+        let is_due = link.poll(library) || abandoned.is_some();
+        self.put_link(link);
+        if let Some(pending) = abandoned {
+            self.give_back(pending.reserved);
+        }
+        if !is_due {
+            return Ok(Changes::default());
+        }
+        let outcome = self.follow_now(library);
+        library.conclude(outcome)
     }
 
-    fn follow(&mut self, latest: &Library) -> Result<Changes, LoadError> {
-        let mut reserved = Vec::new();
-        let planned = self.plan_all(latest, &mut reserved);
-        for (range, scene) in reserved {
-            match planned {
-                Ok(_) => self.scenes_mut().note_range(range, scene),
-                Err(_) => self.storage.release_range(range),
-            }
+    /// Like [`live_link`](Self::live_link), but another thread reads and compares the images. The call that notices a bake
+    /// returns no changes, and a later one patches the world, in a time that follows the size of the edit and not of the scene.
+    ///
+    /// The game may load and unload meanwhile. Where there are no threads, this is `live_link`.
+    ///
+    /// ```no_run
+    /// # use subscene_runtime::prelude::*;
+    /// let mut library = Library::open("baked")?;
+    /// let mut world = World::new();
+    /// world.load(&library, "town")?;
+    /// loop {
+    ///     for edit in world.live_link_in_background(&mut library)?.edited {
+    ///         println!("{} changed in {}", edit.component(), edit.entity());
+    ///     }
+    ///     // The rest of the frame.
+    /// }
+    /// # Ok::<(), subscene_runtime::scene::LoadError>(())
+    /// ```
+    pub fn live_link_in_background(&mut self, library: &mut Library) -> Result<Changes, LoadError> {
+        let mut link = self.take_link(library);
+        let progress = match link.pending.take() {
+            Some(pending) => Some(self.keep_following(library, pending)),
+            None => link.poll(library).then(|| self.start_following(library)),
+        };
+        let mut changes = Ok(Changes::default());
+        match progress {
+            Some(Progress::Waiting(pending)) => link.pending = Some(pending),
+            Some(Progress::Finished(outcome)) => changes = library.conclude(outcome),
+            None => {}
         }
-        let (plans, redeclarations) = planned?;
-
-        // From here on, nothing fails: `check` has seen to that, and says why the steps come in this order.
-        let mut changes = Changes::default();
-        for plan in &plans {
-            self.take_away(plan, &mut changes)?;
-        }
-        redeclarations.apply(self)?;
-        for plan in plans {
-            self.add_and_patch(plan, &mut changes)?;
-        }
-
-        for instance in self.scenes_mut().instances.values_mut() {
-            // A scene that has been deleted stays as it was.
-            if instance.setting.library.has_same_source(latest) && latest.manifest().scene(&instance.name).is_some() {
-                instance.setting.library = latest.clone();
-            }
-        }
-        if !changes.scenes.is_empty() {
-            self.release_unused_blobs();
-        }
-        Ok(changes)
+        self.put_link(link);
+        changes
     }
 
-    /// Works out and checks everything. It changes nothing, but for setting aside the handles that it lists in `reserved`.
-    fn plan_all(
-        &mut self,
-        latest: &Library,
-        reserved: &mut Vec<(IndexRange, SceneInstance)>,
-    ) -> Result<(Vec<Plan>, Redeclarations), LoadError> {
-        let mut known = self.storage.registry().current();
-        let registered = known.len();
-        let mut surveys = Vec::new();
-        for (&scene, instance) in &Scenes::among(&mut self.resources).instances {
-            let Some(new) = latest.manifest().scene(&instance.name) else { continue };
-            let is_unchanged = new.sections.iter().eq(instance.sections.iter().map(|section| &section.entry));
-            if is_unchanged || !instance.setting.library.has_same_source(latest) {
-                continue;
-            }
-            let sections = plan::survey(instance, latest)?;
-            for image in sections.iter().filter_map(|section| section.image.as_ref()) {
-                redeclare::note(&mut known, image.archetypes().iter().flat_map(|archetype| &archetype.layouts));
-            }
-            surveys.push((scene, instance, sections));
-        }
-
-        let mut plans = Vec::new();
-        for (scene, instance, sections) in surveys {
-            let reserve = &mut |count| {
-                let range = self.storage.reserve_range(count).ok_or(LoadError::WorldFull)?;
-                reserved.push((range, scene));
-                Ok(range)
-            };
-            plans.push(Planner { scene, instance, known: &known, reserve }.plan(latest, sections)?);
-        }
-        for plan in &mut plans {
-            groups::leave_out_destroyed(plan, self);
-        }
-        let redeclarations = Redeclarations::new(self.storage.registry(), &known[registered..])?;
-        check::check(self, &plans, &redeclarations)?;
-        Ok((plans, redeclarations))
+    fn follow_now(&mut self, library: &Library) -> Result<(Library, Changes), LoadError> {
+        let snapshot = Snapshot::of(self, library);
+        let mut reserved = Reserved::new();
+        let patch = Patch::new(&snapshot, library, &mut |scene, count| {
+            let range = self.storage.reserve_range(count).ok_or(LoadError::WorldFull)?;
+            reserved.push((scene, range));
+            Ok(range)
+        });
+        let outcome = self.apply_patch(patch, reserved);
+        self.scenes().worker.dispose_of(snapshot);
+        outcome
     }
 
-    fn take_away(&mut self, plan: &Plan, changes: &mut Changes) -> Result<(), LoadError> {
-        changes.removed.extend(plan.removed.iter().filter(|entity| self.is_alive(**entity)));
-        self.storage.clear(&ChunkIds::Table(plan.removed.as_slice().into()));
-        for (entity, differences) in &plan.changed {
-            if self.is_alive(*entity) {
-                diff::apply_removals(&mut self.storage, *entity, differences)?;
-            }
+    /// Takes a library's link out of the world, with its list of open scenes up to date.
+    fn take_link(&mut self, library: &Library) -> Link {
+        let scenes = self.scenes_mut();
+        let mut link = match scenes.links.iter().position(|link| link.source.is_same(library.source())) {
+            Some(position) => scenes.links.swap_remove(position),
+            None => Link { source: library.source().clone(), open_list: OpenList::default(), pending: None },
+        };
+        if let Source::Folder(out) = &link.source {
+            link.open_list.update(out, scenes.instances_of(library).map(|(_, instance)| &instance.name));
         }
-        Ok(())
+        link
     }
 
-    fn add_and_patch(&mut self, plan: Plan, changes: &mut Changes) -> Result<(), LoadError> {
-        changes.scenes.push(plan.scene);
-        for blob in &plan.blobs {
-            self.blobs.hold(blob, 1);
+    fn put_link(&mut self, link: Link) {
+        // A game may open any number of libraries in turn, so a link with nothing to remember is not kept.
+        if link.pending.is_some() || !link.open_list.is_empty() {
+            self.scenes_mut().links.push(link);
         }
-        self.storage.vacate(&ChunkIds::Table(plan.added.iter().map(|(entity, _)| *entity).collect()));
-        for (entity, parts) in plan.added {
-            self.storage.put_parts(entity, &parts)?;
-            changes.added.push(entity);
-        }
-        for (entity, differences) in plan.changed {
-            if self.is_alive(entity) {
-                changes.edited.extend(differences.iter().map(|difference| Edit::new(entity, difference)));
-                diff::apply_values(&mut self.storage, entity, differences)?;
-            }
-        }
-        groups::wake(&plan.freed, self)?;
-        groups::follow_switches(&plan.groups, self)?;
-        self.scenes_mut().get_mut(plan.scene)?.note_conversions(plan.conversions);
-        self.replace_sections(plan.scene, plan.setting, plan.sections)
     }
+}
 
-    fn replace_sections(
-        &mut self,
-        scene: SceneInstance,
-        setting: Setting,
-        sections: Vec<NewSection>,
-    ) -> Result<(), LoadError> {
-        let instance = self.scenes_mut().get_mut(scene)?;
-        let mut old_states: Vec<_> = instance.sections.drain(..).map(|section| section.state).collect();
-        let mut requests = Vec::new();
-        for section in sections {
-            let state = match (section.image, section.old.map(|old| &mut old_states[old])) {
-                (_, Some(State::Loading { priority, .. })) => {
-                    requests.push((section.entry.number, *priority));
-                    State::Unloaded
-                }
-                (Some(image), _) if section.will_be_loaded => {
-                    let blobs = image.blobs.iter().map(|(record, _)| BlobData::id_of(&record.hash)).collect();
-                    State::Loaded(Resident { image, blobs, _mapping: None })
-                }
-                (None, Some(unchanged)) => std::mem::replace(unchanged, State::Unloaded),
-                _ => State::Unloaded,
-            };
-            instance.sections.push(Section::new(&section.entry, state));
+impl Link {
+    /// Whether the library's folder has something new.
+    fn poll(&mut self, library: &mut Library) -> bool {
+        let has_news = library.poll();
+        if let (true, Source::Folder(out)) = (has_news, &self.source) {
+            self.open_list.restore(out);
         }
-        instance.setting = setting;
-        for state in old_states {
-            match state {
-                State::Loaded(resident) => self.retire(resident),
-                // It was being prepared with the old handles.
-                State::Loading { ticket, .. } => self.scenes().worker.cancel(ticket),
-                State::Unloaded | State::Failed(_) => {}
-            }
-        }
-        requests.into_iter().try_for_each(|(number, priority)| self.request_section(scene, number, priority))
+        has_news
     }
 }

@@ -1,156 +1,177 @@
 //! One version of a scene as a tree of names, across the sections that have changed.
 
-use std::hash::{BuildHasher, Hash};
-
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
-use subscene_schema::names::ordinal;
-use subscene_schema::{Component, Kind};
+use subscene_schema::names;
 
-use crate::components::Prefab;
-use crate::image::{Damage, Image, ImageRow};
+use crate::image::{Contents, Damage};
 use crate::scene::LoadError;
 use crate::scene::translate::Translator;
 
+/// The node that stands for the scene itself. It is nobody's child or sibling, so in a link between nodes it means none.
+pub const TOP: u32 = 0;
+/// Added to the number of an entity that a baking system made, which puts it after the unnamed objects.
+const MADE_BY_SYSTEM: u32 = 1 << 31;
+
 /// An entity of one version.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Source {
     /// A position among that version's sections.
-    pub section: usize,
-    pub row: ImageRow,
+    pub section: u32,
+    pub index: u32,
+}
+
+impl Source {
+    /// Stands for no entity. There is a source for each entity, and an `Option` would make those tables half as large again.
+    pub const NONE: Self = Self { section: u32::MAX, index: u32::MAX };
+}
+
+/// What tells a node from its siblings: a name, or else an empty name and a number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key<'a> {
+    parent: u32,
+    name: &'a [u8],
+    number: u32,
 }
 
 pub struct Node<'a> {
+    /// Empty if it is known only by its position.
     pub name: &'a [u8],
-    pub children: Vec<usize>,
-    /// A position in the outline's `sources`.
-    pub source: Option<usize>,
+    /// That position, among its unnamed siblings.
+    pub number: u32,
+    /// `NONE` if its entity is in a section that has not changed.
+    pub source: Source,
+    first_child: u32,
+    last_child: u32,
+    next_sibling: u32,
 }
 
 pub struct Outline<'a> {
-    /// The first is the top of the scene, and a parent comes before its children.
+    /// A parent comes before its children.
     pub nodes: Vec<Node<'a>>,
-    pub sources: Vec<Source>,
-    images: Vec<Option<&'a Image>>,
-    by_name: HashMap<(usize, &'a [u8]), usize>,
-    /// Each node's, once it has been asked for.
-    digests: Vec<Option<u64>>,
+    /// `None` for those that are left out.
+    pub sections: Vec<Option<&'a Translator>>,
+    /// The nodes that a later section's table may have too, as an ancestor is in the table of each section below it.
+    shared: HashMap<Key<'a>, u32>,
 }
 
-fn hash(value: impl Hash) -> u64 {
-    FixedState::default().hash_one(value)
-}
-
-impl Node<'_> {
-    pub fn ordinal(&self) -> Option<(u32, u32)> {
-        ordinal(self.name)
+impl<'a> Key<'a> {
+    /// From a name as a path spells it, without the suffix of an additional entity.
+    fn spelled(parent: u32, name: &'a str) -> Self {
+        let made_by_system = names::split_additional(name).filter(|(owner, _)| parent == TOP && owner.is_empty());
+        let number = match made_by_system {
+            Some((_, suffix)) => suffix.parse().ok().map(|number: u32| number | MADE_BY_SYSTEM),
+            None => names::ordinal(name),
+        };
+        match number {
+            Some(number) => Self { parent, name: b"", number },
+            None => Self { parent, name: name.as_bytes(), number: 0 },
+        }
     }
+}
+
+impl<'a> Node<'a> {
+    fn new(name: &'a [u8], number: u32) -> Self {
+        Self { name, number, source: Source::NONE, first_child: TOP, last_child: TOP, next_sibling: TOP }
+    }
+
+    pub fn has_children(&self) -> bool {
+        self.first_child != TOP
+    }
+}
+
+fn broken() -> Damage {
+    Damage::new("its object paths are not a tree")
 }
 
 impl<'a> Outline<'a> {
-    /// `sections` has `None` for those to leave out.
-    pub fn new(sections: &[Option<&'a Translator>]) -> Result<Self, LoadError> {
-        let count = sections.iter().flatten().map(|section| section.entry.entities as usize).sum();
-        let mut outline = Self {
-            nodes: vec![Node { name: b"", children: Vec::new(), source: None }],
-            sources: Vec::with_capacity(count),
-            images: sections.iter().map(|section| section.map(|section| &*section.image)).collect(),
-            by_name: HashMap::with_capacity_and_hasher(count, Default::default()),
-            digests: Vec::new(),
-        };
-        for (position, section) in
-            sections.iter().enumerate().filter_map(|(position, section)| Some((position, (*section)?)))
-        {
-            outline.add(position, section).map_err(|error| section.damaged(error))?;
+    pub fn new(sections: Vec<Option<&'a Translator>>) -> Result<Self, LoadError> {
+        let mut included: Vec<_> =
+            sections.iter().zip(0u32..).filter_map(|(section, position)| Some(((*section)?, position))).collect();
+        // The last one's nodes need not be noted for later ones, so that is the largest.
+        included.sort_by_key(|(section, _)| section.entry.entities);
+
+        let entities: usize = included.iter().map(|(section, _)| section.entry.entities as usize).sum();
+        let mut nodes = Vec::with_capacity(entities + entities / 8 + 1);
+        nodes.push(Node::new(b"", 0));
+        let mut outline = Self { nodes, sections, shared: HashMap::default() };
+        for (order, &(section, position)) in included.iter().enumerate() {
+            let is_last = order + 1 == included.len();
+            outline.add(position, &section.contents, is_last).map_err(|error| section.damaged(error))?;
         }
-        outline.digests = vec![None; outline.nodes.len()];
         Ok(outline)
     }
 
-    fn add(&mut self, position: usize, section: &'a Translator) -> Result<(), Damage> {
-        let image = &section.image;
-        let broken = || Damage::new("its object paths are not a tree");
-        let mut by_index = vec![None; section.entry.index_span as usize];
-        for row in (0..image.archetypes().len()).flat_map(|archetype| image.rows(archetype)) {
-            by_index[row.index() as usize] = Some(self.sources.len() as u32);
-            self.sources.push(Source { section: position, row });
+    fn add(&mut self, section: u32, contents: &'a Contents, is_last: bool) -> Result<(), Damage> {
+        let image = &contents.image;
+        let table = image.paths()?;
+        // By index, whether there is an entity that no node has claimed yet.
+        let mut is_unclaimed = vec![false; image.index_span() as usize];
+        for chunk in image.archetypes().iter().flat_map(|archetype| &archetype.chunks) {
+            is_unclaimed[chunk.first_index as usize..][..chunk.rows].fill(true);
         }
-        let paths = image.paths()?;
-        // For each node of this section's table, the outline's. An ancestor is in the table of each section below it.
-        let mut merged = Vec::new();
-        for node in 0..paths.node_count() {
-            let (parent, name, entity) = paths.node(node).ok_or_else(broken)?;
-            let parent = parent.map_or(0, |parent| merged[parent]);
-            let node = *self.by_name.entry((parent, name)).or_insert_with(|| {
-                let node = self.nodes.len();
-                self.nodes.push(Node { name, children: Vec::new(), source: None });
-                self.nodes[parent].children.push(node);
-                node
-            });
-            if let Some(index) = entity {
-                self.nodes[node].source =
-                    Some(by_index.get_mut(index as usize).and_then(Option::take).ok_or_else(broken)? as usize);
+
+        // For each node of this section's table, the outline's.
+        let mut merged = Vec::with_capacity(table.node_count() as usize);
+        for position in 0..table.node_count() {
+            let stored = table.node(position).ok_or_else(broken)?;
+            let parent = stored.parent.map_or(TOP, |parent| merged[parent as usize]);
+            let node = match stored.name {
+                name if image.format() == 1 => self.add_spelled(parent, str::from_utf8(name).map_err(|_| broken())?),
+                [] => {
+                    let number = contents.ordinals().ok_or_else(broken)?[position as usize];
+                    self.find_or_add(Key { parent, name: b"", number }, !is_last)
+                }
+                name @ [b'+', ..] => {
+                    self.find_or_add(Key::spelled(parent, str::from_utf8(name).map_err(|_| broken())?), !is_last)
+                }
+                name => self.find_or_add(Key { parent, name, number: 0 }, !is_last),
+            };
+            if let Some(index) = stored.entity {
+                if !is_unclaimed.get_mut(index as usize).is_some_and(std::mem::take) {
+                    return Err(broken());
+                }
+                self.nodes[node as usize].source = Source { section, index };
             }
             merged.push(node);
         }
         Ok(())
     }
 
-    pub fn child(&self, parent: usize, name: &[u8]) -> Option<usize> {
-        self.by_name.get(&(parent, name)).copied()
-    }
-
-    fn entity(&self, node: usize) -> Option<(&'a Image, &ImageRow)> {
-        let source = &self.sources[self.nodes[node].source?];
-        Some((self.images[source.section]?, &source.row))
-    }
-
-    pub fn is_template(&self, node: usize) -> bool {
-        self.entity(node).is_some_and(|(image, row)| {
-            image.archetypes()[row.archetype].layouts.iter().any(|layout| layout.name() == Prefab::SPEC.name)
-        })
-    }
-
-    /// What a node is like: a hash for each component, each value, and each child. References and chunk values are left
-    /// out, because they change with edits elsewhere.
-    pub fn features(&mut self, node: usize) -> Vec<u64> {
-        let mut features = Vec::new();
-        if let Some((image, row)) = self.entity(node) {
-            for (column, layout) in image.archetypes()[row.archetype].layouts.iter().enumerate() {
-                features.push(hash(layout.name()));
-                if let (Ok((bytes, enabled)), true) =
-                    (image.stored(row, column), layout.size() > 0 && layout.kind() != Kind::Chunk)
-                {
-                    let mut bytes = bytes.to_vec();
-                    for value in bytes.chunks_exact_mut(layout.size()) {
-                        layout.map_entities(value, |_| Default::default());
-                    }
-                    features.push(hash((layout.name(), bytes, enabled)));
-                }
+    /// Format 1 has an additional entity beside its owner, as `Crate+1`. Here it is the owner's child, as in later formats.
+    fn add_spelled(&mut self, parent: u32, name: &'a str) -> u32 {
+        match names::split_additional(name) {
+            Some((owner, suffix)) if !owner.is_empty() => {
+                let owner = self.find_or_add(Key::spelled(parent, owner), true);
+                self.find_or_add(Key::spelled(owner, suffix), true)
             }
+            _ => self.find_or_add(Key::spelled(parent, name), true),
         }
-        for child in self.nodes[node].children.clone() {
-            let name = self.nodes[child].ordinal().is_none().then_some(self.nodes[child].name);
-            features.extend([hash(name), hash((name, self.digest(child)))]);
-        }
-        features.sort_unstable();
-        features
     }
 
-    /// One hash of a node and all below it.
-    pub fn digest(&mut self, node: usize) -> u64 {
-        // Deepest first, without recursion, as nothing bounds the depth of a table.
-        let mut pending = vec![node];
-        let mut next = 0;
-        while let Some(&at) = pending.get(next) {
-            pending.extend(self.nodes[at].children.iter().filter(|child| self.digests[**child].is_none()));
-            next += 1;
+    #[inline]
+    fn find_or_add(&mut self, key: Key<'a>, may_be_shared: bool) -> u32 {
+        if let Some(node) = self.shared.get(&key) {
+            return *node;
         }
-        for at in pending.into_iter().rev() {
-            if self.digests[at].is_none() {
-                self.digests[at] = Some(hash(self.features(at)));
-            }
+        let node = self.nodes.len() as u32;
+        self.nodes.push(Node::new(key.name, key.number));
+        match std::mem::replace(&mut self.nodes[key.parent as usize].last_child, node) {
+            TOP => self.nodes[key.parent as usize].first_child = node,
+            elder => self.nodes[elder as usize].next_sibling = node,
         }
-        self.digests[node].unwrap_or_default()
+        if may_be_shared {
+            self.shared.insert(key, node);
+        }
+        node
+    }
+
+    #[inline]
+    pub fn node(&self, node: u32) -> &Node<'a> {
+        &self.nodes[node as usize]
+    }
+
+    pub fn children(&self, parent: u32) -> impl Iterator<Item = u32> {
+        let link = |node: u32| (node != TOP).then_some(node);
+        std::iter::successors(link(self.node(parent).first_child), move |elder| link(self.node(*elder).next_sibling))
     }
 }

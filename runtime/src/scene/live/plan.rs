@@ -1,42 +1,46 @@
-//! Working out all that a new bake does to one instance, without doing any of it.
+//! Working out all that a new bake does to a world's instances, without doing any of it. Any thread can.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use subscene_schema::Entity;
 use subscene_schema::blob::BlobData;
-use subscene_schema::image::SectionEntry;
+use subscene_schema::image::Hash;
 
-use super::diff::{Alignment, Difference};
+use super::compare::{Comparison, compare};
+use super::diff::Difference;
 use super::groups::{TouchedGroup, freed_members, touched_groups};
-use super::matching;
 use super::outline::{Outline, Source};
-use super::retouch::retouched_rows;
+use super::snapshot::{OldInstance, Snapshot};
+use super::survey::{NewSection, survey};
+use super::verify::Unverified;
+use super::{matching, redeclare};
 use crate::error::Error;
-use crate::image::{Image, ImageRow};
-use crate::scene::instance::{Handles, Instance, Section, State};
+use crate::scene::instance::{Handles, Indices};
 use crate::scene::translate::{Part, Setting, Translator};
 use crate::scene::{Library, LoadError, SceneInstance};
 use crate::storage::{ChunkIds, ComponentInfo, IndexRange};
 
-/// One section of the new bake, as it relates to one instance.
-pub struct NewSection {
-    pub entry: SectionEntry,
-    /// The position of the instance's section of the same number.
-    pub old: Option<usize>,
-    /// `None` if the section has not changed.
-    pub image: Option<Arc<Image>>,
-    /// If its entities are those of the old section, row for row: the rows that differ.
-    pub retouched: Option<Vec<ImageRow>>,
-    pub will_be_loaded: bool,
+/// Gives an instance handles for so many new entities, which is at least one.
+pub type Reserve<'a> = &'a mut dyn FnMut(SceneInstance, u32) -> Result<IndexRange, LoadError>;
+
+/// What following a bake takes.
+pub struct Patch {
+    pub latest: Library,
+    /// For each instance whose scene has changed, in order.
+    pub plans: Vec<Plan>,
+    /// The components that are new to the world, or that are declared anew.
+    pub noted: Vec<Arc<ComponentInfo>>,
 }
 
+/// But for `sections`, its size follows that of the edit.
 pub struct Plan {
     pub scene: SceneInstance,
     pub setting: Setting,
     pub sections: Vec<NewSection>,
-    /// To pin: those of the changed sections that will be loaded.
+    /// The blobs that a section pins and did not before; and the ids of those that it no longer pins.
     pub blobs: Vec<Arc<BlobData>>,
+    pub dropped_blobs: Vec<u64>,
     pub removed: Vec<Entity>,
     pub added: Vec<(Entity, Vec<Part>)>,
     pub changed: Vec<(Entity, Vec<Difference>)>,
@@ -46,105 +50,104 @@ pub struct Plan {
     pub conversions: Vec<Error>,
 }
 
-/// Opens the images that have changed.
-pub fn survey(instance: &Instance, library: &Library) -> Result<Vec<NewSection>, LoadError> {
-    let library = library.clone().verified();
-    let mut sections = Vec::new();
-    for entry in &library.scene(&instance.name)?.sections {
-        let old = instance.position(entry.number).ok();
-        let section = old.map(|old| &instance.sections[old]);
-        let was_loaded = section.is_some_and(|section| section.image().is_some());
-        // The whole entry, as the handles were set aside by what the old one said, be that true or not.
-        if section.is_some_and(|section| section.entry == *entry) {
-            let retouched = Some(Vec::new());
-            sections.push(NewSection { entry: entry.clone(), old, image: None, retouched, will_be_loaded: was_loaded });
-            continue;
+impl Patch {
+    /// From the world as `snapshot` has it to the bake that is in `library`'s folder now.
+    pub fn new(snapshot: &Snapshot, library: &Library, reserve: Reserve<'_>) -> Result<Self, LoadError> {
+        let latest = library.latest()?;
+        let mut known = snapshot.known.clone();
+        let mut surveys = Vec::new();
+        let mut unverified = Unverified::default();
+        for instance in &snapshot.instances {
+            let Some(new) = latest.manifest().scene(&instance.name) else { continue };
+            if new.sections.iter().eq(instance.sections.iter().map(|section| &section.entry)) {
+                continue;
+            }
+            let sections = survey(instance, &new.sections, &latest, &mut unverified)?;
+            for contents in sections.iter().filter_map(|section| section.contents.as_ref()) {
+                redeclare::note(&mut known, contents.image.archetypes().iter().flat_map(|stored| &stored.layouts));
+            }
+            surveys.push((instance, sections));
         }
-        let image = library.open_image(entry)?.image().clone();
-        let retouched = section.and_then(Section::image).and_then(|before| retouched_rows(before, &image));
-        // The game wanted a section that failed, and this is another chance.
-        let has_failed = section.is_some_and(|section| matches!(section.state, State::Failed(_)));
-        let will_be_loaded = was_loaded || has_failed || (section.is_none() && instance.wants_all);
-        sections.push(NewSection { entry: entry.clone(), old, image: Some(image), retouched, will_be_loaded });
+
+        let plans = unverified.verify_during(&latest, || {
+            let mut plans = Vec::new();
+            for (instance, sections) in surveys {
+                plans.push(Planner { instance, known: &known }.plan(&latest, sections, reserve)?);
+            }
+            Ok(plans)
+        })?;
+        Ok(Self { latest, plans, noted: known.split_off(snapshot.known.len()) })
     }
-    Ok(sections)
 }
 
-pub struct Planner<'a> {
-    pub scene: SceneInstance,
-    pub instance: &'a Instance,
-    pub known: &'a [Arc<ComponentInfo>],
-    /// Reserves handles for this many new entities.
-    pub reserve: &'a mut dyn FnMut(u32) -> Result<IndexRange, LoadError>,
+struct Planner<'a> {
+    instance: &'a OldInstance,
+    known: &'a [Arc<ComponentInfo>],
+}
+
+/// Objects need matching only where rows have moved, so the outline leaves out the sections that keep theirs.
+fn outline(sections: &[Option<Translator>], keeps_rows: impl Fn(usize) -> bool) -> Result<Outline<'_>, LoadError> {
+    let moved =
+        sections.iter().enumerate().map(|(position, section)| section.as_ref().filter(|_| !keeps_rows(position)));
+    Outline::new(moved.collect())
 }
 
 impl Planner<'_> {
-    pub fn plan(mut self, library: &Library, sections: Vec<NewSection>) -> Result<Plan, LoadError> {
+    fn plan(&self, library: &Library, mut sections: Vec<NewSection>, reserve: Reserve<'_>) -> Result<Plan, LoadError> {
         let mut setting = Setting { library: library.clone(), ..self.instance.setting.clone() };
-        // For each old section, the new one of the same number.
-        let mut successors = vec![None; self.instance.sections.len()];
-        for section in &sections {
-            if let Some(old) = section.old {
-                successors[old] = Some(section);
-            }
+        let mut old_keeps_rows = vec![false; self.instance.sections.len()];
+        for old in sections.iter().filter_map(NewSection::same_rows_as) {
+            old_keeps_rows[old] = true;
         }
-        let before = self.old_translators(&successors)?;
+        let before = self.old_translators(&old_keeps_rows)?;
         let mut after = self.new_translators(&setting, &sections)?;
+        let origins = matching::origins(
+            &outline(&before, |position| old_keeps_rows[position])?,
+            &outline(&after, |position| sections[position].keeps_rows)?,
+        );
 
-        // Objects need matching only where rows have moved.
-        let has_moved = |section: Option<&NewSection>| section.is_none_or(|section| section.retouched.is_none());
-        let old_moved: Vec<_> =
-            before.iter().zip(&successors).map(|(old, new)| old.as_ref().filter(|_| has_moved(*new))).collect();
-        let new_moved: Vec<_> =
-            after.iter().zip(&sections).map(|(new, its)| new.as_ref().filter(|_| has_moved(Some(its)))).collect();
-        let mut old = Outline::new(&old_moved)?;
-        let mut new = Outline::new(&new_moved)?;
-        let pairs = matching::pair(&mut old, &mut new);
-        let olds = old.sources;
-        let news = new.sources;
-
-        setting.handles = Arc::new(self.handles(&sections, &olds, &news, &pairs)?);
+        setting.handles = Arc::new(self.handles(&mut sections, &origins, reserve)?);
         for translator in after.iter_mut().flatten() {
             translator.setting.handles = setting.handles.clone();
         }
+        let Comparison { removed, added, changed } = compare(self.instance, &sections, &before, &after, &origins)?;
         let mut plan = Plan {
-            scene: self.scene,
+            scene: self.instance.scene,
             setting,
             sections,
             blobs: Vec::new(),
-            removed: Vec::new(),
-            added: Vec::new(),
-            changed: Vec::new(),
+            dropped_blobs: Vec::new(),
+            removed,
+            added,
+            changed,
             groups: Vec::new(),
             freed: Vec::new(),
             conversions: Vec::new(),
         };
-        self.compare(&mut plan, (&before, &olds), (&after, &news), &pairs)?;
         plan.freed = freed_members(&plan, &after);
         plan.groups = touched_groups(&plan, &after)?;
-        for (section, translator) in plan.sections.iter().zip(&after).filter(|(section, _)| section.will_be_loaded) {
-            if let Some(image) = &section.image {
-                plan.blobs.extend(library.open_blobs(&section.entry, image)?);
-            }
-            plan.conversions.extend(translator.iter().flat_map(Translator::conversions).cloned());
+        for (position, translator) in after.iter().enumerate() {
+            let section = &plan.sections[position];
+            let Some(new) = translator.as_ref().filter(|_| section.will_be_loaded && section.contents.is_some()) else {
+                continue;
+            };
+            self.prepare_resident(&mut plan, position, new)?;
         }
         Ok(plan)
     }
 
     /// For the loaded sections, and those that have changed. They read the images as baked, not the world's mappings of them.
-    fn old_translators(&self, successors: &[Option<&NewSection>]) -> Result<Vec<Option<Translator>>, Error> {
+    fn old_translators(&self, keeps_rows: &[bool]) -> Result<Vec<Option<Translator>>, Error> {
         let setting = &self.instance.setting;
         let mut translators = Vec::new();
-        for (old, successor) in self.instance.sections.iter().zip(successors) {
-            let has_changed = successor.is_none_or(|new| new.image.is_some());
-            let image = match old.image() {
-                Some(image) => Some(image.clone()),
+        for (old, keeps_rows) in self.instance.sections.iter().zip(keeps_rows) {
+            let contents = match &old.contents {
                 // If an unloaded section's old file is gone, its objects count as new.
-                None if has_changed => setting.library.open_image(&old.entry).ok().map(|open| open.image().clone()),
-                None => None,
+                None if !keeps_rows => setting.library.open_contents(&old.entry).ok(),
+                contents => contents.clone(),
             };
-            translators
-                .push(image.map(|image| Translator::new(setting, &old.entry, image, self.known, true)).transpose()?);
+            let translator = contents.map(|contents| Translator::new(setting, &old.entry, contents, self.known, true));
+            translators.push(translator.transpose()?);
         }
         Ok(translators)
     }
@@ -152,106 +155,105 @@ impl Planner<'_> {
     /// Likewise, for the new bake.
     fn new_translators(&self, setting: &Setting, sections: &[NewSection]) -> Result<Vec<Option<Translator>>, Error> {
         let mut translators = Vec::new();
-        for section in sections {
-            let image = section.image.as_ref().or_else(|| self.instance.sections[section.old?].image()).cloned();
-            translators.push(
-                image.map(|image| Translator::new(setting, &section.entry, image, self.known, false)).transpose()?,
-            );
+        for NewSection { entry, old, contents, .. } in sections {
+            let contents = contents.clone().or_else(|| self.instance.sections[(*old)?].contents.clone());
+            let translator = contents.map(|contents| Translator::new(setting, entry, contents, self.known, false));
+            translators.push(translator.transpose()?);
         }
         Ok(translators)
     }
 
-    fn old_handle(&self, source: &Source) -> Entity {
-        self.instance.ids(source.section).get(source.row.index()).unwrap_or_default()
-    }
-
+    /// Gives each entity of the new bake the handle of its origin, or else a new one.
     fn handles(
-        &mut self,
-        sections: &[NewSection],
-        olds: &[Source],
-        news: &[Source],
-        pairs: &[Option<usize>],
+        &self,
+        sections: &mut [NewSection],
+        origins: &[Vec<Source>],
+        reserve: Reserve<'_>,
     ) -> Result<Handles, LoadError> {
-        let newcomers = pairs.iter().filter(|pair| pair.is_none()).count();
-        let range = (self.reserve)(newcomers as u32)?;
-        let mut fresh = (0..).map_while(|offset| range.get(offset));
-        let blank = |section: &NewSection| {
-            section.retouched.is_none().then(|| vec![Entity::NULL; section.entry.index_span as usize])
+        let entities: usize =
+            sections.iter().filter(|section| !section.keeps_rows).map(|section| section.entry.entities as usize).sum();
+        let newcomers = entities - origins.iter().flatten().filter(|origin| **origin != Source::NONE).count();
+        let range = match u32::try_from(newcomers).map_err(|_| LoadError::WorldFull)? {
+            0 => None,
+            count => Some(reserve(self.instance.scene, count)?),
         };
-        let mut tables: Vec<_> = sections.iter().map(blank).collect();
-        for (source, pair) in news.iter().zip(pairs) {
-            let handle = pair.map_or_else(|| fresh.next().unwrap_or_default(), |old| self.old_handle(&olds[old]));
-            if let Some(table) = &mut tables[source.section] {
-                table[source.row.index() as usize] = handle;
-            }
-        }
+        let mut fresh = (0..).map_while(|offset| range?.get(offset));
+
         let mut handles = Vec::new();
-        for (section, table) in sections.iter().zip(tables) {
-            let ids = match table {
-                Some(table) if !self.is_old_run(section, &table) => ChunkIds::Table(table.into()),
-                _ => self.instance.ids(section.old.expect("a new section has a table")).clone(),
+        for (section, origins) in sections.iter_mut().zip(origins) {
+            let ids = match section.old.filter(|old| section.keeps_rows || self.is_in_place(section, *old, origins)) {
+                Some(old) => self.instance.ids(old).clone(),
+                None => {
+                    let table = self.table(section, origins, &mut fresh);
+                    section.indices = Some(Indices::of(&table));
+                    ChunkIds::Table(table)
+                }
             };
             handles.push((section.entry.number, ids));
         }
         Ok(Handles(handles))
     }
 
-    /// Whether every entity keeps its index in a run. A run is far quicker to unload and reload than a table, so it then stays.
-    fn is_old_run(&self, section: &NewSection, table: &[Entity]) -> bool {
-        let Some(old) = section.old else { return false };
-        let ChunkIds::Run(range) = self.instance.ids(old) else { return false };
-        range.len() as usize == table.len()
-            && self.instance.sections[old].entry.entities == section.entry.entities
-            && table.iter().zip(0..).all(|(entity, index)| entity.is_null() || range.get(index) == Some(*entity))
+    /// Whether every entity has the index that it had. A run of handles is far quicker to unload and reload than a table.
+    fn is_in_place(&self, section: &NewSection, old: usize, origins: &[Source]) -> bool {
+        let before = &self.instance.sections[old].entry;
+        let in_place =
+            origins.iter().zip(0..).filter(|&(origin, index)| *origin == Source { section: old as u32, index });
+        (before.entities, before.index_span) == (section.entry.entities, section.entry.index_span)
+            && in_place.count() == before.entities as usize
     }
 
-    fn compare(
+    fn table(
         &self,
-        plan: &mut Plan,
-        (before, olds): (&[Option<Translator>], &[Source]),
-        (after, news): (&[Option<Translator>], &[Source]),
-        pairs: &[Option<usize>],
-    ) -> Result<(), LoadError> {
-        fn side<'a>(translators: &'a [Option<Translator>], source: &'a Source) -> (&'a Translator, &'a ImageRow) {
-            (translators[source.section].as_ref().expect("a source comes from a translator"), &source.row)
-        }
-        let mut alignments = HashMap::default();
-        let mut compare = |old: &Source, new: &Source| {
-            let was = side(before, old);
-            let is = side(after, new);
-            let key = (old.section, old.row.archetype, new.section, new.row.archetype);
-            let differences = alignments.entry(key).or_insert_with(|| Alignment::new(was, is)).differences(was, is)?;
-            plan.changed.extend((!differences.is_empty()).then(|| (self.old_handle(old), differences)));
-            Ok::<_, LoadError>(())
-        };
-        let was_loaded = |old: &usize| self.instance.sections[olds[*old].section].image().is_some();
-        let mut stays = vec![false; olds.len()];
-        for (new, pair) in news.iter().zip(pairs).filter(|(new, _)| plan.sections[new.section].will_be_loaded) {
-            if let Some(old) = pair.filter(was_loaded) {
-                stays[old] = true;
-                compare(&olds[old], new)?;
-            } else {
-                let handle = plan.setting.handles.0[new.section].1.get(new.row.index()).unwrap_or_default();
-                plan.added.push((handle, side(after, new).0.parts(&new.row)?));
+        section: &NewSection,
+        origins: &[Source],
+        fresh: &mut impl Iterator<Item = Entity>,
+    ) -> Arc<[Entity]> {
+        let mut table: Arc<[Entity]> = std::iter::repeat_n(Entity::NULL, origins.len()).collect();
+        let handles = Arc::make_mut(&mut table);
+        let archetypes = section.contents.iter().flat_map(|contents| contents.image.archetypes());
+        for chunk in archetypes.flat_map(|archetype| &archetype.chunks) {
+            for index in chunk.first_index as usize..chunk.first_index as usize + chunk.rows {
+                handles[index] = match origins[index] {
+                    Source::NONE => fresh.next().unwrap_or_default(),
+                    origin => self.instance.handle(origin),
+                };
             }
         }
-        // Even an unchanged reference may now mean another entity of a changed section.
-        for (position, section) in plan.sections.iter().enumerate() {
-            let (Some(old), Some(retouched), Some(Translator { image, .. })) =
-                (section.old, &section.retouched, &after[position])
-            else {
-                continue;
-            };
-            let refers = |index: &usize| {
-                image.archetypes()[*index].layouts.iter().any(|layout| !layout.entity_offsets().is_empty())
-            };
-            let referring = (0..image.archetypes().len()).filter(refers).flat_map(|archetype| image.rows(archetype));
-            let mut rows = referring.chain(retouched.iter().copied().filter(|row| !refers(&row.archetype)));
-            rows.try_for_each(|row| compare(&Source { section: old, row }, &Source { section: position, row }))?;
+        table
+    }
+
+    /// Works out what a section that gets other contents holds on to from now on.
+    fn prepare_resident(&self, plan: &mut Plan, position: usize, new: &Translator) -> Result<(), LoadError> {
+        let section = &mut plan.sections[position];
+        let old = section.old.and_then(|old| self.instance.sections[old].contents.as_ref());
+        plan.conversions.extend(new.conversions().cloned());
+        if let Some(old) = old {
+            new.contents.prepare_paths_like(old);
+            if section.keeps_rows {
+                return Ok(());
+            }
         }
-        plan.removed.extend(
-            (0..olds.len()).filter(|old| !stays[*old] && was_loaded(old)).map(|old| self.old_handle(&olds[old])),
-        );
+
+        // A count, as each mention in an image is a pin, and a damaged image may mention a blob twice.
+        let mut pins = HashMap::<&Hash, usize>::default();
+        for (record, _) in old.iter().flat_map(|old| &old.image.blobs) {
+            *pins.entry(&record.hash).or_default() += 1;
+        }
+        let image = &new.contents.image;
+        for (record, ty) in &image.blobs {
+            if let Some(count @ 1..) = pins.get_mut(&record.hash) {
+                *count -= 1;
+                continue;
+            }
+            let blob = plan.setting.library.open_blob(&section.entry, image, record, ty)?;
+            // A small blob may stay through many edits, and must not keep this bake's whole image mapped.
+            plan.blobs.push(Arc::new(if blob.bytes().is_part() { blob.detached() } else { blob }));
+        }
+        for (hash, count) in pins {
+            plan.dropped_blobs.extend(std::iter::repeat_n(BlobData::id_of(hash), count));
+        }
+        section.blobs = Some(image.blobs.iter().map(|(record, _)| BlobData::id_of(&record.hash)).collect());
         Ok(())
     }
 }
