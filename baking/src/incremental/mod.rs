@@ -21,6 +21,7 @@ use subscene_schema::image::SceneEntry;
 use crate::diagnostic::{Diagnostic, code};
 use crate::fragment::RowTypes;
 use crate::log::{Dependency, sort_by_place};
+use crate::path::SourcePath;
 use crate::pipeline::{Baked, Pipeline};
 use crate::read::{Inputs, SceneFile};
 use crate::report::Error;
@@ -89,28 +90,32 @@ pub fn bake(
         return pipeline.bake_whole(path, text, inputs, output);
     }
 
-    let source = Document::unparsed(path, text, Origin::Designer);
+    let mut source = Document::unparsed(path, text, Origin::Designer);
+    let is_kept = kept.is_some();
     let mut temporary = Kept::default();
     let kept = kept.unwrap_or(&mut temporary);
-    let attempt = match kept.bake_units(pipeline, &source) {
-        Ok((outline, settled)) => kept.join(&source, &outline, settled, output)?.map(|joined| (outline, joined)),
-        Err(unsuitable) => Err(unsuitable),
+    let (outline, mut settled) = match kept.bake_units(pipeline, &source) {
+        Ok(units) => units,
+        Err(unsuitable) => return unsuitable.bake_whole(pipeline, path, source.into_text(), inputs, output),
     };
-    match attempt {
-        Ok((outline, (mut baked, states))) => {
-            baked.inputs.append(&inputs);
-            if let Some(outdated) = kept.last.replace(Last { source, outline, states }) {
-                // A game is waiting for this thread to publish.
-                rayon::spawn(|| drop(outdated));
-            }
-            Ok(baked)
-        }
-        Err(unsuitable) => {
-            let baked = pipeline.bake_whole(path, source.into_text(), inputs, output)?;
-            let whole_because = baked.output.is_some().then(|| unsuitable.into_reason());
-            Ok(Baked { whole_because, ..baked })
-        }
+    let warnings = findings::conclude(std::mem::take(&mut settled.findings), &source);
+    if !is_kept {
+        // The images are about as large as the text, and can have its memory.
+        source = source.cut_after_line(outline.padding_spot().end);
     }
+    let Some((mut baked, states)) = kept.join(&source, &outline, settled, warnings, output)? else {
+        let mut inputs = Inputs::default();
+        return match pipeline.read(SceneFile::new(path), &mut inputs) {
+            Ok(text) => Unsuitable::Errors.bake_whole(pipeline, path, text, inputs, output),
+            Err(error) => Ok(Baked::failed(vec![*error], inputs)),
+        };
+    };
+    baked.inputs.append(&inputs);
+    if let Some(outdated) = kept.last.replace(Last { source, outline, states }) {
+        // A game is waiting for this thread to publish.
+        rayon::spawn(|| drop(outdated));
+    }
+    Ok(baked)
 }
 
 fn is_an_object_named_as_a_template(outline: &Outline, states: &[State], pieces: &Pieces<'_>) -> bool {
@@ -120,6 +125,19 @@ fn is_an_object_named_as_a_template(outline: &Outline, states: &[State], pieces:
 }
 
 impl Unsuitable {
+    fn bake_whole(
+        self,
+        pipeline: Pipeline<'_>,
+        path: &SourcePath,
+        text: String,
+        inputs: Inputs,
+        output: Output<'_>,
+    ) -> Result<Baked<SceneEntry>, Error> {
+        let baked = pipeline.bake_whole(path, text, inputs, output)?;
+        let whole_because = baked.output.is_some().then(|| self.into_reason());
+        Ok(Baked { whole_because, ..baked })
+    }
+
     fn into_reason(self) -> String {
         match self {
             Self::Errors => "its objects cannot be baked apart".into(),
@@ -175,15 +193,16 @@ impl Kept {
         (!outline.units.is_empty()).then_some((outline, matches))
     }
 
-    /// Writes the scene from its units, and hands their states back.
+    /// Writes the scene from its units, and hands their states back. `None` if they do not fit together.
     fn join(
         &mut self,
         source: &Document,
         outline: &Outline,
         settled: Settled,
+        warnings: Vec<Diagnostic>,
         output: Output<'_>,
-    ) -> Result<Result<Joined, Unsuitable>, Error> {
-        let Settled { states, findings, objects } = settled;
+    ) -> Result<Option<Joined>, Error> {
+        let Settled { states, objects, .. } = settled;
         let mut pieces = Pieces::default();
         for unit in states.iter().filter_map(|state| state.baked.as_ref()) {
             pieces.push(&unit.fragment, unit.items.clone());
@@ -197,26 +216,26 @@ impl Kept {
                     Dependency::File(path, input) => inputs.record(path, *input),
                     Dependency::Notice(notice) => diagnostics.push(Diagnostic::clone(notice)),
                     Dependency::Template(path) => {
-                        let Some(items) = unit.fragment.template(path) else { return Ok(Err(Unsuitable::Errors)) };
+                        let Some(items) = unit.fragment.template(path) else { return Ok(None) };
                         pieces.templates.insert(path, Piece { fragment: &unit.fragment, items });
                     }
                 }
             }
         }
         if is_an_object_named_as_a_template(outline, &states, &pieces) {
-            return Ok(Err(Unsuitable::Errors));
+            return Ok(None);
         }
         let Some(written) = write::write(&pieces, &self.row_types, &mut self.sections, output)? else {
-            return Ok(Err(Unsuitable::Errors));
+            return Ok(None);
         };
 
-        diagnostics.extend(findings::conclude(findings, source));
+        diagnostics.extend(warnings);
         if let Some(message) = written.padding {
-            let at = outline.grid.as_ref().unwrap_or(&outline.start);
+            let at = outline.padding_spot();
             let warning = Diagnostic::warning(code::MOSTLY_PADDING, message, source.place(at.start, at.end));
             diagnostics.push(warning.help(write::help_with_padding(outline.grid.is_some())));
         }
         sort_by_place(&mut diagnostics);
-        Ok(Ok((Baked { output: Some(written.entry), diagnostics, inputs, objects, whole_because: None }, states)))
+        Ok(Some((Baked { output: Some(written.entry), diagnostics, inputs, objects, whole_because: None }, states)))
     }
 }

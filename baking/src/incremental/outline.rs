@@ -37,8 +37,15 @@ pub struct Outline {
     /// The scene, as a branch whose children are its `objects`.
     pub scene: Unit,
     /// The name that the scene starts with, and the value of its `grid`.
-    pub start: Range<u32>,
+    start: Range<u32>,
     pub grid: Option<Range<u32>>,
+}
+
+impl Outline {
+    /// What a warning about padding points at.
+    pub fn padding_spot(&self) -> &Range<u32> {
+        self.grid.as_ref().unwrap_or(&self.start)
+    }
 }
 
 impl Unit {

@@ -105,6 +105,13 @@ impl Document {
         self.unparsed.unwrap_or_else(|| self.tree.into_text())
     }
 
+    /// Frees the text after the line that `at` is in. Places up to there are as they were.
+    pub fn cut_after_line(self, at: u32) -> Self {
+        let text = self.text();
+        let end = text[at as usize..].find('\n').map_or(text.len(), |len| at as usize + len + 1);
+        Self::unparsed(&self.path, text[..end].into(), self.origin)
+    }
+
     /// Whether a plugin wrote it, and not a designer.
     pub fn is_from_plugin(&self) -> bool {
         self.origin != Origin::Designer
