@@ -3,7 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use subscene_baking::Target;
 
 /// Bakes RON subscenes into images that a game maps straight into its world.
 ///
@@ -113,9 +115,9 @@ pub enum Command {
     },
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
-    /// Show an output folder's scenes, or one scene's archetypes and blobs
+    /// Show an output folder's scenes, one scene's archetypes and blobs, or what a model has
     Inspect {
-        /// The output folder
+        /// The output folder, or a `.glb` or `.gltf` file
         out: PathBuf,
         /// A scene's name, such as `levels/town`
         scene: Option<String>,
@@ -140,7 +142,7 @@ pub struct Build {
     pub messages: Messages,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Sources {
     /// The scenes folder
     pub dir: PathBuf,
@@ -150,6 +152,24 @@ pub struct Sources {
     /// How many threads to use [default: one per processor]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
+    /// What to prepare textures and meshes for [default: as project.settings.ron says]
+    #[arg(long, value_parser = target_parser(), ignore_case = true)]
+    pub target: Option<Target>,
+    /// Where to keep processed assets; projects and machines can share it [default: in the cache]
+    #[arg(long, value_name = "DIR", env = "SUBSCENE_ASSET_CACHE")]
+    pub asset_cache: Option<PathBuf>,
+    /// What that is trimmed to, such as 500MB [default: 10GiB]
+    #[arg(long, value_name = "SIZE", env = "SUBSCENE_ASSET_CACHE_SIZE", value_parser = size)]
+    pub asset_cache_size: Option<u64>,
+}
+
+fn target_parser() -> impl TypedValueParser<Value = Target> {
+    let names = PossibleValuesParser::new(Target::ALL.iter().map(|target| target.name()));
+    names.try_map(|name| Target::named(&name).ok_or("there is no such target"))
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    parse_size::parse_size(text).map_err(|error| format!("{error}; write it as `500MB` or `20GiB`"))
 }
 
 #[derive(Args)]
@@ -160,7 +180,7 @@ pub struct Output {
     /// Where to keep the cache [default: .cache in the output folder]
     #[arg(long, value_name = "DIR")]
     pub cache_dir: Option<PathBuf>,
-    /// Ignore the cache, and publish the result even if it has no scenes
+    /// Ignore the caches, and publish the result even if it has no scenes
     #[arg(long)]
     pub force: bool,
 }

@@ -49,6 +49,16 @@ pub fn scene(scene: &SceneReport) -> Value {
     })
 }
 
+pub fn asset(name: &str) -> Value {
+    json!({ "event": "asset", "name": name })
+}
+
+/// `None` if the bake needed no asset.
+pub fn assets(report: &Report) -> Option<Value> {
+    let event = json!({ "event": "assets", "processed": report.assets_processed, "reused": report.assets_reused });
+    (report.assets_processed + report.assets_reused > 0).then_some(event)
+}
+
 pub fn finished(report: &Report) -> Value {
     json!({
         "event": "finished",

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use indicatif::HumanBytes;
 use serde_json::json;
-use subscene_baking::escape;
+use subscene_baking::{blob_origins, escape};
 use subscene_runtime::World;
 use subscene_runtime::scene::Library;
-use subscene_runtime::schema::image::{Manifest, SceneEntry, hex};
+use subscene_runtime::schema::image::{Hash, Manifest, SceneEntry, hex};
 
 use crate::dump::dump;
 use crate::failure::Failure;
@@ -31,9 +31,9 @@ pub fn inspect(folder: &Path, scene: Option<&str>, detail: Detail) -> Result<(),
     let mut out = BufWriter::new(std::io::stdout().lock());
     match (scene, detail) {
         (Some(name), Detail::Summary) => describe(&library, name, &mut out)?,
-        (None, Detail::Summary) => describe_all(&library, &mut out)?,
+        (None, Detail::Summary) => describe_all(&library, folder, &mut out)?,
         (Some(name), _) => dump(&load(&library, name)?, &library, detail == Detail::ShallowJson, &mut out)?,
-        (None, _) => writeln!(out, "{:#}", overview(library.manifest()))?,
+        (None, _) => writeln!(out, "{:#}", overview(library.manifest(), folder))?,
     }
     Ok(out.flush()?)
 }
@@ -57,7 +57,40 @@ fn load(library: &Library, name: &str) -> Result<World, Failure> {
     Ok(world)
 }
 
-fn overview(manifest: &Manifest) -> serde_json::Value {
+/// A blob that has a file of its own.
+struct LargeBlob {
+    hash: Hash,
+    bytes: u64,
+    /// What it was made from, if a processor made it and this folder was baked in place.
+    source: Option<String>,
+}
+
+/// The largest first.
+fn large_blobs(manifest: &Manifest, folder: &Path) -> Vec<LargeBlob> {
+    let mut origins = blob_origins(folder);
+    let distinct: BTreeSet<_> = manifest.scenes.iter().flat_map(|scene| &scene.large_blobs).collect();
+    let describe = |&(hash, bytes): &(Hash, u64)| LargeBlob { hash, bytes, source: origins.remove(&hash) };
+    let mut blobs: Vec<_> = distinct.into_iter().map(describe).collect();
+    blobs.sort_by(|a, b| b.bytes.cmp(&a.bytes).then(a.source.cmp(&b.source)));
+    blobs
+}
+
+fn describe_assets(manifest: &Manifest, folder: &Path, out: &mut impl Write) -> std::io::Result<()> {
+    let blobs = large_blobs(manifest, folder);
+    if blobs.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "The largest assets:")?;
+    let line = |blob: &LargeBlob| {
+        let source = blob.source.clone().unwrap_or_else(|| format!("blob {}", hex(&blob.hash[..8])));
+        let share = 100.0 * blob.bytes as f64 / manifest.file_bytes() as f64;
+        format!("{:>10} {share:>5.1}%  {}", HumanBytes(blob.bytes).to_string(), escape(&source))
+    };
+    list(blobs.iter().map(line), out)?;
+    writeln!(out)
+}
+
+fn overview(manifest: &Manifest, folder: &Path) -> serde_json::Value {
     let scene = |scene: &SceneEntry| {
         let sections = scene.sections.iter().map(|section| {
             json!({ "number": section.number, "entities": section.entities, "bytes": section.bytes, "bounds": section.bounds })
@@ -66,14 +99,17 @@ fn overview(manifest: &Manifest) -> serde_json::Value {
     };
     let scenes: Vec<_> = manifest.scenes.iter().map(scene).collect();
     let (stored, saved) = manifest.blob_bytes();
-    json!({ "scenes": scenes, "bytes": manifest.file_bytes(), "blob_bytes": stored, "saved_bytes": saved })
+    let asset = |blob: &LargeBlob| json!({ "hash": hex(&blob.hash), "bytes": blob.bytes, "source": blob.source });
+    let assets: Vec<_> = large_blobs(manifest, folder).iter().map(asset).collect();
+    json!({ "scenes": scenes, "bytes": manifest.file_bytes(), "blob_bytes": stored, "saved_bytes": saved, "assets": assets })
 }
 
-fn describe_all(library: &Library, out: &mut impl Write) -> Result<(), Failure> {
+fn describe_all(library: &Library, folder: &Path, out: &mut impl Write) -> Result<(), Failure> {
     for name in library.scenes() {
         describe(library, name, out)?;
     }
     let manifest = library.manifest();
+    describe_assets(manifest, folder, out)?;
     let (stored, saved) = manifest.blob_bytes();
     Ok(writeln!(
         out,

@@ -13,6 +13,7 @@ mod dump;
 mod events;
 mod failure;
 mod inspect;
+mod inspect_model;
 mod landmarks;
 mod program;
 mod reporter;
@@ -56,6 +57,15 @@ fn project(sources: &Sources, plugins: &[Plugin]) -> Project {
     if let Some(jobs) = sources.jobs {
         project = project.jobs(jobs);
     }
+    if let Some(target) = sources.target {
+        project = project.target(target);
+    }
+    if let Some(folder) = &sources.asset_cache {
+        project = project.asset_cache(folder);
+    }
+    if let Some(bytes) = sources.asset_cache_size {
+        project = project.asset_cache_size(bytes);
+    }
     project
 }
 
@@ -98,7 +108,7 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
             reporter.conclude(reporter.observe(project).check(), None)
         }
         Command::Components { dir, assets, rust } => {
-            let project = project(&Sources { dir, assets, jobs: None }, plugins);
+            let project = project(&Sources { dir, assets, ..Sources::default() }, plugins);
             if rust {
                 return print(&project.rust_types()?);
             }
@@ -107,6 +117,10 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
         }
         Command::Explain { sources, scene, path } => print(&project(&sources, plugins).explain(&scene, &path)?),
         Command::Completions { shell } => print_completions(shell),
+        Command::Inspect { out, scene, json, .. } if inspect_model::is_model(&out) => match scene {
+            Some(scene) => Err(Failure::Usage(format!("a model is listed whole, so leave out `{scene}`"))),
+            None => inspect_model::inspect(&out, json),
+        },
         Command::Inspect { out, scene, json, shallow } => {
             let detail = match (json, shallow) {
                 (false, _) => Detail::Summary,

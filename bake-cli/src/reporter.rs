@@ -29,6 +29,15 @@ pub fn count(number: u64, one: &str, many: &str) -> String {
     format!("{} {}", HumanCount(number), if number == 1 { one } else { many })
 }
 
+/// Says that work on an asset starts. It is a line of its own, as a log has no bar and a bake may be at it for minutes.
+pub fn show_asset(name: &str, options: &Messages) {
+    match options.message_format {
+        Format::Human => note(format_args!("Processing {}", escape(name))),
+        Format::Json if options.verbose => drop(writeln!(io::stdout(), "{}", events::asset(name))),
+        Format::Json => {}
+    }
+}
+
 impl Reporter {
     pub fn new(options: &Messages, scenes: &Path) -> Self {
         let style = ProgressStyle::with_template("Baking [{bar:30}] {pos}/{len} {elapsed} {wide_msg}");
@@ -47,7 +56,12 @@ impl Reporter {
                 bar.enable_steady_tick(QUIET_FOR);
             }
         });
+        let options = self.options.clone();
         project.on_progress(move |progress| match progress {
+            Progress::AssetStarted(name) => {
+                bar.set_message(escape(name));
+                bar.suspend(|| show_asset(name, &options));
+            }
             Progress::Waiting => bar.suspend(|| note(WAITING)),
             Progress::Started(scenes) => bar.set_length(scenes as u64),
             Progress::Finished(name) => {
@@ -94,6 +108,9 @@ impl Reporter {
         for (scene, _) in self.reasons(report) {
             writeln!(stdout, "{}", events::scene(scene))?;
         }
+        if let Some(event) = events::assets(report).filter(|_| self.options.verbose) {
+            writeln!(stdout, "{event}")?;
+        }
         writeln!(stdout, "{}", events::finished(report))
     }
 
@@ -123,6 +140,9 @@ impl Reporter {
             .collect();
         if report.scenes.is_empty() {
             parts.push("no `*.subscene.ron` files found".into());
+        }
+        for (number, what) in [(report.assets_processed, "processed"), (report.assets_reused, "from the cache")] {
+            parts.extend((number > 0).then(|| format!("{} {what}", count(number, "asset", "assets"))));
         }
         for (level, one, many) in [(Level::Error, "error", "errors"), (Level::Warning, "warning", "warnings")] {
             let number = report.diagnostics.iter().filter(|diagnostic| diagnostic.level == level).count() as u64;

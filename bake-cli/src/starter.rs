@@ -6,7 +6,8 @@ use std::path::Path;
 
 use crate::failure::Failure;
 
-const FILES: [(&str, &str); 3] = [
+const FILES: [(&str, &str); 4] = [
+    ("project.settings.ron", include_str!("../starter/project.settings.ron")),
     ("game.components.ron", include_str!("../starter/game.components.ron")),
     ("mill.prefab.ron", include_str!("../starter/mill.prefab.ron")),
     ("town.subscene.ron", include_str!("../starter/town.subscene.ron")),

@@ -17,7 +17,7 @@ use crate::arguments::{Messages, Sources};
 use crate::failure::{Failure, note};
 use crate::landmarks::{FolderIdentity, OutputParts};
 use crate::program::Program;
-use crate::reporter::{Reporter, WAITING};
+use crate::reporter::{Reporter, WAITING, show_asset};
 
 /// A save is several events. They are waited out for this long, and no longer than `LONGEST_BURST` in all.
 const QUIET: Duration = Duration::from_millis(3);
@@ -176,9 +176,11 @@ fn stop_on_ctrl_c(sender: Sender<Signal>, has_news: Arc<AtomicBool>) -> Result<(
     ctrlc::set_handler(stop).map_err(|error| Failure::Fault(format!("cannot handle Ctrl-C: {error}")))
 }
 
-fn show_waiting(progress: Progress<'_>) {
-    if matches!(progress, Progress::Waiting) {
-        note(WAITING);
+fn show_progress(progress: Progress<'_>, messages: &Messages) {
+    match progress {
+        Progress::Waiting => note(WAITING),
+        Progress::AssetStarted(name) => show_asset(name, messages),
+        _ => {}
     }
 }
 
@@ -189,7 +191,8 @@ pub fn watch(project: Project, sources: &Sources, out: &Path, poll: bool, messag
     let folders = if poll { Vec::new() } else { [&sources.dir].into_iter().chain(&sources.assets).cloned().collect() };
     let mut signals =
         Signals { sender, receiver, folders, watcher: None, stopped: false, quiet: QUIET, out: out.into(), has_news };
-    let mut session = project.on_progress(show_waiting).session(out);
+    let options = messages.clone();
+    let mut session = project.on_progress(move |progress| show_progress(progress, &options)).session(out);
     let mut program = Program::running();
     let mut last_shown = None;
     let mut was_hinted = true;

@@ -5,17 +5,18 @@
 //! `read` → `declare` → `expand` → `bakers` → `assemble` → `systems` → `fragment` → `write` → `publish`
 //!
 //! The modules are a stack of layers, which `docs/architecture.md` lists. Each imports only from those below it.
-#![forbid(unsafe_code)]
 
 // The derive macros name this crate.
 extern crate self as subscene_baking;
 
 mod assemble;
+mod assets;
 mod bakers;
 mod declare;
 mod describe;
 mod diagnostic;
 mod expand;
+mod files;
 mod fragment;
 mod generators;
 mod incremental;
@@ -37,6 +38,7 @@ mod values;
 mod write;
 
 pub use assemble::{BakingOnly, Extent, Section};
+pub use assets::{Asset, Job, Processor};
 pub use bakers::Baker;
 pub use declare::{Authoring, FieldListing};
 pub use describe::ComponentListing;
@@ -46,12 +48,17 @@ pub use diagnostic::{BakeError, Diagnostic, Level, Note, Place};
 pub use expand::{Generator, Importer, NewObject};
 pub use plugin::Plugin;
 pub use project::{Project, Session};
+#[doc(hidden)]
+pub use publish::blob_origins;
 pub use publish::merge;
-pub use reader::{Model, ModelImage, ModelMaterial, ModelPart, ModelTopology, Reader};
+pub use reader::{
+    AssetSource, MeshName, Model, ModelImage, ModelMaterial, ModelPart, ModelSampler, ModelSpecularGlossiness,
+    ModelTexture, ModelTextureSlot, ModelTopology, ModelWrap, Reader, Target,
+};
 pub use report::{Error, Progress, Report, SceneReport, SceneStatus};
 #[doc(hidden)]
 pub use subscene_schema as __schema;
 pub use subscene_schema::Authoring;
 pub use systems::{BakedEntity, Everything, Findings, Moves, Phase};
 pub use transform_usage::TransformUsageFlags;
-pub use values::{FileRef, ObjectRef, PrefabRef, SceneRef};
+pub use values::{Color, FileRef, ObjectRef, PrefabRef, SceneRef};

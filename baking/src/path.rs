@@ -78,6 +78,11 @@ impl SourcePath {
         end.eq_ignore_ascii_case(suffix).then_some(stem)
     }
 
+    /// Each way to read it as a file, `#`, and a part of that file; the longest file first.
+    pub fn splits_into_parts(&self) -> impl Iterator<Item = (Self, &str)> {
+        self.0.rmatch_indices('#').map(|(at, _)| (Self(self.0[..at].into()), &self.0[at + 1..]))
+    }
+
     pub fn kind(&self) -> Option<FileKind> {
         FileKind::ALL.into_iter().find(|kind| self.strip_suffix(kind.suffix()).is_some())
     }

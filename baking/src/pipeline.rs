@@ -3,6 +3,7 @@
 use subscene_schema::image::SceneEntry;
 
 use crate::assemble::{Assembled, assemble, drop_needless_groups};
+use crate::assets::AssetCache;
 use crate::bakers::{Batch, Stage};
 use crate::diagnostic::{Diagnostic, code};
 use crate::expand::{Expander, Generated, Partial, Tools, Tree};
@@ -72,6 +73,10 @@ fn write_whole<'s>(
 }
 
 impl<'p> Pipeline<'p> {
+    pub fn asset_cache(self) -> &'p AssetCache {
+        &self.environment.assets.setup.cache
+    }
+
     /// A scene's text.
     pub fn read(self, file: SceneFile<'_>, inputs: &mut Inputs) -> Result<String, Box<Diagnostic>> {
         let path = file.path;

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use subscene_runtime::system::IntoSystem;
 use subscene_runtime::{Component, World};
 
@@ -11,11 +12,11 @@ use crate::declare::{Authoring, AuthoringType, Catalog, Handler, Handlers, RustC
 use crate::diagnostic::{BakeError, function_name};
 use crate::expand::{Extensions, GenerateFn, Generator, ImportHandler, Importer, NewObject};
 use crate::path::Suffixes;
-use crate::reader::{Model, ModelReader, Reader};
+use crate::reader::{Model, ModelReader, Reader, Target};
 use crate::report::Error;
 use crate::systems::{BakedEntity, BakingSystem, Phase, visit_each};
 use crate::transform_usage::TransformUsageFlags;
-use crate::values::FileRef;
+use crate::values::{Context, FileRef, Layer, deserialize};
 
 /// Components, bakers, generators, importers and baking systems, to give to a [`Project`](crate::Project).
 ///
@@ -34,6 +35,17 @@ pub struct Plugin {
     /// The type of each function above.
     functions: Vec<TypeId>,
     pub(crate) warnings: Vec<&'static str>,
+    pub(crate) settings: Vec<SettingsSection>,
+    /// Each with the reason.
+    refused_targets: Vec<(Target, String)>,
+}
+
+/// A part of `project.settings.ron` that a plugin reads.
+#[derive(Clone, Copy)]
+pub(crate) struct SettingsSection {
+    pub name: &'static str,
+    /// Reports what is wrong with one value of it.
+    pub check: for<'s> fn(&mut Context<'_, 's>, Layer<'s>),
 }
 
 /// What all of a project's plugins register, sorted by the stage that uses it.
@@ -48,10 +60,13 @@ pub(crate) struct Registry<'s> {
 
 impl<'s> Registry<'s> {
     /// Its catalog has yet to be given the project's declarations.
-    pub fn new(plugins: &'s [Plugin]) -> Result<Self, Error> {
+    pub fn new(plugins: &'s [Plugin], target: Option<Target>) -> Result<Self, Error> {
         let mut registry = Self::default();
         let mut world = World::new();
         for plugin in plugins {
+            if let Some((_, reason)) = plugin.refused_targets.iter().find(|(refused, _)| Some(*refused) == target) {
+                return Err(Error::Plugin { plugin: plugin.name.clone(), cause: reason.clone() });
+            }
             registry.add(plugin, &mut world).map_err(|cause| Error::Plugin { plugin: plugin.name.clone(), cause })?;
         }
         registry.systems.sort_by_key(|system| system.phase);
@@ -87,6 +102,8 @@ impl Plugin {
             systems: vec![],
             functions: vec![],
             warnings: vec![],
+            settings: vec![],
+            refused_targets: vec![],
         }
     }
 
@@ -195,6 +212,19 @@ impl Plugin {
     {
         self.functions.push(TypeId::of::<F>());
         self.model_readers.push(ModelReader { suffixes: Suffixes::new(extensions), read: Arc::new(read) });
+        self
+    }
+
+    /// Lets users write a `T` as `name: (..)` in `project.settings.ron`: for the whole project, for a target, or for the files that
+    /// match a pattern. Read it with [`Reader::settings`]. Each of its fields needs a default.
+    pub fn settings<T: DeserializeOwned + Default>(mut self, name: &'static str) -> Self {
+        self.settings.push(SettingsSection { name, check: |context, value| drop(deserialize::<T>(context, &[value])) });
+        self
+    }
+
+    /// Makes a bake for this target fail at once, with this reason.
+    pub fn refuse_target(mut self, target: Target, reason: impl Into<String>) -> Self {
+        self.refused_targets.push((target, reason.into()));
         self
     }
 

@@ -95,6 +95,13 @@ pub enum Error {
         /// What is there, in words.
         over: &'static str,
     },
+    /// A file of the asset cache went missing, or was damaged, each time that it had been made.
+    #[error("the asset cache keeps losing `{}`; is another bake trimming it to too small a size?", path.display())]
+    #[non_exhaustive]
+    AssetLost {
+        /// The file.
+        path: PathBuf,
+    },
     /// The baking threads could not be started.
     #[error("cannot start the baking threads: {0}")]
     Threads(String),
@@ -149,6 +156,10 @@ pub struct Report {
     pub output_bytes: u64,
     /// How much more the blobs would take if each reference had its own copy.
     pub deduplicated_bytes: u64,
+    /// How many times a [`Processor`](crate::Processor) ran.
+    pub assets_processed: u64,
+    /// How many times the asset cache had its result instead.
+    pub assets_reused: u64,
     pub(crate) denies_warnings: bool,
 }
 
@@ -175,6 +186,10 @@ pub enum Progress<'a> {
     Started(usize),
     /// The scene of this name is done, for better or worse.
     Finished(&'a str),
+    /// A [`Processor`](crate::Processor) starts on an asset that the cache lacks. These words name it, with paths in backquotes.
+    AssetStarted(&'a str),
+    /// It has finished.
+    AssetFinished(&'a str),
 }
 
 /// The message, since this is what `unwrap`, and `?` in `main`, show.

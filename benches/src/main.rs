@@ -1,6 +1,7 @@
 //! Subscene beside its peers. `docs/performance.md` gives the method and the current figures.
 #![cfg_attr(feature = "bevy-ron", allow(unexpected_cfgs, reason = "`Reflect` names a system that Rust 1.95 lacks"))]
 
+mod assets;
 mod baking;
 mod bevy;
 #[cfg(feature = "bevy-ron")]
@@ -11,6 +12,7 @@ mod editing;
 mod growth;
 mod loading;
 mod measure;
+mod mesh_size;
 mod peer_load;
 mod physics;
 mod streaming;
@@ -39,6 +41,10 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("edit-any", editing::edit_any),
     ("edit-hitch", editing::edit_hitch),
     ("edit-prefab", editing::edit_prefab),
+    ("asset-warm", assets::asset_warm),
+    ("asset-threads", assets::asset_threads),
+    ("asset-memory", assets::asset_memory),
+    ("mesh-size", mesh_size::mesh_size),
     ("stream-main", streaming::stream_main),
     ("stream-flight", streaming::stream_flight),
     ("load-cold", streaming::load_cold),
@@ -55,6 +61,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("physics-step", physics::step),
     ("physics-static", physics::statics),
 ];
+
+/// These need the corpus, or another program.
+const ONLY_WHEN_NAMED: &[&str] = &["mesh-size"];
 
 /// Runs every benchmark, or those named.
 #[derive(Parser)]
@@ -89,7 +98,8 @@ fn main() {
     }
     let bench = Bench::new(arguments.entities as usize);
     for (name, run) in BENCHMARKS {
-        if arguments.names.is_empty() || arguments.names.iter().any(|given| given == name) {
+        let is_named = arguments.names.iter().any(|given| given == name);
+        if is_named || (arguments.names.is_empty() && !ONLY_WHEN_NAMED.contains(name)) {
             let row = run(&bench);
             println!("{}", if arguments.json { row.to_json(name) } else { row.to_text(name) });
         }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::image::CHUNK_BYTES;
+use crate::types::JudgeBlob;
 use crate::{BufferShape, Entity, Kind, StructType, Type, TypeError};
 
 /// A baked component as data: its stable name, its kind, and the name, offset and type of each field.
@@ -139,7 +140,13 @@ impl Layout {
 
     /// Checks that bytes `baked` with another layout can be used as this one, with no conversion.
     pub fn matches(&self, baked: &Layout) -> Result<(), TypeError> {
-        self.ty.matches(&baked.ty)?;
+        self.matches_with(baked, &mut Type::matches)
+    }
+
+    /// The same, but `judge` decides whether each `BlobRef`'s target will do. It is given ours, and then the baked one.
+    #[doc(hidden)]
+    pub fn matches_with(&self, baked: &Layout, judge: JudgeBlob<'_>) -> Result<(), TypeError> {
+        self.ty.matches_with(&baked.ty, judge)?;
         let kind = |layout: &Self| format!("{:?}{}", layout.kind, if layout.enableable { ", enableable" } else { "" });
         if (self.kind, self.enableable) != (baked.kind, baked.enableable) {
             return Err(TypeError::new(format!("baked as {}, but the code has {}", kind(baked), kind(self))));

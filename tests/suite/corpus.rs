@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use subscene_baking::Project;
+use subscene_baking::{Project, Target};
 use subscene_render::MaterialMeshInfo;
 use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
+use crate::gltf_poses::{bounds_of, drawn};
 use crate::physics::Sim;
 use crate::rendering::triangles;
 use crate::support::*;
@@ -48,11 +49,79 @@ fn the_platformer_with_its_models_matches_godot() {
     level_matches("platformer-models", 147);
 }
 
-/// A scene of these objects, beside all the models.
+/// A scene of these objects, beside these files.
+fn among(files: &BTreeMap<String, Vec<u8>>, objects: &str) -> Project {
+    let scene = scene(objects);
+    let own = [("main.subscene.ron", scene.as_bytes())];
+    let files = files.iter().map(|(path, bytes)| (path.as_str(), bytes.as_slice()));
+    Project::in_memory(files.chain(own)).plugins(bake_cli::bundled_plugins())
+}
+
 fn among_models(objects: &str) -> Project {
-    let mut files = shipped(&corpus().join("models"));
-    files.insert("main.subscene.ron".into(), scene(objects).into());
-    Project::in_memory(files).plugins(bake_cli::bundled_plugins())
+    among(&shipped(&corpus().join("models")), objects)
+}
+
+#[test]
+#[ignore = "needs SUBSCENE_CORPUS"]
+fn every_model_bakes_for_the_desktop_and_loses_only_what_is_known() {
+    let mut losses = Vec::new();
+    for folder in ["models", "materials", "characters"] {
+        let mut files = shipped(&corpus().join(folder));
+        // Encoding large textures is slow in a debug build.
+        files.insert("project.settings.ron".into(), "Settings(textures: (max_size: 64))".into());
+        for path in files.keys().filter(|path| path.ends_with(".glb") || path.ends_with(".gltf")) {
+            let project = among(&files, &format!("(prefab: {path:?})")).target(Target::Desktop);
+            let report = project.check().unwrap();
+            assert!(!report.has_errors(), "{}", diagnostics_of(&report));
+            let name = path.rsplit('/').next().unwrap();
+            let codes = report.diagnostics.iter().filter_map(|warning| warning.code.as_deref());
+            let is_foreseen = |code: &&str| folder == "characters" && *code == "gltf-animation-skipped";
+            losses.extend(codes.filter(|code| !is_foreseen(code)).map(|code| format!("{name} {code}")));
+        }
+    }
+    losses.dedup();
+    let known = [
+        "StartLevel.glb gltf-extras-skipped",
+        "World.glb gltf-extras-skipped",
+        "06_parent-inverse-anim.gltf gltf-animation-skipped",
+        "23_multi_prim_vertex_attribute.gltf gltf-not-imported",
+        "23_multi_prim_vertex_attribute.gltf gltf-animation-skipped",
+        "18_variants.gltf gltf-not-imported",
+    ];
+    assert_eq!(losses, known);
+}
+
+#[test]
+#[ignore = "needs SUBSCENE_CORPUS"]
+fn every_character_rests_as_in_three_js() {
+    #[derive(serde::Deserialize)]
+    struct Expected {
+        model: String,
+        clip: Option<usize>,
+        min: [f32; 3],
+        max: [f32; 3],
+        area: f32,
+        centroid: [f32; 3],
+    }
+    let files = shipped(&corpus().join("characters"));
+    let mut poses: Vec<Expected> = serde_json::from_slice(&files["expected.json"]).unwrap();
+    poses.retain(|pose| pose.clip.is_none());
+    assert!(poses.len() >= 10);
+    for Expected { model, min, max, area, centroid, .. } in poses {
+        for objects in [format!("(prefab: {model:?})"), format!("(components: [MeshRenderer(mesh: File({model:?}))])")]
+        {
+            let all = drawn(&Loaded::from(&among(&files, &objects)));
+            let area_of = |[a, b, c]: &[Vec3; 3]| (b - a).cross(c - a).length() / 2.0;
+            let total: f32 = all.iter().map(area_of).sum();
+            let moment: Vec3 = all.iter().map(|corners| corners.iter().sum::<Vec3>() / 3.0 * area_of(corners)).sum();
+            let bounds = bounds_of(all.as_flattened());
+            let tolerance = 1e-4 * Vec3::from(max).distance(min.into());
+            assert!((total / area - 1.0).abs() < 1e-3, "{objects}: {total} is not {area}");
+            for (baked, expected) in [(bounds.min, min), (bounds.max, max), (moment / total, centroid)] {
+                assert!(baked.abs_diff_eq(expected.into(), tolerance), "{objects}: {baked} is not {expected:?}");
+            }
+        }
+    }
 }
 
 #[test]

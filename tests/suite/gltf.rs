@@ -1,25 +1,26 @@
 //! glTF files as prefabs. The models are written here, as JSON with one buffer.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use subscene_baking::{Authoring, BakeError, Baker, FileRef, Plugin, Project};
-use subscene_render::{Attribute, Camera, Light, LightKind, MaterialMeshInfo, Topology};
+use subscene_baking::{Authoring, BakeError, Baker, FileRef, Model, Plugin, Project};
+use subscene_render::{Attribute, Camera, DisableRendering, Light, LightKind, MaterialMeshInfo, Topology, View};
 use subscene_runtime::prelude::*;
 
+use crate::gltf_poses::collider_points;
 use crate::rendering::triangles;
 use crate::support::*;
 
 const SQUARE: [[f32; 3]; 4] = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [1.0, 1.0, 0.0]];
 
 /// A square's corners, and then the bytes `3, 0, 255, 0, 127, 0, 0, 255`.
-fn buffer() -> Vec<u8> {
+pub fn buffer() -> Vec<u8> {
     SQUARE.as_flattened().iter().flat_map(|number| number.to_le_bytes()).chain([3, 0, 255, 0, 127, 0, 0, 255]).collect()
 }
 
 /// A model whose node `N` has the square as a strip, with these keys replaced.
-fn model(changes: Value) -> Value {
+pub fn model(changes: Value) -> Value {
     let mut model = json!({
         "asset": { "version": "2.0" },
         "nodes": [{ "name": "N", "mesh": 0 }],
@@ -32,18 +33,36 @@ fn model(changes: Value) -> Value {
     model
 }
 
-fn with_file(name: &str, bytes: Vec<u8>, fields: &str) -> Project {
-    let scene = scene(&format!("(name: \"M\", prefab: \"{name}\", {fields})"));
-    let files = [
+/// A scene of these objects, beside the buffer and these files.
+pub fn with_files<const N: usize>(objects: &str, files: [(&str, Vec<u8>); N]) -> Project {
+    let own = [
         ("game.components.ron", DECLARATIONS.into()),
-        ("main.subscene.ron", scene.into()),
-        (name, bytes),
+        ("main.subscene.ron", scene(objects).into()),
         ("the data.bin", buffer()),
     ];
-    Project::in_memory(files).plugins(bake_cli::bundled_plugins())
+    Project::in_memory(own.into_iter().chain(files)).plugins(bake_cli::bundled_plugins())
 }
 
-fn using(changes: Value, fields: &str) -> Project {
+fn with_file(name: &str, bytes: Vec<u8>, fields: &str) -> Project {
+    with_files(&format!("(name: \"M\", prefab: \"{name}\", {fields})"), [(name, bytes)])
+}
+
+/// The model as a baker gets it, and the diagnostics.
+pub fn read_model(changes: Value) -> (Arc<Model>, String) {
+    #[derive(Authoring, Deserialize)]
+    struct Peek {}
+    let seen = Arc::new(Mutex::new(None));
+    let kept = seen.clone();
+    let peek = move |_: &Peek, baker: &mut Baker| {
+        *kept.lock().unwrap() = Some(baker.model(&FileRef::new("m.gltf"))?);
+        Ok(())
+    };
+    let project = with_files("(components: [Peek])", [("m.gltf", model(changes).to_string().into())]);
+    let shown = diagnostics(&project.plugin(Plugin::new("peek").baker(peek)));
+    (seen.lock().unwrap().take().expect(&shown), shown)
+}
+
+pub fn using(changes: Value, fields: &str) -> Project {
     with_file("m.gltf", model(changes).to_string().into(), fields)
 }
 
@@ -167,7 +186,7 @@ fn extras_become_components_and_the_rest_are_one_warning() {
         { "name": "A", "extras": { "Health": "(current: 7)", "Shield": "", "Spin": { "speed": 2 }, "author": "someone" } },
         { "name": "B", "extras": { "Health": "(hp: 7)", "author": "someone" } },
     ]);
-    let project = using(json!({ "nodes": nodes, "skins": [{}], "animations": [{}] }), "");
+    let project = using(json!({ "nodes": nodes, "meshes": [], "skins": [{}], "animations": [{}] }), "");
     let (loaded, text) = (Loaded::from(&project), diagnostics(&project));
     assert_eq!((loaded.get::<Health>("M/A").current, loaded.get::<Spin>("M/A").speed), (7.0, 2.0));
     assert!(loaded.world.has::<Shield>(loaded.at("M/A")) && !loaded.world.has::<Health>(loaded.at("M/B")));
@@ -178,14 +197,77 @@ fn extras_become_components_and_the_rest_are_one_warning() {
 }
 
 #[test]
+fn extras_of_meshes_materials_and_lights_go_to_each_node_that_uses_them() {
+    let primitive = |material| json!({ "attributes": { "POSITION": 0 }, "mode": 5, "material": material });
+    let changes = json!({
+        "nodes": [
+            { "name": "A", "mesh": 0 },
+            { "name": "B", "mesh": 0, "extras": { "Health": "(max: 9)" } },
+            { "name": "Lamp", "extensions": { "KHR_lights_punctual": { "light": 0 } } },
+        ],
+        "meshes": [{ "primitives": [primitive(0), primitive(1)], "extras": { "Health": "(max: 7)" } }],
+        "materials": [{ "extras": { "Spin": "(speed: 1)" } }, { "name": "Ice", "extras": { "Spin": "(speed: 2)" } }],
+        "extensions": { "KHR_lights_punctual": { "lights": [{ "type": "point", "extras": { "Spin": "(speed: 3)" } }] } },
+    });
+    let project = using(changes, "");
+    let loaded = Loaded::from(&project);
+    assert_eq!(["M/A", "M/B"].map(|path| loaded.get::<Health>(path).max), [7.0, 9.0]);
+    assert_eq!(["M/A", "M/B", "M/Lamp"].map(|path| loaded.get::<Spin>(path).speed), [1.0, 1.0, 3.0]);
+    assert_contains(
+        diagnostics(&project),
+        "were skipped: `Spin` of the material `Ice` (a node that uses it has another)\n",
+    );
+}
+
+#[test]
+fn a_light_is_as_bright_as_in_bevy_and_casts_no_shadows() {
+    let changes = json!({
+        "nodes": [{ "name": "Sun", "extensions": { "KHR_lights_punctual": { "light": 0 } } }],
+        "extensions": { "KHR_lights_punctual": { "lights": [{ "type": "directional", "intensity": 683 }] } },
+    });
+    let light = *Loaded::from(&using(changes, "")).get::<Light>("M/Sun");
+    let exposure = (-9.7f32).exp2() / 1.2;
+    assert!((light.intensity * std::f32::consts::PI / exposure - 683.0).abs() < 0.01);
+    assert!(!light.casts_shadows);
+}
+
+#[test]
+fn a_hidden_node_hides_its_descendants_and_still_collides() {
+    let visible = |visible| json!({ "KHR_node_visibility": { "visible": visible } });
+    let nodes = json!([
+        { "name": "Shown", "mesh": 0 },
+        { "name": "Hidden", "translation": [5, 0, 0], "children": [2], "extensions": visible(false) },
+        { "name": "Proxy", "mesh": 0, "extensions": visible(true) },
+    ]);
+    let fields = r#"components: [MeshRenderer(mesh: File("m.gltf")), Collider(shape: TriangleMesh(file: "m.gltf"))]"#;
+    let loaded = Loaded::from(&using(json!({ "nodes": nodes, "extensionsRequired": ["KHR_node_visibility"] }), fields));
+    assert_eq!(loaded.seen(&View::all_around(Vec3::Z)), ["M", "M/Shown"]);
+    assert!(loaded.world.has::<DisableRendering>(loaded.at("M/Hidden/Proxy")));
+    assert_eq!(triangles(&loaded.mesh("M")).len(), 2);
+    assert_eq!(collider_points(&loaded, "M").len(), 8);
+}
+
+#[test]
 fn a_broken_model_is_an_error_that_says_why() {
     for (changes, message) in [
+        (json!({ "extensionsRequired": ["ACME_voxels"] }), "needs the extension `ACME_voxels`"),
         (
-            json!({ "extensionsRequired": ["KHR_draco_mesh_compression"] }),
-            "needs the extension `KHR_draco_mesh_compression`",
+            json!({ "nodes": [{ "name": "Slope", "matrix": [1, 0, 0, 0, 0.3, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1] }] }),
+            "in the node `Slope`: its matrix has shear",
+        ),
+        (json!({ "nodes": [{ "name": "Car", "children": [7] }] }), "in the node `Car`: there is no node 7"),
+        (json!({ "nodes": [{ "name": "Eye", "camera": 2 }] }), "in the node `Eye`: there is no camera 2"),
+        (json!({ "nodes": [{ "name": "Car", "mesh": 0.5 }] }), "`mesh` of the node `Car` is not valid glTF"),
+        (
+            json!({ "meshes": [{ "name": "Hull", "primitives": [{ "attributes": { "POSITION": 0, "NORMAL": 4 } }] }] }),
+            "in the mesh `Hull`: in `NORMAL`: there is no accessor 4",
+        ),
+        (
+            json!({ "materials": [{ "name": "Oak", "normalTexture": { "index": 1 } }] }),
+            "in the material `Oak`: in `normalTexture`: there is no texture 1",
         ),
         (json!({ "nodes": [{ "children": [0] }], "scenes": [{ "nodes": [0] }] }), "is its own ancestor"),
-        (json!({ "nodes": [{ "mesh": 9 }] }), "places a mesh that it lacks"),
+        (json!({ "nodes": [{ "mesh": 9 }] }), "in the node 0: there is no mesh 9"),
         (json!({ "buffers": [{ "uri": "gone.bin" }] }), "gone.bin"),
         (json!({ "buffers": [{ "uri": "../outside.bin" }] }), "outside.bin"),
         (
@@ -214,7 +296,7 @@ fn no_damage_to_a_model_panics() {
 
 #[test]
 fn a_model_used_ten_thousand_times_in_ten_scenes_is_read_once_and_stored_once() {
-    static READINGS: Mutex<Vec<std::sync::Arc<subscene_baking::Model>>> = Mutex::new(Vec::new());
+    static READINGS: Mutex<Vec<Arc<Model>>> = Mutex::new(Vec::new());
     #[derive(Authoring, Deserialize)]
     struct Witness {
         file: FileRef,
@@ -235,7 +317,7 @@ fn a_model_used_ten_thousand_times_in_ten_scenes_is_read_once_and_stored_once() 
     }
     let report = scratch.project().plugin(Plugin::new("witness").baker(witness)).build(scratch.path("baked")).unwrap();
     let (readings, blobs) = (READINGS.lock().unwrap(), shipped(&scratch.path("baked/blobs")));
-    assert!(readings.len() == 10 && readings.iter().all(|model| std::sync::Arc::ptr_eq(model, &readings[0])));
+    assert!(readings.len() == 10 && readings.iter().all(|model| Arc::ptr_eq(model, &readings[0])));
     assert_eq!(blobs.len(), 1);
     assert!(report.deduplicated_bytes >= 9999 * blobs.values().next().unwrap().len() as u64);
 }

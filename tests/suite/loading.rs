@@ -83,3 +83,18 @@ fn a_missing_scene_or_folder_says_what_to_do() {
     assert_contains(Library::open(scratch.path("baked")).err().unwrap(), "name the folder that `bake` wrote");
     assert_contains(World::new().load(&scratch.build(), "mian").unwrap_err(), "the library has `main`");
 }
+
+#[test]
+fn entities_can_be_sorted_as_they_were_written() {
+    let objects = r#"(name: "far", section: 1, components: [Health]), (name: "z", components: [Health, Spin]),
+        (name: "y", components: [Health], children: [(name: "x", components: [Health, Spin])]), (name: "a", components: [Health])"#;
+    let Loaded { mut world, .. } = load(objects, &[]);
+    let mut entities: Vec<_> = world.entities().collect();
+    entities.sort_by_key(|entity| world.order_of(*entity).unwrap());
+    assert_eq!(
+        Vec::from_iter(entities.iter().filter_map(|entity| world.path_of(*entity))),
+        ["z", "y", "y/x", "a", "far"]
+    );
+    let spawned = world.spawn(Spin::default()).unwrap();
+    assert_eq!(world.order_of(spawned), None);
+}

@@ -1,5 +1,6 @@
 //! End-to-end tests, in one binary so that they link once. Each file is a topic.
 
+mod art;
 mod authoring;
 mod blobs;
 mod cache;
@@ -18,6 +19,9 @@ mod farm;
 mod formats;
 mod generators;
 mod gltf;
+mod gltf_kits;
+mod gltf_materials;
+mod gltf_poses;
 mod growth;
 mod guards;
 mod layers;
@@ -31,6 +35,7 @@ mod manual;
 mod messages;
 mod model;
 mod moving_in_systems;
+mod old_blobs;
 mod operations;
 mod physics;
 mod physics_baking;

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use subscene_physics::{HitFilter, Physics};
-use subscene_render::{Camera, Light, View};
+use subscene_render::{Camera, Light, Look, View};
 use subscene_runtime::prelude::*;
 use subscene_runtime::reflect::Value;
 
@@ -60,6 +60,17 @@ const FEATURES: &[(&str, &str)] = &[
     ),
 ];
 
+/// These are baked for the desktop.
+const COOKED_FEATURES: &[(&str, &str)] = &[
+    ("a texture", r#"components: [MeshRenderer(materials: [(texture: "a.png"), (normal_texture: "a.png")])]"#),
+    ("made levels of detail", "components: [LodGroup(distances: [9], simplify: [0.5]), MeshRenderer(mesh: Sphere)]"),
+    (
+        "an override of materials",
+        r#"components: [MaterialOverride(material: (texture: "a.png"))], children: [(prefab: "orc.prefab.ron")]"#,
+    ),
+    ("surroundings", r#"components: [Environment(sky: (texture: "a.png"))]"#),
+];
+
 const ORC: &str = r#"Prefab(components: [Health, MeshRenderer], children: [(name: "Axe", position: (1, 0, 0), components: [MeshRenderer])])"#;
 
 /// The scene has the feature in section 1, and as a template.
@@ -71,6 +82,17 @@ fn objects(feature: &str, position: &str) -> String {
     )
 }
 
+/// Whether the world has all the blobs that something is drawn with.
+fn is_held(world: &World, look: Look) -> bool {
+    match look {
+        Look::Gpu(drawable) => {
+            let textures = world.blob(drawable.material).unwrap().textures;
+            world.blob(drawable.mesh).is_some() && textures.iter().all(|map| world.blob(map.texture).is_some())
+        }
+        Look::Plain(plain) => world.blob(plain.mesh).is_some(),
+    }
+}
+
 struct Game {
     running: Running,
     schedule: Schedule,
@@ -80,6 +102,10 @@ impl Game {
     fn new(feature: &str, position: &str) -> Self {
         let scratch = Scratch::with_scene(&objects(feature, position));
         scratch.write("orc.prefab.ron", ORC);
+        if COOKED_FEATURES.iter().any(|(_, cooked)| *cooked == feature) {
+            scratch.write("project.settings.ron", "Settings(target: Desktop)");
+            scratch.write("a.png", crate::art::gradient(4, 255));
+        }
         scratch.write("it.prefab.ron", format!("Prefab(usage: [Dynamic], {})", feature.replace("Here/", "")));
         let mut running = Running::of(scratch);
         let mut schedule = Schedule::new();
@@ -106,8 +132,9 @@ impl Game {
         };
         let mut lines = Vec::new();
         for distance in [0.0, 4.0, 20.0] {
-            for batch in subscene_render::cull(world, &View::all_around(center + Vec3::X * distance)).unwrap() {
-                let look = (batch.mesh.to_bits(), batch.material.to_bits(), world.blob(batch.mesh).is_some());
+            for batch in subscene_render::draw_list(world, &View::all_around(center + Vec3::X * distance)).unwrap() {
+                let look = batch.look;
+                assert!(is_held(world, look));
                 lines.extend(
                     batch.instances.iter().map(|each| format!("from {distance}, {look:?} at {:?}", place(each.matrix))),
                 );
@@ -159,7 +186,7 @@ const NOTHING: [&str; 0] = [];
 
 /// Runs an operation on each feature, with the footprint that it has when it is simply loaded.
 fn with_each_feature(operation: impl Fn(&mut Game, &str, &[String])) {
-    for (name, feature) in FEATURES {
+    for (name, feature) in FEATURES.iter().chain(COOKED_FEATURES) {
         println!("with {name}");
         let mut game = Game::new(feature, "(0, 0, 0)");
         let usual = game.footprint(Vec3::ZERO);

@@ -91,7 +91,7 @@ fn mistakes_are_errors_at_their_fields() {
     for (component, message) in [
         ("MeshRenderer(layer: 32)", "a layer runs from 0 to 31"),
         ("MeshRenderer(material: (color: (255, 0, 0, 1)))", "`color` runs from 0 to 1"),
-        (r#"MeshRenderer(material: (texture: "t.png"))"#, "`t.png` cannot be read as a PNG or a JPEG"),
+        (r#"MeshRenderer(material: (texture: "t.png"))"#, "`t.png`: cannot read this image"),
         (r#"MeshRenderer(mesh: File("t.png"))"#, "no plugin of this `bake` reads `t.png` as a model"),
         ("LodGroup(distances: [5, 2])", "the distances must rise"),
         ("LodGroup(distances: [5])", "and there are 0"),

@@ -44,8 +44,9 @@ pub fn first_frame(library: &Library) -> Result<u64, Box<dyn Error>> {
     Schedule::new().update(&mut world, Duration::from_millis(16))?;
 
     let mut sum = world.len() as f64;
-    for batch in subscene_render::cull(&world, &View::all_around(Vec3::ZERO))? {
-        let indices = world.blob(batch.mesh).ok_or("a mesh is missing")?.indices.len() as f64;
+    for batch in subscene_render::draw_list(&world, &View::all_around(Vec3::ZERO))? {
+        let subscene_render::Look::Gpu(drawable) = batch.look else { return Err("the samples have a target".into()) };
+        let indices = world.blob(drawable.mesh).ok_or("a mesh is missing")?.index_count() as f64;
         for instance in batch.instances {
             sum += indices + f64::from(instance.matrix.w_axis.abs().element_sum());
         }

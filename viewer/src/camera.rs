@@ -9,7 +9,8 @@ use subscene_runtime::{Aabb, Error, WorldBounds};
 pub fn first_view(world: &World) -> Result<OrbitCamera3d, Error> {
     let all = world.read::<&WorldBounds>()?.iter().map(|bounds| bounds.aabb).reduce(Aabb::union).unwrap_or_default();
     let radius = all.half_size().length().max(0.1);
-    let Some((camera, placed)) = world.read::<(&Camera, &LocalToWorld)>()?.into_iter().next() else {
+    let cameras = world.read::<(Entity, &Camera, &LocalToWorld)>()?;
+    let Some((_, camera, placed)) = cameras.into_iter().min_by_key(|(entity, ..)| world.order_of(*entity)) else {
         let eye = all.center() + Vec3::new(0.55, 0.55, 0.63) * 2.2 * radius;
         return Ok(OrbitCamera3d::new_with_frustum(
             45f32.to_radians(),

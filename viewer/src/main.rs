@@ -3,6 +3,8 @@
 
 mod assets;
 mod camera;
+mod environment;
+mod notes;
 mod stage;
 
 use std::error::Error;
@@ -11,7 +13,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use kiss3d::prelude::{OffscreenSurface, Window};
+use kiss3d::prelude::{CanvasSetup, NumSamples, OffscreenSurface, Window};
 
 use stage::Stage;
 
@@ -43,13 +45,16 @@ async fn view(Arguments { out, scene, screenshot, follow, width, height }: Argum
     if wgpu::Instance::default().request_adapter(&Default::default()).await.is_err() {
         return Err("there is no graphics driver; without a GPU, install a software one such as Mesa's lavapipe".into());
     }
+    // The renderer asks for those of these that the GPU has.
+    let required_features = wgpu::Features::TEXTURE_COMPRESSION_BC | wgpu::Features::TEXTURE_COMPRESSION_ASTC;
+    let setup = CanvasSetup { required_features, ..Default::default() };
     let Some(file) = screenshot else {
         if cfg!(target_os = "linux")
             && ["DISPLAY", "WAYLAND_DISPLAY"].iter().all(|name| std::env::var_os(name).is_none())
         {
             return Err("there is no display; `--screenshot FILE.png` needs none".into());
         }
-        let mut window = Window::new_with_size("Subscene", width, height).await;
+        let mut window = Window::new_with_setup("Subscene", width, height, setup).await;
         loop {
             stage.follow_edits();
             let mut root = stage.draw(&mut window, &camera)?;
@@ -58,7 +63,8 @@ async fn view(Arguments { out, scene, screenshot, follow, width, height }: Argum
             }
         }
     };
-    let mut surface = OffscreenSurface::new(width, height).await;
+    let mut surface =
+        OffscreenSurface::with_setup(width, height, CanvasSetup { samples: NumSamples::One, ..setup }).await;
     loop {
         let mut root = stage.draw(surface.window_mut(), &camera)?;
         let picture = surface.render_image_3d(&mut root, &mut camera).await;

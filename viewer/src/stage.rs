@@ -6,26 +6,24 @@ use std::f32::consts::PI;
 use std::path::Path;
 use std::time::Duration;
 
-use kiss3d::prelude::{Camera3d, Color, InstanceData3d, OrbitCamera3d, SceneNode3d, Window};
-use subscene_render::{
-    Attribute, BaseColor, Batch, EmissiveColor, Light, LightKind, Material, Mesh, MeshView, Topology, View,
-};
+use kiss3d::prelude::{Camera3d, InstanceData3d, OrbitCamera3d, SceneNode3d, Window};
+use subscene_render::{BaseColor, DrawBatch, Drawable, EmissiveColor, Environment, Light, LightKind, Topology, View};
 use subscene_runtime::glam::Mat3;
 use subscene_runtime::prelude::*;
 
-use crate::assets::{Assets, color};
-
-const SKY: Color = Color::new(0.45, 0.66, 0.95, 1.0);
+use crate::assets::{Assets, Surface, color};
+use crate::environment::surround;
 
 /// What the instances of one node have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Look {
-    mesh: BlobRef<Mesh>,
-    material: BlobRef<Material>,
+struct Variant {
+    surface: Surface,
     casts_shadows: bool,
     is_mirrored: bool,
     /// The bits of an `EmissiveColor`.
     glow: [u32; 3],
+    /// The bits of a `BaseColor`, if the material is unlit. The renderer's own tint for an instance would not reach that.
+    unlit_tint: Option<[u32; 3]>,
 }
 
 pub struct Stage {
@@ -33,7 +31,7 @@ pub struct Stage {
     library: Library,
     schedule: Schedule,
     assets: Assets,
-    nodes: HashMap<Look, SceneNode3d>,
+    nodes: HashMap<Variant, SceneNode3d>,
     /// The parent of `nodes` and of the lights; made afresh after each edit.
     root: Option<SceneNode3d>,
 }
@@ -43,8 +41,15 @@ impl Stage {
         let (library, mut world, mut schedule) = (Library::open(folder)?, World::new(), Schedule::new());
         let names: Vec<_> = library.scenes().collect();
         let only = names.first().copied().filter(|_| names.len() == 1);
+        // So that older output is converted by the load, which can say what it could not convert.
+        world.register::<Drawable>()?;
+        world.register::<Environment>()?;
+        world.register::<Light>()?;
         world.load(&library, scene.or(only).ok_or_else(|| format!("name a scene: {}", names.join(", ")))?)?;
         schedule.add(Group::PRESENTATION, subscene_render::update_bounds);
+        // What could fail in the first frame is tried now, as the renderer panics if it is dropped before it has drawn one.
+        schedule.update(&mut world, Duration::ZERO)?;
+        subscene_render::draw_list(&world, &View::all_around(Vec3::ZERO))?;
         Ok(Self { world, library, schedule, assets: Assets::default(), nodes: HashMap::new(), root: None })
     }
 
@@ -63,62 +68,78 @@ impl Stage {
     /// Brings the nodes up to date, and returns their root.
     pub fn draw(&mut self, window: &mut Window, camera: &OrbitCamera3d) -> Result<SceneNode3d, Box<dyn Error>> {
         self.schedule.update(&mut self.world, Duration::ZERO)?;
-        let mut root = self.root.take().map_or_else(|| lights(&self.world), Ok)?;
-        window.set_background_color(SKY);
-        window.set_ambient(0.35);
+        let world = &self.world;
+        let mut root = match self.root.take() {
+            Some(root) => root,
+            None => surround(window, world).and_then(|()| lights(world))?,
+        };
         window.set_shadow_distance(3.0 * camera.dist());
+
+        let mut instances = HashMap::<Variant, Vec<InstanceData3d>>::new();
         // Not the frustum, as what is out of sight can cast a shadow into it.
-        let (world, mut instances) = (&self.world, HashMap::<Look, Vec<InstanceData3d>>::new());
-        for batch in subscene_render::cull(world, &View::all_around(camera.eye()))? {
-            match world.blob(batch.mesh) {
-                Some(mesh) if mesh.topology != Topology::Triangles => draw_wires(window, world, &batch, &mesh),
-                _ => sort(world, &batch, &mut instances),
+        for batch in subscene_render::draw_list(world, &View::all_around(camera.eye()))? {
+            match Surface::from(batch.look).topology(world) {
+                Some(Topology::Triangles) => sort(world, &batch, &mut instances),
+                _ => draw_wires(window, world, &batch),
             }
         }
-        self.nodes.iter_mut().for_each(|(look, node)| drop(node.set_visible(instances.contains_key(look))));
-        for (look, instances) in instances {
-            if !self.nodes.contains_key(&look)
-                && let Some(mut node) = self.assets.node(world, look.mesh, look.material, look.is_mirrored)
+        for (variant, node) in &mut self.nodes {
+            node.set_visible(instances.contains_key(variant));
+        }
+        for (variant, instances) in instances {
+            if !self.nodes.contains_key(&variant)
+                && let Some(node) = variant.node(world, &mut self.assets)
             {
-                let emissive = world.blob(look.material).map_or(Vec3::ZERO, |material| material.emissive)
-                    + Vec3::from(look.glow.map(f32::from_bits));
-                root.add_child(node.set_casts_shadows(look.casts_shadows).set_emissive(color(emissive.extend(1.0))));
-                self.nodes.insert(look, node);
+                root.add_child(node.clone());
+                self.nodes.insert(variant, node);
             }
-            self.nodes.entry(look).and_modify(|node| drop(node.set_instances(&instances)));
+            if let Some(node) = self.nodes.get_mut(&variant) {
+                node.set_instances(&instances);
+            }
         }
         Ok(self.root.insert(root).clone())
     }
 }
 
-fn sort(world: &World, batch: &Batch<'_>, sorted: &mut HashMap<Look, Vec<InstanceData3d>>) {
+impl Variant {
+    fn node(self, world: &World, assets: &mut Assets) -> Option<SceneNode3d> {
+        let mut material = self.surface.material(world)?;
+        material.emissive += Vec3::from(self.glow.map(f32::from_bits));
+        if let Some(tint) = self.unlit_tint {
+            material.color *= Vec3::from(tint.map(f32::from_bits)).extend(1.0);
+        }
+        Some(assets.node(world, self.surface, material, self.is_mirrored)?.set_casts_shadows(self.casts_shadows))
+    }
+}
+
+fn sort(world: &World, batch: &DrawBatch<'_>, sorted: &mut HashMap<Variant, Vec<InstanceData3d>>) {
+    let surface = Surface::from(batch.look);
+    let is_unlit = surface.material(world).is_some_and(|material| material.unlit);
     for instance in &batch.instances {
-        let (tint, glow) =
-            (world.get::<BaseColor>(instance.entity).copied(), world.get::<EmissiveColor>(instance.entity).copied());
-        let (glow, casts_shadows) =
-            (glow.unwrap_or_default().color.to_array().map(f32::to_bits), batch.filter.casts_shadows);
-        let look = Look {
-            mesh: batch.mesh,
-            material: batch.material,
-            casts_shadows,
+        let tint = world.get::<BaseColor>(instance.entity).copied().unwrap_or_default().color;
+        let glow = world.get::<EmissiveColor>(instance.entity).copied().unwrap_or_default().color;
+        let variant = Variant {
+            surface,
+            casts_shadows: batch.filter.casts_shadows,
             is_mirrored: instance.is_mirrored(),
-            glow,
+            glow: glow.to_array().map(f32::to_bits),
+            unlit_tint: is_unlit.then(|| tint.truncate().to_array().map(f32::to_bits)),
         };
-        let (position, deformation) = (instance.matrix.w_axis.truncate(), Mat3::from_mat4(*instance.matrix));
-        sorted.entry(look).or_default().push(InstanceData3d {
-            position,
-            deformation,
-            color: color(tint.unwrap_or_default().color),
+        sorted.entry(variant).or_default().push(InstanceData3d {
+            position: instance.matrix.w_axis.truncate(),
+            deformation: Mat3::from_mat4(*instance.matrix),
+            color: color(tint),
             ..Default::default()
         });
     }
 }
 
-fn draw_wires(window: &mut Window, world: &World, batch: &Batch<'_>, mesh: &MeshView<'_>) {
-    let positions: Vec<_> = mesh.attribute(Attribute::Position).map(Vec3::from_array).collect();
-    let ink = color(world.blob(batch.material).map_or(Vec4::ONE, |material| material.color));
+fn draw_wires(window: &mut Window, world: &World, batch: &DrawBatch<'_>) {
+    let surface = Surface::from(batch.look);
+    let Some(mesh) = surface.mesh(world) else { return };
+    let ink = color(surface.material(world).map_or(Vec4::ONE, |material| material.color));
     for instance in &batch.instances {
-        let points = mesh.indices.iter().filter_map(|index| positions.get(index as usize));
+        let points = mesh.indices.iter().map(|index| &mesh.positions[*index as usize]);
         let points: Vec<_> = points.map(|point| instance.matrix.transform_point3(*point)).collect();
         match mesh.topology {
             Topology::Lines => {
@@ -132,7 +153,10 @@ fn draw_wires(window: &mut Window, world: &World, batch: &Batch<'_>, mesh: &Mesh
 /// A root with the scene's lights, or with a sun if it has none.
 fn lights(world: &World) -> Result<SceneNode3d, subscene_runtime::Error> {
     use kiss3d::light::Light as Lamp;
-    let (mut root, lights) = (SceneNode3d::empty(), world.read::<(&Light, &LocalToWorld)>()?);
+    let (mut root, lights) = (
+        SceneNode3d::empty(),
+        world.read_filtered::<(&Light, &LocalToWorld), Without<subscene_render::DisableRendering>>()?,
+    );
     let sun = (Light::default(), Mat4::from_quat(Quat::from_rotation_y(1.2) * Quat::from_rotation_x(-0.9)));
     for (light, matrix) in
         lights.iter().map(|(light, placed)| (*light, placed.matrix)).chain(lights.is_empty().then_some(sun))

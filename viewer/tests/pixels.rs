@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use subscene_baking::Project;
+use subscene_baking::{Project, Target};
 
 /// A camera at the origin, which sees a column of cubes at each of x = -2, 0 and 2.
 fn scene(left: &str) -> String {
@@ -22,20 +22,18 @@ fn scene(left: &str) -> String {
 }
 
 #[test]
-fn colours_textures_levels_mirrors_and_a_live_edit_show() {
+fn colours_textures_levels_mirrors_and_live_edits_show_with_a_target_and_without() {
     let folder = tempfile::tempdir().unwrap();
-    let bake = |left| {
+    let bake = |left, target| {
         std::fs::write(folder.path().join("main.subscene.ron"), scene(left)).unwrap();
-        assert!(
-            !Project::new(folder.path())
-                .plugin(subscene_render::plugin())
-                .build(folder.path().join("baked"))
-                .unwrap()
-                .has_errors()
-        );
+        let mut project = Project::new(folder.path()).plugin(subscene_render::plugin());
+        if let Some(target) = target {
+            project = project.target(target);
+        }
+        assert!(!project.build(folder.path().join("baked")).unwrap().has_errors());
     };
     image::RgbImage::from_pixel(4, 4, [0, 0, 255].into()).save(folder.path().join("blue.png")).unwrap();
-    bake("(1, 0, 0, 1)");
+    bake("(1, 0, 0, 1)", None);
     let mut command = Command::new(env!("CARGO_BIN_EXE_subscene-viewer"));
     command.args("baked --screenshot shot.png --follow --width 128 --height 128".split(' ')).current_dir(&folder);
     let mut viewer = command.stdout(Stdio::piped()).spawn().unwrap();
@@ -48,8 +46,11 @@ fn colours_textures_levels_mirrors_and_a_live_edit_show() {
         Some([25, 64, 101].map(|x| strongest(picture.get_pixel(x, 64).0.map(u16::from))))
     };
     let before = channels();
-    bake("(0, 1, 0, 1)");
+    bake("(0, 1, 0, 1)", None);
     let after = channels();
+    bake("(1, 0, 0, 1)", Some(Target::Desktop));
+    let with_target = channels();
     viewer.kill().and(viewer.wait()).unwrap();
     assert_eq!([before, after], [Some([Some(0), Some(2), Some(1)]), Some([Some(1), Some(2), Some(1)])]);
+    assert_eq!(with_target, before);
 }

@@ -111,6 +111,12 @@ impl<'a, 's> Baker<'a, 's> {
         !self.look(object, false).is_inactive
     }
 
+    /// Whether an object is a model's root or one of its nodes, or otherwise comes from an importer.
+    pub fn is_imported(&mut self, object: ObjectRef) -> bool {
+        let layers = self.stage.tree.layers(&self.look(object, false).layers);
+        layers.iter().map(|layer| layer.syntax.document).any(|from| from.is_from_plugin() && !from.is_generated())
+    }
+
     /// From an object's space to its parent's.
     pub fn local_matrix(&mut self, object: ObjectRef) -> Mat4 {
         DMat4::from(self.look(object, true).pose.matrix()).as_mat4()

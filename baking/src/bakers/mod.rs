@@ -40,6 +40,10 @@ struct Work<'s> {
 }
 
 impl Work<'_> {
+    fn new(is_partial: bool) -> Self {
+        Self { batch: Batch::default(), log: Log::new(is_partial), scratch: Writer::new(0), inputs: Inputs::default() }
+    }
+
     /// Moves what the latest run has read, and has lacked, into its actions.
     #[inline]
     fn end_run(&mut self) {
@@ -79,13 +83,26 @@ impl<'a, 's> Stage<'a, 's> {
     }
 
     fn bake_batch(self, start: usize) -> (Batch<'s>, Log<'s>) {
-        let log = Log::new(self.tree.partial.is_some());
-        let mut work = Work { batch: Batch::default(), log, scratch: Writer::new(0), inputs: Inputs::default() };
-        for index in start..self.tree.objects.len().min(start + BATCH_OBJECTS) {
+        let mut work = Work::new(self.tree.partial.is_some());
+        let end = self.tree.objects.len().min(start + BATCH_OBJECTS);
+        let assets = self.environment.assets;
+        let mut quiet_at = (assets.setup.threads > 1).then(|| assets.processed());
+        for index in start..end {
             self.bake_object(ObjectRef(index as u32), &mut work);
+            if quiet_at.take_if(|count| assets.processed() > *count).is_some() {
+                self.start_assets(index + 1..end);
+            }
         }
         work.log.inputs = work.inputs;
         (work.batch, work.log)
+    }
+
+    /// A baker waits for each asset that it asks for, so a batch would process them one by one. Where some are being processed,
+    /// this runs the remaining bakers on every thread, only so that their assets are ready when their turn comes.
+    fn start_assets(self, objects: std::ops::Range<usize>) {
+        objects.into_par_iter().with_max_len(1).for_each(|index| {
+            self.bake_object(ObjectRef(index as u32), &mut Work::new(false));
+        });
     }
 
     fn bake_object(self, object: ObjectRef, work: &mut Work<'s>) {

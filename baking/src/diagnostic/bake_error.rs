@@ -22,6 +22,8 @@ pub(crate) struct Cause {
     code: Option<&'static str>,
     /// A file that could not be read, so that the error can point at the field that named it.
     pub file: Option<SourcePath>,
+    /// For a warning from a model's reader, that model.
+    pub model: Option<SourcePath>,
     /// Set when the fault has a better place than the plugin's component. Empty if it is reported already.
     pub elsewhere: Option<Vec<Diagnostic>>,
 }
@@ -42,6 +44,12 @@ impl BakeError {
     /// Points at a field, wherever its value was last written: `"stats.costs[0]"`, or `"legend.#"` for a map's entry.
     pub fn at(mut self, field: impl Into<String>) -> Self {
         self.0.field = Some(field.into());
+        self
+    }
+
+    /// Starts the message with what it is about, as in "the material `Oak`".
+    pub fn within(mut self, subject: &str) -> Self {
+        self.0.message = format!("in {subject}: {}", self.0.message);
         self
     }
 

@@ -3,7 +3,7 @@
 
 use std::fmt::{self, Write};
 
-use glam::{Quat, Vec3};
+use glam::{DQuat, DVec3, Quat, Vec3};
 use subscene_runtime::transform::LocalTransform;
 use subscene_schema::names;
 
@@ -69,6 +69,13 @@ impl NewObject {
         self.with("scale", format!("{:?}", scale.to_array()))
     }
 
+    /// Sets its position, rotation and scale in double precision, which is how a scene's own are read and multiplied.
+    pub fn precise_transform(self, position: DVec3, rotation: DQuat, scale: DVec3) -> Self {
+        self.with("position", format!("{:?}", position.to_array()))
+            .with("rotation", format!("{:?}", rotation.to_array()))
+            .with("scale", format!("{:?}", scale.to_array()))
+    }
+
     /// Requests transform usage flags on it.
     pub fn usage(self, usage: TransformUsageFlags) -> Self {
         self.with("usage", format!("[{}]", usage.to_string().replace(" |", ",")))
@@ -90,6 +97,11 @@ impl NewObject {
     pub fn child(mut self, child: NewObject) -> Self {
         self.children.push(child);
         self
+    }
+
+    /// Undoes [`named_by_position`](Self::named_by_position), and says whether that had been called.
+    pub(super) fn take_named_by_position(&mut self) -> bool {
+        self.fields.extract_if(.., |(key, _)| *key == "named_by_position").count() > 0
     }
 
     pub(super) fn write(&self, out: &mut String) -> fmt::Result {

@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::Expander;
+use super::{Expander, ImportHandler};
 use crate::limits;
 use crate::log::{Dependencies, Problem, ScopeId, Spot};
 use crate::path::{FileKind, SourcePath};
+use crate::read::{Parsed, Unreadable};
 use crate::syntax::Document;
 use crate::values::Layer;
 
@@ -54,6 +55,15 @@ pub fn too_many_objects(at: Spot<'_>) -> Problem<'_> {
 
 fn too_deep(at: Spot<'_>) -> Problem<'_> {
     at.error(format!("prefabs are nested too deeply: the prefab depth limit is {}", limits::PREFAB_DEPTH))
+}
+
+fn part_of<'s>(whole: &'s Parsed, path: &SourcePath, part: &str) -> Result<&'s Parsed, Unreadable> {
+    match &whole.parts {
+        // Its errors are those of each part.
+        _ if whole.document.is_none() => Ok(whole),
+        Some(parts) => parts.get(part),
+        None => Err(Unreadable::new(format!("`{path}` can be placed only as a whole, so leave out `#{part}`"), None)),
+    }
 }
 
 impl<'s> Expander<'_, 's> {
@@ -120,13 +130,29 @@ impl<'s> Expander<'_, 's> {
         prefab
     }
 
+    /// The last to be registered wins.
+    fn importer_of(&self, path: &SourcePath) -> Option<&'s ImportHandler> {
+        self.tools.extensions.importers.iter().rfind(|importer| importer.suffixes.include(path)).copied()
+    }
+
+    /// The file that a prefab's path names, and the part after `#`, if any. A file's own name may have a `#` too, so of the ways to
+    /// read the path, the first whose file exists is taken.
+    fn file_and_part<'p>(&mut self, path: &'p SourcePath) -> (SourcePath, Option<&'p str>) {
+        let splits = path.splits_into_parts().map(|(file, part)| (file, Some(part)));
+        let mut readings: Vec<_> = [(path.clone(), None)].into_iter().chain(splits).collect();
+        readings.retain(|(file, _)| self.importer_of(file).is_some() || file.kind() == Some(FileKind::Prefab));
+        let last = readings.pop().unwrap_or((path.clone(), None));
+        let sources = &self.tools.environment.sources;
+        readings.into_iter().find(|(file, _)| sources.check_exists(file, &mut self.log.inputs).is_ok()).unwrap_or(last)
+    }
+
     fn open(&mut self, path: &SourcePath, at: Spot<'s>) -> Option<&'s Document> {
         let tools = self.tools;
         let sources = &tools.environment.sources;
         let importers = &tools.extensions.importers;
-        // The last to be registered wins.
-        let parsed = if let Some(importer) = importers.iter().rfind(|importer| importer.suffixes.include(path)) {
-            sources.parsed(path, &mut self.log.inputs, |bytes| importer.import(tools, path, bytes))
+        let (path, part) = &self.file_and_part(path);
+        let mut parsed = if let Some(importer) = self.importer_of(path) {
+            sources.imported(path, &mut self.log.inputs, |bytes| importer.import(tools, path, &bytes))
         } else if path.kind() == Some(FileKind::Prefab) {
             sources.ron(path, &mut self.log.inputs)
         } else {
@@ -136,8 +162,9 @@ impl<'s> Expander<'_, 's> {
             let help = format!("this `bake` can use {}", kinds.join(", "));
             return self.log.ok(Err(at.error(format!("`{path}` is not a prefab")).help(help)));
         };
-        if let Ok(parsed) = parsed {
-            self.tree.blobs.extend_from_slice(&parsed.blobs);
+        if let Ok(whole) = parsed {
+            self.tree.blobs.extend_from_slice(&whole.blobs);
+            parsed = part.map_or(Ok(whole), |part| part_of(whole, path, part));
         }
         self.log.check_parsed(parsed, at)
     }

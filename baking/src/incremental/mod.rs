@@ -78,6 +78,10 @@ pub fn bake(
 ) -> Result<Baked<SceneEntry>, Error> {
     let path = file.path;
     let mut inputs = Inputs::default();
+    if pipeline.environment.settings.is_broken {
+        // With a guess at the target, its output could be of no use to the game. The settings' own errors say why.
+        return Ok(Baked::failed(Vec::new(), inputs));
+    }
     let text = match pipeline.read(file, &mut inputs) {
         Ok(text) => text,
         Err(error) => return Ok(Baked::failed(vec![*error], inputs)),

@@ -15,7 +15,7 @@ use crate::diagnostic::{Diagnostic, Place, code};
 use crate::incremental;
 use crate::path::SourcePath;
 use crate::pipeline::{Baked, Pipeline};
-use crate::publish::{Destination, OutputFolder, open_scenes};
+use crate::publish::{Destination, OutputFolder, note_origins, open_scenes};
 use crate::read::{Fingerprints, Inputs, SceneFile};
 use crate::report::{Error, Progress, Report};
 use crate::write::Output;
@@ -85,15 +85,21 @@ impl Build<'_> {
         }
         let destination = Destination::Folder(self.folder, sources.fingerprints);
         let intact = record.filter(|_| is_intact).and_then(|record| record.entry.as_ref());
-        let output = Output { name, destination: &destination, intact };
+        let output = Output { name, destination: &destination, assets: self.pipeline.asset_cache(), intact };
         let baked = self.memory.with_scene(name, |kept| incremental::bake(self.pipeline, file, kept, output))?;
+        output.assets.check()?;
         self.has_baked.store(true, Ordering::Relaxed);
         Ok(Some(Outcome::baked(baked, reason)))
     }
 
     fn updated_cache(&self, code: Option<Hash>, mut outcomes: Outcomes) -> Cache {
         let fingerprints = self.pipeline.environment.sources.fingerprints;
-        let mut updated = Cache { code, declarations: self.survey.declared_from.clone(), ..Cache::default() };
+        let mut updated = Cache {
+            code,
+            declarations: self.survey.declared_from.clone(),
+            settings: self.survey.settings_digest,
+            ..Cache::default()
+        };
         for name in self.survey.scenes.keys().filter(|name| !self.survey.ambiguous.contains(*name)) {
             let record = match outcomes.remove(name) {
                 Some(Outcome { mut record, work: Some(_) }) => {
@@ -113,15 +119,22 @@ impl Build<'_> {
 impl Project {
     /// Bakes everything, with no output folder and no cache.
     pub(super) fn bake_into(&self, destination: &Destination<'_>) -> Result<(Report, Manifest), Error> {
+        again_after_a_loss(|| self.try_to_bake_into(destination))
+    }
+
+    fn try_to_bake_into(&self, destination: &Destination<'_>) -> Result<(Report, Manifest), Error> {
         self.open(|pipeline, survey| {
             (self.observer)(Progress::Started(survey.scenes.len()));
             let outcomes = self.each_scene(&survey, &Vec::from_iter(&survey.scenes), |name, path| {
-                let output = Output { name, destination, intact: None };
+                let output = Output { name, destination, assets: pipeline.asset_cache(), intact: None };
                 let baked = incremental::bake(pipeline, SceneFile::new(path), None, output)?;
+                output.assets.check()?;
                 Ok(Some(Outcome::baked(baked, "there is no cache".into())))
             })?;
             let manifest = outcome::manifest(&survey, &outcomes, &Manifest::default());
-            Ok((self.report(&survey, &outcomes, &manifest), manifest))
+            let mut report = self.report(&survey, &outcomes, &manifest);
+            self.finish_assets(pipeline, &survey, &mut report);
+            Ok((report, manifest))
         })
     }
 
@@ -136,6 +149,10 @@ impl Project {
         memory: &mut Memory,
         is_interrupted: Interruption<'_>,
     ) -> Result<Built, Error> {
+        again_after_a_loss(|| self.try_to_build(out, memory, is_interrupted))
+    }
+
+    fn try_to_build(&self, out: &Path, memory: &mut Memory, is_interrupted: Interruption<'_>) -> Result<Built, Error> {
         // A mistyped scenes folder should leave no output folder behind.
         self.folder()?;
         if let Some(file) = &self.depfile {
@@ -146,6 +163,7 @@ impl Project {
         let cache_folder = self.cache_folder(out);
         let cache = cache_folder.as_deref().filter(|_| !self.force).map(Cache::load).unwrap_or_default();
         let fingerprints = Fingerprints::new(cache.fingerprints.clone());
+        memory.assets.get_or_insert_with(|| self.open_asset_cache(cache_folder.as_deref()));
         // A single bake publishes all of its scenes or, if it is killed, none.
         memory.open_scenes = if memory.is_session() { open_scenes(out) } else { Vec::new() };
         self.open_with(memory, &fingerprints, |pipeline, survey, memory| {
@@ -167,6 +185,8 @@ impl Project {
             let is_finished = outcomes.len() == survey.scenes.len();
             memory.set_unreported((!is_finished).then_some(&outcomes));
             let mut report = self.report(&survey, &outcomes, &manifest);
+            self.finish_assets(pipeline, &survey, &mut report);
+            note_origins(out, pipeline.asset_cache().origins(), &manifest);
 
             let updated = build.updated_cache(code, outcomes);
             if let Some(cache_folder) = cache_folder.filter(|_| updated != cache) {
@@ -180,6 +200,19 @@ impl Project {
             }
             Ok(Built { report, is_finished })
         })
+    }
+
+    fn finish_assets(&self, pipeline: Pipeline<'_>, survey: &Survey, report: &mut Report) {
+        let assets = pipeline.environment.assets;
+        report.assets_processed = assets.processed();
+        report.assets_reused = assets.reused();
+        if let Some(failure) = assets.setup.cache.finish(self.asset_cache_bytes) {
+            let message = format!(
+                "cannot save to the asset cache, so this bake took more memory and the next will be slow: {failure}"
+            );
+            let warning = Diagnostic::warning(code::CACHE_NOT_SAVED, message, Place::whole_file(""));
+            report.diagnostics.extend((!self.allows(&warning, survey)).then_some(warning));
+        }
     }
 
     /// Stops a bake that would unpublish scenes where nobody is likely to have meant that.
@@ -204,6 +237,8 @@ impl Project {
             Some("the baking code changed")
         } else if cache.declarations != survey.declared_from {
             Some("the declarations changed")
+        } else if cache.settings != survey.settings_digest {
+            Some("the target or the settings for assets changed")
         } else {
             None
         }
@@ -236,4 +271,16 @@ fn save_cache(cache: &Cache, folder: &Path) -> Result<(), Box<Diagnostic>> {
         let message = format!("cannot save the cache, so the next bake will be slow: {cause}");
         Diagnostic::warning(code::CACHE_NOT_SAVED, message, Place::whole_file(&folder.to_string_lossy())).into()
     })
+}
+
+/// A try that finds files of the asset cache to be damaged deletes them, and the next makes them again.
+fn again_after_a_loss<T>(mut bake: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
+    const MOST_TRIES: usize = 4;
+    for _ in 1..MOST_TRIES {
+        match bake() {
+            Err(Error::AssetLost { .. }) => {}
+            outcome => return outcome,
+        }
+    }
+    bake()
 }

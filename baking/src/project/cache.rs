@@ -22,6 +22,7 @@ pub struct Cache {
     /// `None` if the baking code could not be identified, so that nothing is taken as fresh.
     pub code: Option<Hash>,
     pub declarations: Inputs,
+    pub settings: Hash,
     pub scenes: BTreeMap<String, Record>,
     pub fingerprints: Table,
 }

@@ -1,10 +1,13 @@
 //! What a session keeps from one build for the next.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use subscene_schema::image::Hash;
 
 use super::outcome::{Outcomes, Work};
 use super::survey::Survey;
+use crate::assets::AssetCache;
 use crate::incremental::Kept;
 use crate::path::SourcePath;
 use crate::read::{Inputs, Store};
@@ -22,6 +25,9 @@ pub struct Memory {
     pub declarations: Vec<SourcePath>,
     /// All that reading those has read.
     declared_from: Mutex<Inputs>,
+    settings_digest: Hash,
+    /// It is opened at the first build.
+    pub assets: Option<Arc<AssetCache>>,
     /// By name, as running games last listed them.
     pub open_scenes: Vec<String>,
     /// `None` keeps nothing.
@@ -60,8 +66,11 @@ impl Memory {
     /// Forgets what was read from the `changed` files, or made from them. A kept scene checks its own when it is next baked.
     pub fn forget_outdated(&mut self, changed: &BTreeSet<SourcePath>, survey: &Survey) {
         let declared_from = self.declared_from.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if self.declarations != survey.declarations || declared_from.has_any_of(changed) {
-            // Even an importer's result depends on which components there are.
+        let has_lost_an_asset = self.assets.as_ref().is_some_and(|assets| assets.check().is_err());
+        let has_other_declarations = self.declarations != survey.declarations || declared_from.has_any_of(changed);
+        if has_lost_an_asset || has_other_declarations || self.settings_digest != survey.settings_digest {
+            // Even an importer's result depends on these.
+            self.settings_digest = survey.settings_digest;
             self.forget_all_work();
             self.declarations.clone_from(&survey.declarations);
         } else if !changed.is_empty() {
@@ -76,6 +85,9 @@ impl Memory {
     fn forget_all_work(&mut self) {
         self.store = Store::default();
         self.memos = Memos::default();
+        if let Some(assets) = &self.assets {
+            assets.forget_loss();
+        }
         if let Some(mut scenes) = self.scenes() {
             *scenes = Scenes::default();
         }

@@ -26,6 +26,7 @@ use crate::path::SourcePath;
 use crate::plugin::Plugin;
 use crate::publish::Destination;
 use crate::read::Folder;
+use crate::reader::Target;
 use crate::report::{Error, Progress, Report};
 use crate::transform_usage::TransformUsageFlags;
 
@@ -53,6 +54,9 @@ pub struct Project {
     plugins: Vec<Plugin>,
     jobs: Option<NonZeroUsize>,
     cache: Option<PathBuf>,
+    asset_cache: Option<PathBuf>,
+    asset_cache_bytes: u64,
+    target: Option<Target>,
     force: bool,
     denies_warnings: bool,
     only_scene: Option<String>,
@@ -73,6 +77,9 @@ impl Project {
             plugins,
             jobs: None,
             cache: None,
+            asset_cache: None,
+            asset_cache_bytes: 10 << 30,
+            target: None,
             force: false,
             denies_warnings: false,
             only_scene: None,
@@ -116,7 +123,23 @@ impl Project {
         Self { cache: Some(folder.into()), ..self }
     }
 
-    /// Bakes every scene, whatever the cache says, and publishes the result even if that is no scene at all.
+    /// Bakes for this target, whichever `project.settings.ron` names.
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// Keeps processed assets in this folder, rather than in `assets` in the cache. Any number of projects and machines can share
+    /// it. With it, even [`check`](Self::check) and [`only_scene`](Self::only_scene) keep and reuse them.
+    pub fn asset_cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { asset_cache: Some(folder.into()), ..self }
+    }
+
+    /// Sets the size that the asset cache is trimmed to after a bake that adds to it. The default is 10 GiB.
+    pub fn asset_cache_size(self, bytes: u64) -> Self {
+        Self { asset_cache_bytes: bytes, ..self }
+    }
+
+    /// Bakes every scene and asset, whatever the caches say, and publishes the result even if that is no scene at all.
     pub fn force(self) -> Self {
         Self { force: true, ..self }
     }

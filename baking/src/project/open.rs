@@ -1,21 +1,25 @@
 //! What every use of a project starts with: its threads, a survey of its folder, its declarations and its settings.
 
 use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Project;
+use super::cache::code_hash;
 use super::memory::Memory;
 use super::survey::Survey;
-use crate::diagnostic::code;
+use crate::assets::{AssetCache, Assets, Setup, Shelf};
+use crate::diagnostic::{Diagnostic, code};
 use crate::limits;
 use crate::log::{Log, Scopes};
 use crate::path::SourcePath;
 use crate::pipeline::Pipeline;
 use crate::plugin::Registry;
 use crate::read::{Fingerprints, Sources, Store};
-use crate::reader::Environment;
+use crate::reader::{AssetSettings, Environment};
 use crate::report::Error;
-use crate::settings::Settings;
+use crate::settings::{Known, Settings};
 
 /// Some editors save by moving the file away and writing a new one. A session waits this long before it takes a file for deleted.
 const TIME_TO_SAVE: Duration = Duration::from_secs(1);
@@ -44,28 +48,63 @@ impl Project {
             .map_err(|error| Error::Threads(error.to_string()))?;
         threads.install(|| {
             let mut survey = self.survey(memory)?;
-            let changed = self.changed_files(&memory.store, fingerprints)?;
+            let folder = self.folder()?;
+            // A store of their own, as what the settings say decides whether the session's is kept.
+            let settings_sources = Sources { folder: &folder, fingerprints, store: &Store::default() };
+            let (settings, settings_diagnostics) = self.read_settings(&settings_sources, &mut survey);
+            let changed = changed_files(Sources { folder: &folder, fingerprints, store: &memory.store });
             memory.forget_outdated(&changed, &survey);
             if let Some(name) = &self.only_scene {
                 survey.narrow_to(name)?;
             }
+            let program = || code_hash(&[], fingerprints);
+            let assets = Assets::new(Setup {
+                cache: memory.assets.get_or_insert_with(|| self.open_asset_cache(None)).clone(),
+                is_forced: self.force,
+                threads: rayon::current_num_threads(),
+                program: &program,
+                observer: &*self.observer,
+                warning_codes: self.warning_codes(),
+            });
             let environment = Environment {
-                sources: Sources { folder: self.folder()?, fingerprints, store: &memory.store },
+                sources: Sources { folder: &folder, fingerprints, store: &memory.store },
                 memos: &memory.memos,
-                model_readers: self.plugins.iter().flat_map(|plugin| &plugin.model_readers).collect(),
+                model_readers: &Vec::from_iter(self.plugins.iter().flat_map(|plugin| &plugin.model_readers)),
+                assets: &assets,
+                settings: &settings,
             };
-            let mut registry = Registry::new(&self.plugins)?;
+            let mut registry = Registry::new(&self.plugins, settings.target)?;
             let mut log = Log::default();
             registry.catalog.finish(&environment.sources, &survey.declarations, &mut log);
-            // Before the settings are read, as those change no scene's output.
-            survey.declared_from = log.inputs.clone();
-            memory.set_declared_from(&survey.declared_from);
-            if let Some(path) = &survey.settings_file {
-                survey.settings =
-                    Settings::read(&environment.sources, path, &survey.files, &self.warning_codes(), &mut log);
-            }
-            survey.diagnostics.extend(log.finish(&Scopes::default()).0);
+            let (diagnostics, declared_from) = log.finish(&Scopes::default());
+            memory.set_declared_from(&declared_from);
+            survey.declared_from = declared_from;
+            survey.diagnostics.extend(diagnostics.into_iter().chain(settings_diagnostics));
             work(Pipeline { environment: &environment, registry: &registry }, survey, memory)
+        })
+    }
+
+    /// Returns what is wrong with them too.
+    fn read_settings<'s>(&self, sources: &'s Sources<'s>, survey: &mut Survey) -> (AssetSettings<'s>, Vec<Diagnostic>) {
+        let sections: Vec<_> = self.plugins.iter().flat_map(|plugin| &plugin.settings).copied().collect();
+        let known =
+            Known { files: &survey.files, codes: &self.warning_codes(), sections: &sections, target: self.target };
+        let mut log = Log::default();
+        let settings = Settings::read(sources, survey.settings_file.as_ref(), &known, &mut log);
+        survey.settings_digest = settings.digest(&log);
+        survey.allowances = settings.allowances;
+        let (diagnostics, read) = log.finish(&Scopes::default());
+        survey.settings_read = read;
+        (settings.assets, diagnostics)
+    }
+
+    /// `cache_folder` is that of the bake's other cache, if it has one.
+    pub(super) fn open_asset_cache(&self, cache_folder: Option<&Path>) -> Arc<AssetCache> {
+        let folder = self.asset_cache.clone().or(cache_folder.map(|folder| folder.join("assets")));
+        AssetCache::new(match folder {
+            Some(folder) => Some(Shelf::at(&folder)),
+            // Nothing is to be kept, but large assets must still wait somewhere other than in memory.
+            None => self.files.is_none().then(Shelf::temporary),
         })
     }
 
@@ -83,19 +122,19 @@ impl Project {
         }
     }
 
-    fn changed_files(&self, store: &Store, fingerprints: &Fingerprints) -> Result<BTreeSet<SourcePath>, Error> {
-        let sources = Sources { folder: self.folder()?, fingerprints, store };
-        let mut changed = BTreeSet::new();
-        for (path, input) in store.inputs().iter() {
-            if sources.has_changed(path, input) {
-                changed.insert(path.clone());
-            }
-        }
-        Ok(changed)
-    }
-
     /// Subscene's own, and the plugins'.
     pub(super) fn warning_codes(&self) -> Vec<&'static str> {
         code::ALL.iter().chain(self.plugins.iter().flat_map(|plugin| &plugin.warnings)).copied().collect()
     }
+}
+
+/// Those of the files that the store has read.
+fn changed_files(sources: Sources<'_>) -> BTreeSet<SourcePath> {
+    let mut changed = BTreeSet::new();
+    for (path, input) in sources.store.inputs().iter() {
+        if sources.has_changed(path, input) {
+            changed.insert(path.clone());
+        }
+    }
+    changed
 }

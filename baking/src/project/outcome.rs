@@ -78,14 +78,14 @@ impl Project {
             output_bytes: manifest.file_bytes(),
             deduplicated_bytes: manifest.blob_bytes().1,
             denies_warnings: self.denies_warnings,
+            ..Report::default()
         }
     }
 
     fn input_paths<'i>(&self, scenes: impl Iterator<Item = &'i Inputs>, survey: &'i Survey) -> Vec<PathBuf> {
         let folder = self.folder().ok();
-        let mut paths: BTreeSet<PathBuf> =
-            survey.settings_file.iter().map(|path| self.root.join(path.as_str())).collect();
-        for (path, input) in scenes.chain([&survey.declared_from]).flat_map(Inputs::iter) {
+        let mut paths = BTreeSet::new();
+        for (path, input) in scenes.chain([&survey.declared_from, &survey.settings_read]).flat_map(Inputs::iter) {
             // A build system will not forgive an accent that is encoded otherwise than on the disk.
             let real = folder
                 .as_ref()

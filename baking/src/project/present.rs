@@ -29,7 +29,7 @@ impl Project {
     }
 
     pub(super) fn allows(&self, diagnostic: &Diagnostic, survey: &Survey) -> bool {
-        diagnostic.code.as_ref().is_some_and(|code| self.allowed.contains(code)) || survey.settings.allow(diagnostic)
+        diagnostic.code.as_ref().is_some_and(|code| self.allowed.contains(code)) || survey.allowances.allow(diagnostic)
     }
 
     fn unknown_allowances(&self) -> Vec<Diagnostic> {

@@ -76,7 +76,9 @@ impl Session {
         if memory.is_prepared() {
             return;
         }
-        let cache = project.cache_folder(out).as_deref().map(Cache::load).unwrap_or_default();
+        let cache_folder = project.cache_folder(out);
+        memory.assets.get_or_insert_with(|| project.open_asset_cache(cache_folder.as_deref()));
+        let cache = cache_folder.as_deref().map(Cache::load).unwrap_or_default();
         let fingerprints = Fingerprints::new(cache.fingerprints);
         let is_done = project.open_with(memory, &fingerprints, |pipeline, survey, memory| {
             let mut scenes = Vec::from_iter(&survey.scenes);
@@ -87,7 +89,12 @@ impl Session {
                 }
                 let size = pipeline.environment.sources.folder.size(path);
                 if memory.open_scenes.contains(name) || size.is_some_and(|size| memory.has_room_for(size)) {
-                    let output = Output { name, destination: &Destination::Nowhere, intact: None };
+                    let output = Output {
+                        name,
+                        destination: &Destination::Nowhere,
+                        assets: pipeline.asset_cache(),
+                        intact: None,
+                    };
                     memory.with_scene(name, |kept| incremental::bake(pipeline, SceneFile::new(path), kept, output))?;
                 }
             }

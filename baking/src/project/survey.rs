@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use subscene_schema::image::Hash;
 
 use crate::diagnostic::{Diagnostic, Level, Place, code, one_of};
 use crate::path::{FileKind, SourcePath, composed, folded};
 use crate::read::{Folder, Inputs};
 use crate::report::Error;
-use crate::settings::{self, Settings};
+use crate::settings::{self, Allowances};
 
 #[derive(Default)]
 pub struct Survey {
@@ -21,7 +22,11 @@ pub struct Survey {
     /// What reading them read.
     pub declared_from: Inputs,
     pub settings_file: Option<SourcePath>,
-    pub settings: Settings,
+    pub allowances: Allowances,
+    /// See [`Settings::digest`](crate::settings::Settings::digest).
+    pub settings_digest: Hash,
+    /// The settings file, and those that it names.
+    pub settings_read: Inputs,
     pub diagnostics: Vec<Diagnostic>,
     /// Whether every folder could be listed, so that a scene which is not here has really gone.
     pub is_complete: bool,

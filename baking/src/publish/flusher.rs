@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
-use super::files;
+use crate::files;
 use crate::report::Error;
 
 /// How many files may wait, open, to be flushed.

@@ -13,9 +13,10 @@ use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use subscene_schema::image::{Hash, LOCK_FILE, MANIFEST_FILE, Manifest, SceneEntry};
 
+use super::digest;
 use super::flusher::Flusher;
 use super::retire::{self, CONTENT_FOLDERS};
-use super::{digest, files};
+use crate::files;
 use crate::read::Fingerprints;
 use crate::report::Error;
 

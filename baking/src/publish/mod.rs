@@ -1,11 +1,11 @@
 //! Where baked files go.
 
 mod digest;
-mod files;
 mod flusher;
 mod folder;
 mod live;
 mod merge;
+mod origins;
 mod retire;
 
 use std::collections::HashMap;
@@ -14,6 +14,7 @@ use std::sync::{Mutex, PoisonError};
 pub use folder::{OutputFolder, is_baked_file};
 pub use live::open_scenes;
 pub use merge::merge;
+pub use origins::{blob_origins, note_origins};
 
 use crate::read::Fingerprints;
 use crate::report::Error;

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use subscene_schema::image::OLD_FOLDER;
 
-use super::files;
+use crate::files;
 
 /// The folders of files that are named by their content, and the suffix of the files in each.
 pub const CONTENT_FOLDERS: [(&str, &str); 2] = [("images", ".image"), ("blobs", ".blob")];

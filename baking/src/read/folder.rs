@@ -27,7 +27,7 @@ pub struct Unreadable {
 }
 
 impl Unreadable {
-    fn new(message: String, help: impl Into<Help>) -> Self {
+    pub fn new(message: String, help: impl Into<Help>) -> Self {
         Self { message, help: help.into() }
     }
 

@@ -3,6 +3,7 @@
 mod fingerprints;
 mod folder;
 mod inputs;
+mod parts;
 mod scan;
 mod sources;
 mod spelling;
@@ -10,6 +11,7 @@ mod spelling;
 pub use fingerprints::{Fingerprints, Table};
 pub use folder::{Folder, Unreadable};
 pub use inputs::{Input, Inputs};
+pub use parts::FileParts;
 pub use sources::{Parsed, SceneFile, Sources, Store};
 
 /// Hashes on every thread, if there are enough bytes for that to pay.

@@ -8,14 +8,15 @@ use subscene_schema::blob::BlobData;
 use subscene_schema::image::Hash;
 
 use super::folder::Found;
-use super::{Fingerprints, Folder, Input, Inputs, Unreadable};
+use super::{FileParts, Fingerprints, Folder, Input, Inputs, Unreadable};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::path::SourcePath;
 use crate::syntax::Document;
 
+#[derive(Clone, Copy)]
 pub struct Sources<'p> {
-    pub folder: Folder<'p>,
+    pub folder: &'p Folder<'p>,
     pub fingerprints: &'p Fingerprints,
     pub store: &'p Store,
 }
@@ -35,7 +36,8 @@ impl Store {
     /// Forgets these files, and those that were imported with their help.
     pub fn forget(&mut self, changed: &BTreeSet<SourcePath>) {
         self.files.as_mut().retain(|path, file| {
-            !changed.contains(path) && file.parsed.get().is_none_or(|parsed| !parsed.inputs.has_any_of(changed))
+            let imported = file.imported.get().and_then(|(parsed, _)| parsed.as_ref().ok());
+            !changed.contains(path) && imported.is_none_or(|parsed| !parsed.inputs.has_any_of(changed))
         });
         for path in changed {
             self.inputs().forget(path);
@@ -53,6 +55,7 @@ fn input_of(content: &Content) -> Input {
 struct File {
     content: OnceLock<Content>,
     parsed: OnceLock<Parsed>,
+    imported: OnceLock<(Result<Parsed, Unreadable>, Input)>,
 }
 
 /// A scene's own file, which is not kept. If it is read to see whether it has changed, it is not read again to be baked.
@@ -86,6 +89,8 @@ pub struct Parsed {
     pub inputs: Inputs,
     /// The blobs that an importer built.
     pub blobs: Vec<Arc<BlobData>>,
+    /// The parts that an importer offers.
+    pub parts: Option<FileParts>,
 }
 
 impl Sources<'_> {
@@ -128,13 +133,30 @@ impl Sources<'_> {
         }
     }
 
+    /// The hash of a file on disk, for which it need not be read.
+    pub fn hash(&self, path: &SourcePath, inputs: &mut Inputs) -> Option<Hash> {
+        let hash = match self.folder.locate(path).ok()? {
+            Found::InMemory(bytes) => blake3::hash(bytes).into(),
+            // One that is too large is refused when it is read, and hashing it first would take long.
+            Found::OnDisk(_, metadata) if metadata.len() > limits::FILE_BYTES => return None,
+            Found::OnDisk(real, metadata) => self.fingerprints.hash(&real, &metadata)?,
+        };
+        inputs.record(path, Input::Content(hash));
+        self.store.inputs().record(path, Input::Content(hash));
+        Some(hash)
+    }
+
+    /// A file's bytes and hash, which are not kept.
+    pub fn read_once(&self, path: &SourcePath, inputs: &mut Inputs) -> Content {
+        // On this thread alone: while it waited for others, it could take up a job that wants this very file.
+        let content = self.read(path, |bytes| blake3::hash(bytes).into());
+        inputs.record(path, input_of(&content));
+        self.store.inputs().record(path, input_of(&content));
+        content
+    }
+
     pub fn bytes(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&[u8], Unreadable> {
-        let content = self.file(path).content.get_or_init(|| {
-            // On this thread alone: while it waited for others, it could take up a job that wants this very file.
-            let content = self.read(path, |bytes| blake3::hash(bytes).into());
-            self.store.inputs().record(path, input_of(&content));
-            content
-        });
+        let content = self.file(path).content.get_or_init(|| self.read_once(path, inputs));
         inputs.record(path, input_of(content));
         content.as_ref().map(|(bytes, _)| &bytes[..]).map_err(Clone::clone)
     }
@@ -147,24 +169,30 @@ impl Sources<'_> {
         found
     }
 
-    /// A file as a syntax tree, made by `convert` if this is its first use.
-    pub fn parsed<'s>(
-        &'s self,
+    /// A file as a syntax tree, made by `import` if this is its first use. Its bytes are not kept.
+    pub fn imported(
+        &self,
         path: &SourcePath,
         inputs: &mut Inputs,
-        convert: impl FnOnce(&'s [u8]) -> Parsed,
-    ) -> Result<&'s Parsed, Unreadable> {
-        let bytes = self.bytes(path, inputs)?;
-        let parsed = self.file(path).parsed.get_or_init(|| convert(bytes));
+        import: impl FnOnce(Vec<u8>) -> Parsed,
+    ) -> Result<&Parsed, Unreadable> {
+        let (parsed, input) = self.file(path).imported.get_or_init(|| {
+            let content = self.read_once(path, inputs);
+            let input = input_of(&content);
+            (content.map(|(bytes, _)| import(bytes)), input)
+        });
+        inputs.record(path, *input);
+        let parsed = parsed.as_ref().map_err(Clone::clone)?;
         inputs.append(&parsed.inputs);
         Ok(parsed)
     }
 
     /// A RON file.
     pub fn ron(&self, path: &SourcePath, inputs: &mut Inputs) -> Result<&Parsed, Unreadable> {
-        self.parsed(path, inputs, |bytes| match Document::read(path, bytes.into()) {
+        let bytes = self.bytes(path, inputs)?;
+        Ok(self.file(path).parsed.get_or_init(|| match Document::read(path, bytes.into()) {
             Ok(document) => Parsed { document: Some(document), ..Parsed::default() },
             Err(diagnostics) => Parsed { diagnostics, ..Parsed::default() },
-        })
+        }))
     }
 }

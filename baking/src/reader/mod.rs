@@ -1,6 +1,8 @@
 //! [`Reader`]: what all of a plugin's code can do, with every read recorded.
 
 mod model;
+mod process;
+mod settings;
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeSet;
@@ -13,23 +15,43 @@ use subscene_schema::blob::BlobData;
 use subscene_schema::{Blob, BlobRef};
 
 pub(crate) use model::ModelReader;
-pub use model::{Model, ModelImage, ModelMaterial, ModelPart, ModelTopology};
+pub use model::{
+    MeshName, Model, ModelImage, ModelMaterial, ModelPart, ModelSampler, ModelSpecularGlossiness, ModelTexture,
+    ModelTextureSlot, ModelTopology, ModelWrap,
+};
+pub use process::AssetSource;
+pub use settings::Target;
+pub(crate) use settings::{AssetSettings, PathPattern, Rule};
 
+use crate::assets::Assets;
 use crate::diagnostic::{BakeError, Level, catch_panic, function_name};
 use crate::limits;
 use crate::log::{Log, Scopes};
 use crate::path::SourcePath;
-use crate::read::{Inputs, Sources, Unreadable};
+use crate::read::{Inputs, Sources, Store, Unreadable};
 use crate::values::{Context, FileRef, Layer, deserialize};
 
 const MEMO_DEPTH: usize = 64;
 
 /// What every [`Reader`] of one bake shares.
+#[derive(Clone, Copy)]
 pub(crate) struct Environment<'p> {
     pub sources: Sources<'p>,
     pub memos: &'p Memos,
     /// In the order of registering.
-    pub model_readers: Vec<&'p ModelReader>,
+    pub model_readers: &'p [&'p ModelReader],
+    pub assets: &'p Assets<'p>,
+    pub settings: &'p AssetSettings<'p>,
+}
+
+impl Environment<'_> {
+    /// Runs `work`, and then drops the bytes of the files that it has read. It is for models, which are large, and read once.
+    pub fn forgetful<T>(&self, work: impl for<'e> FnOnce(&'e Environment<'e>) -> T) -> T {
+        let store = Store::default();
+        let result = work(&Environment { sources: Sources { store: &store, ..self.sources }, ..*self });
+        self.sources.store.inputs().append(&store.inputs());
+        result
+    }
 }
 
 /// Reads files, builds blobs, shares work and warns. Bakers, generators and importers each have one.
@@ -48,9 +70,20 @@ pub(crate) struct Record {
     pub warnings: Vec<BakeError>,
 }
 
-/// For each function, a map from its keys to a [`Memo`].
+impl Record {
+    fn append(&mut self, other: &Self) {
+        self.inputs.append(&other.inputs);
+        self.blobs.extend_from_slice(&other.blobs);
+        self.warnings.extend_from_slice(&other.warnings);
+    }
+}
+
 #[derive(Default)]
-pub(crate) struct Memos(Mutex<HashMap<TypeId, Box<dyn MemoTable>>>);
+pub(crate) struct Memos {
+    /// For each function, a map from its keys to a [`Memo`].
+    tables: Mutex<HashMap<TypeId, Box<dyn MemoTable>>>,
+    recent_models: model::Recent,
+}
 
 trait MemoTable: Any + Send {
     fn forget(&mut self, changed: &BTreeSet<SourcePath>);
@@ -65,7 +98,7 @@ impl<K: Send + 'static, V: Send + Sync + 'static> MemoTable for HashMap<K, Memo<
 impl Memos {
     /// Forgets each result that was made from one of these files.
     pub fn forget(&mut self, changed: &BTreeSet<SourcePath>) {
-        for table in self.0.get_mut().unwrap_or_else(PoisonError::into_inner).values_mut() {
+        for table in self.tables.get_mut().unwrap_or_else(PoisonError::into_inner).values_mut() {
             table.forget(changed);
         }
     }
@@ -102,7 +135,11 @@ impl<'s> Reader<'s> {
     pub(crate) fn finish(self, context: &mut Context<'_, 's>, layers: &[Layer<'s>]) -> Record {
         context.log.inputs.append(&self.record.inputs);
         for warning in self.record.warnings.iter() {
-            context.report(Level::Warning, warning.clone(), layers);
+            // What is wrong with a model is said once for its prefab, and not again for each of its nodes.
+            let mut documents = layers.iter().map(|layer| layer.syntax.document);
+            if !documents.any(|from| from.has_told_of_model && warning.0.model.as_ref() == Some(&from.path)) {
+                context.report(Level::Warning, warning.clone(), layers);
+            }
         }
         self.record
     }
@@ -174,7 +211,7 @@ impl<'s> Reader<'s> {
             .into());
         }
         let memo = {
-            let mut all = self.environment.memos.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut all = self.environment.memos.tables.lock().unwrap_or_else(PoisonError::into_inner);
             // The depth is part of the key so that a function which asks for itself hits the limit, not its own lock.
             let by_key: &mut dyn Any = &mut **all
                 .entry(TypeId::of::<(F, K, V)>())
@@ -187,9 +224,7 @@ impl<'s> Reader<'s> {
             let who = || format!("the memoised function `{}`", function_name::<F>());
             (isolated(|| catch_panic(who, || function(&key, &mut reader))).map(Arc::new), reader.record)
         });
-        self.record.inputs.append(&record.inputs);
-        self.record.blobs.extend_from_slice(&record.blobs);
-        self.record.warnings.extend_from_slice(&record.warnings);
+        self.record.append(record);
         result.clone()
     }
 }

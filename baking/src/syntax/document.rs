@@ -29,6 +29,8 @@ pub struct Document {
     /// The text of a document that has not been parsed, whose tree is empty.
     unparsed: Option<String>,
     origin: Origin,
+    /// Whether its importer read the file as a model too, and so has passed on the warnings about that model.
+    pub has_told_of_model: bool,
     /// Unlike an address, it is not used again once the document is dropped.
     pub(super) serial: usize,
     line_starts: OnceLock<Vec<u32>>,
@@ -37,7 +39,15 @@ pub struct Document {
 impl Document {
     fn new(path: &SourcePath, tree: Tree, origin: Origin) -> Self {
         let serial = NEXT_SERIAL.fetch_add(1, Ordering::Relaxed);
-        Self { path: path.clone(), tree, unparsed: None, origin, serial, line_starts: OnceLock::new() }
+        Self {
+            path: path.clone(),
+            tree,
+            unparsed: None,
+            origin,
+            has_told_of_model: false,
+            serial,
+            line_starts: OnceLock::new(),
+        }
     }
 
     pub fn read(path: &SourcePath, bytes: Vec<u8>) -> Result<Self, Vec<Diagnostic>> {

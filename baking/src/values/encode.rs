@@ -37,6 +37,10 @@ impl Slot<'_> {
         Slot { writer: self.writer, at, name: self.name }
     }
 
+    fn is_color(&self) -> bool {
+        ["color", "colour"].iter().any(|word| self.name.ends_with(word))
+    }
+
     fn put(&mut self, bytes: &[u8]) {
         self.writer.put(self.at, bytes);
     }
@@ -133,6 +137,8 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
             Type::F32 => slot.put_floats(&[last.float()?]),
             Type::F64 => slot.put(&last.f64()?.to_le_bytes()),
             Type::Vec2 => slot.put_floats(&last.vector::<2>()?),
+            Type::Vec3 if slot.is_color() => slot.put_floats(&last.color::<3>()?),
+            Type::Vec4 if slot.is_color() => slot.put_floats(&last.color::<4>()?),
             Type::Vec3 => slot.put_floats(&last.vector::<3>()?),
             Type::Vec4 => slot.put_floats(&last.vector::<4>()?),
             Type::Mat4 => slot.put_floats(&last.vector::<16>()?),

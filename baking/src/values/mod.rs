@@ -4,6 +4,7 @@
 //! [`Layer`], and [`merge`] has the rules by which they combine.
 
 mod blob_cache;
+mod color;
 mod context;
 mod deserialize;
 mod encode;
@@ -14,6 +15,7 @@ mod references;
 mod referents;
 
 pub(crate) use blob_cache::BlobCache;
+pub use color::Color;
 pub(crate) use context::{AssumedObjects, Context, Objects};
 pub(crate) use deserialize::deserialize;
 pub(crate) use encode::Encoder;

@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec3};
 
-use super::Layer;
+use super::{Color, Layer};
 use crate::diagnostic::code;
 use crate::log::{Log, Problem};
 use crate::syntax::Shape;
@@ -123,6 +123,22 @@ impl<'s> Layer<'s> {
             *lane = items.next().ok_or_else(wrong_count)?.float()?;
         }
         items.next().map_or(Ok(vector), |_| Err(wrong_count()))
+    }
+
+    /// A vector that may also be written as [`Color`] is.
+    pub fn color<const N: usize>(self) -> Result<[f64; N], Problem<'s>> {
+        if self.is_string() {
+            let color = Color::from_hex(self.text()?).map_err(|message| self.error(message))?;
+            if N == 3 && color.alpha().is_some_and(|alpha| alpha < 1.0) {
+                return Err(self.error("this colour has no alpha; write `\"#rrggbb\"`"));
+            }
+            return Ok(std::array::from_fn(|lane| color.rgba()[lane].into()));
+        }
+        if self.items().count() == 3 {
+            let rgb = self.vector::<3>()?;
+            return Ok(std::array::from_fn(|lane| rgb.get(lane).copied().unwrap_or(1.0)));
+        }
+        self.vector()
     }
 
     /// One number, or three.

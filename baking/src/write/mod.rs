@@ -20,6 +20,7 @@ use subscene_schema::image::{Hash, LinksEntry, SceneEntry, blob_file, image_file
 
 pub use nodes::{Piece, Pieces};
 
+use crate::assets::AssetCache;
 use crate::fragment::{RowType, RowTypes};
 use crate::publish::Destination;
 use crate::read::hash;
@@ -36,6 +37,8 @@ const NOTABLE_BYTES: u64 = 8 << 20;
 pub struct Output<'a> {
     pub name: &'a str,
     pub destination: &'a Destination<'a>,
+    /// It has the bytes of large assets.
+    pub assets: &'a AssetCache,
     /// An earlier bake of the scene whose files are known to be there, and whole.
     pub intact: Option<&'a SceneEntry>,
 }
@@ -171,15 +174,21 @@ pub fn write(
 fn write_large_blobs(summaries: &[&Summary], output: Output<'_>) -> Result<Vec<(Hash, u64)>, Error> {
     let all = summaries.iter().flat_map(|summary| &summary.large_blobs);
     let by_hash: BTreeMap<_, _> = all.map(|blob| (*blob.hash(), blob)).collect();
-    let mut listed = Vec::new();
-    for (hash, blob) in by_hash {
-        let listing = (hash, blob.bytes().len() as u64);
-        if output.intact.is_none_or(|scene| scene.large_blobs.binary_search(&listing).is_err()) {
-            output.destination.put(&blob_file(&hash), &[blob.bytes()])?;
+    let listed: Vec<_> = by_hash.iter().map(|(hash, blob)| (*hash, blob.bytes().len() as u64)).collect();
+    let mut outcome = output.assets.check();
+    for (listing, blob) in listed.iter().zip(by_hash.values()) {
+        let is_there = output.intact.is_some_and(|scene| scene.large_blobs.binary_search(listing).is_ok());
+        if is_there || matches!(output.destination, Destination::Nowhere) {
+            continue;
         }
-        listed.push(listing);
+        match output.assets.bytes_on_disk(blob) {
+            Ok(Some(bytes)) => output.destination.put(&blob_file(blob.hash()), &[&bytes])?,
+            Ok(None) => output.destination.put(&blob_file(blob.hash()), &[blob.bytes()])?,
+            // It goes on, so that one more try makes all that have been lost.
+            Err(loss) => outcome = Err(loss),
+        }
     }
-    Ok(listed)
+    outcome.map(|()| listed)
 }
 
 fn write_links(

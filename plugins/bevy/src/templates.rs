@@ -89,7 +89,9 @@ fn copy(bevy: &mut World, BakedTemplate(known): BakedTemplate, twin: Entity) -> 
     let all = members(&baked.world, root);
     let end = CopyOf(root, baked.copies.clone());
     bevy.get_entity_mut(twin)?.insert(end);
-    spawn(bevy, all, Site { root: None, has_names: false });
+    spawn(bevy, all.iter().copied(), Site { root: None, has_names: false });
+    #[cfg(feature = "pbr")]
+    crate::pbr::cameras::choose_in_copy(bevy, &all);
     Ok(())
 }
 

@@ -30,64 +30,93 @@ fn format(component_type: u32) -> Result<Format, String> {
     })
 }
 
+/// An accessor's elements, one after another.
+pub struct Numbers {
+    pub values: Vec<f64>,
+    /// How many numbers each element has.
+    pub lanes: usize,
+}
+
+impl Numbers {
+    /// Scales integers as their accessor says, and checks that all are finite.
+    pub fn new(mut values: Vec<f64>, lanes: usize, accessor: &Accessor) -> Result<Self, String> {
+        if accessor.normalized {
+            let (_, _, greatest) = format(accessor.component_type)?;
+            for value in &mut values {
+                *value = (*value / greatest).max(-1.0);
+            }
+        }
+        if values.iter().all(|value| value.is_finite()) {
+            Ok(Self { values, lanes })
+        } else {
+            Err("it holds a number that is not finite".into())
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.values.len() / self.lanes
+    }
+
+    /// A vector of four lanes may be stored with three, and then ends in 1.
+    pub fn vectors<const N: usize, V: From<[f32; N]>>(&self) -> Vec<V> {
+        let elements = self.values.chunks(self.lanes);
+        elements.map(|element| std::array::from_fn(|lane| *element.get(lane).unwrap_or(&1.0) as f32).into()).collect()
+    }
+}
+
+impl Accessor {
+    /// How many numbers each element has, which must be among `allowed`.
+    pub fn lanes(&self, allowed: &[usize]) -> Result<usize, String> {
+        let lanes = match self.shape.as_str() {
+            "SCALAR" => 1,
+            "VEC2" => 2,
+            "VEC3" => 3,
+            "VEC4" => 4,
+            "MAT4" => 16,
+            _ => 0,
+        };
+        if allowed.contains(&lanes) { Ok(lanes) } else { Err(format!("it cannot be a `{}` here", self.shape)) }
+    }
+}
+
 impl Gltf<'_> {
-    /// The numbers of `count` elements, from where `place` says, of the type that `like` says.
-    fn dense(&self, place: &Accessor, like: &Accessor, count: usize, lanes: usize) -> Result<Vec<f64>, String> {
-        let (size, read, greatest) = format(like.component_type)?;
+    /// The numbers of `count` elements, from where `place` says.
+    fn dense(&self, place: &Accessor, component_type: u32, count: usize, lanes: usize) -> Result<Vec<f64>, String> {
+        let (size, read, _) = format(component_type)?;
         let Some(view) = place.buffer_view else {
-            return (count <= MOST_ZEROES)
-                .then(|| vec![0.0; count * lanes])
-                .ok_or_else(|| "an accessor is too long".into());
+            if count > MOST_ZEROES {
+                return Err(format!("it has no buffer view, and is too long: the limit is {MOST_ZEROES} elements"));
+            }
+            self.budget.spend(count)?;
+            return Ok(vec![0.0; count * lanes]);
         };
         let (bytes, stride) = self.view(view)?;
         let stride = stride.unwrap_or(0).max(size * lanes);
         let needed = count.checked_sub(1).map_or(Some(0), |last| last.checked_mul(stride)?.checked_add(size * lanes));
         let bytes = needed
             .and_then(|needed| bytes.get(place.byte_offset..)?.get(..needed))
-            .ok_or("an accessor runs past the end of its buffer view")?;
-        let numbers = bytes.chunks(stride).flat_map(|element| element[..size * lanes].chunks(size).map(read));
-        Ok(numbers.map(|number| if like.normalized { (number / greatest).max(-1.0) } else { number }).collect())
+            .ok_or("it runs past the end of its buffer view")?;
+        self.budget.spend(count)?;
+        Ok(bytes.chunks(stride).flat_map(|element| element[..size * lanes].chunks(size).map(read)).collect())
     }
 
-    /// An accessor's numbers, and how many each element has, which must be among `allowed`.
-    fn numbers(&self, index: usize, allowed: &[usize]) -> Result<(Vec<f64>, usize), String> {
-        let accessor = item(&self.root.accessors, index, "accessor")?;
-        let lanes =
-            ["SCALAR", "VEC2", "VEC3", "VEC4"].iter().position(|shape| *shape == accessor.shape).map(|at| at + 1);
-        let lanes = lanes
-            .filter(|lanes| allowed.contains(lanes))
-            .ok_or_else(|| format!("the accessor {index} cannot be a `{}` here", accessor.shape))?;
-        let mut numbers = self.dense(accessor, accessor, accessor.count, lanes)?;
+    fn unpack(&self, accessor: &Accessor, allowed: &[usize]) -> Result<Numbers, String> {
+        let lanes = accessor.lanes(allowed)?;
+        let mut values = self.dense(accessor, accessor.component_type, accessor.count, lanes)?;
         if let Some(sparse) = &accessor.sparse {
-            let indices = self.dense(&sparse.indices, &sparse.indices, sparse.count, 1)?;
-            let values = self.dense(&sparse.values, accessor, sparse.count, lanes)?;
-            for (at, value) in indices.into_iter().zip(values.chunks(lanes)) {
-                numbers
-                    .chunks_mut(lanes)
-                    .nth(at as usize)
-                    .ok_or("a sparse accessor's index is out of range")?
-                    .copy_from_slice(value);
+            let indices = self.dense(&sparse.indices, sparse.indices.component_type, sparse.count, 1)?;
+            let changes = self.dense(&sparse.values, accessor.component_type, sparse.count, lanes)?;
+            for (at, change) in indices.into_iter().zip(changes.chunks(lanes)) {
+                let element = values.chunks_mut(lanes).nth(at as usize).ok_or("a sparse index is out of range")?;
+                element.copy_from_slice(change);
             }
         }
-        let is_finite = numbers.iter().all(|number| number.is_finite());
-        if is_finite {
-            Ok((numbers, lanes))
-        } else {
-            Err(format!("the accessor {index} holds a number that is not finite"))
-        }
+        Numbers::new(values, lanes, accessor)
     }
 
-    pub fn indices(&self, index: usize) -> Result<Vec<u32>, String> {
-        Ok(self.numbers(index, &[1])?.0.into_iter().map(|number| number as u32).collect())
-    }
-
-    /// The vectors of an accessor, or none. One of four lanes may be stored with three, and then ends in 1.
-    pub fn vectors<const N: usize, V: From<[f32; N]>>(&self, index: Option<&usize>) -> Result<Vec<V>, String> {
-        let Some(index) = index else { return Ok(Vec::new()) };
-        let (numbers, lanes) = self.numbers(*index, &[N, N.min(3)])?;
-        Ok(numbers
-            .chunks(lanes)
-            .map(|element| std::array::from_fn(|lane| element.get(lane).map_or(1.0, |number| *number as f32)).into())
-            .collect())
+    /// An accessor's elements, whose number of lanes must be among `allowed`.
+    pub fn numbers(&self, index: usize, allowed: &[usize]) -> Result<Numbers, String> {
+        let accessor = item(&self.root.accessors, index, "accessor")?;
+        self.unpack(accessor, allowed).map_err(|cause| format!("the accessor {index} cannot be read: {cause}"))
     }
 }

@@ -1,4 +1,4 @@
-//! A node's extras as components: the key is a component's name, and the value its RON.
+//! Extras as components: the key is a component's name, and the value its RON.
 
 use serde_json::Value;
 

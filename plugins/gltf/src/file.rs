@@ -1,19 +1,25 @@
 //! Opening a glTF file and its buffers.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use base64::Engine;
 use subscene_baking::{BakeError, FileRef, Reader};
 
 use crate::budget::Budget;
-use crate::json::{self, Root, item};
+use crate::compression;
+use crate::json::{Buffer, Meshopt, Root, item};
+use crate::losses::Losses;
+use crate::parse::parse;
 
-/// Required extensions that we read, or that change nothing but how a surface looks.
-const HARMLESS: [&str; 7] = [
+/// How the names start of the extensions that a file may require. Each is either imported, or changes nothing but how a surface
+/// looks and gets a warning.
+const MAY_BE_REQUIRED: [&str; 8] = [
     "KHR_mesh_quantization",
     "EXT_mesh_gpu_instancing",
     "KHR_lights_punctual",
+    "KHR_node_visibility",
     "KHR_texture_",
     "EXT_texture_",
     "KHR_materials_",
@@ -24,7 +30,10 @@ pub struct Gltf<'s> {
     pub file: FileRef,
     pub root: Root,
     pub budget: Budget,
+    pub losses: Losses,
     buffers: Vec<Cow<'s, [u8]>>,
+    /// For each buffer view that is compressed, once it has been used.
+    decompressed: Vec<OnceCell<Result<Vec<u8>, String>>>,
 }
 
 /// What a URI leads to.
@@ -45,55 +54,73 @@ pub fn locate(model: &FileRef, uri: &str) -> Result<Located, String> {
     Ok(Located::File(model.sibling(&percent_encoding::percent_decode_str(uri).decode_utf8_lossy())))
 }
 
-/// A `.glb` file's JSON, and its binary chunk.
-fn split_glb(bytes: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
-    fn chunk<'b>(bytes: &'b [u8], kind: &[u8; 4]) -> Option<(&'b [u8], &'b [u8])> {
-        let (len, rest) = bytes.split_first_chunk()?;
-        rest.strip_prefix(kind)?.split_at_checked(u32::from_le_bytes(*len) as usize)
+fn check_required(extension: &str) -> Result<(), String> {
+    match compression::feature_for(extension) {
+        Some((_, true)) => Ok(()),
+        Some((feature, false)) => {
+            Err(format!("this needs the extension `{extension}`, and `bake` was built without the feature `{feature}`"))
+        }
+        None if MAY_BE_REQUIRED.iter().any(|start| extension.starts_with(start)) => Ok(()),
+        None => Err(format!("this needs the extension `{extension}`, which is not supported; export it without")),
     }
-    let (json, rest) = chunk(bytes.get(12..)?, b"JSON")?;
-    Some((json, chunk(rest, b"BIN\0").map(|(binary, _)| binary)))
 }
 
-fn parse(bytes: &[u8]) -> Result<(Root, Option<&[u8]>), String> {
-    let (text, binary) = if bytes.starts_with(b"glTF") {
-        split_glb(bytes).ok_or("this is cut short, or is not glTF 2.0")?
-    } else {
-        (bytes, None)
-    };
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let text = &text[..text.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)];
-    let root: Root = serde_json::from_slice(text).map_err(|cause| format!("this is not valid glTF: {cause}"))?;
-    if !root.asset.version.starts_with("2.") {
-        return Err("this is not glTF 2.0".into());
+fn load<'s>(
+    buffer: &Buffer,
+    file: &FileRef,
+    binary: Option<&'s [u8]>,
+    reader: &mut Reader<'s>,
+) -> Result<Cow<'s, [u8]>, BakeError> {
+    // Such a buffer is for those who cannot decompress, and its file need not be there.
+    if buffer.extensions.meshopt.fallback && cfg!(feature = "meshopt") {
+        return Ok(Cow::default());
     }
-    match root.extensions_required.iter().find(|name| !HARMLESS.iter().any(|prefix| name.starts_with(prefix))) {
-        Some(name) => Err(format!("this needs the extension `{name}`, which is not supported; export it without")),
-        None => Ok((root, binary)),
-    }
+    Ok(match buffer.uri.as_deref().map(|uri| locate(file, uri)).transpose()? {
+        Some(Located::File(file)) => Cow::Borrowed(reader.read(&file)?),
+        Some(Located::Embedded(bytes)) => Cow::Owned(bytes),
+        None => Cow::Borrowed(binary.unwrap_or_default()),
+    })
 }
 
 impl<'s> Gltf<'s> {
-    pub fn open(file: &FileRef, reader: &mut Reader<'s>) -> Result<Self, BakeError> {
-        let (root, binary) = parse(reader.read(file)?)?;
-        let load = |buffer: &json::Buffer| match buffer.uri.as_deref().map(|uri| locate(file, uri)).transpose()? {
-            Some(Located::File(file)) => reader.read(&file).map(Cow::Borrowed),
-            Some(Located::Embedded(bytes)) => Ok(Cow::Owned(bytes)),
-            None => Ok(Cow::Borrowed(binary.unwrap_or_default())),
-        };
-        let buffers: Vec<_> = root.buffers.iter().map(load).collect::<Result<_, _>>()?;
+    pub fn open(file: &FileRef, bytes: &'s [u8], reader: &mut Reader<'s>) -> Result<Self, BakeError> {
+        let losses = Losses::default();
+        let (root, binary) = parse(bytes, &losses)?;
+        for extension in &root.extensions_required {
+            check_required(extension)?;
+        }
+        let mut buffers = Vec::new();
+        for (index, buffer) in root.buffers.iter().enumerate() {
+            let loaded = load(buffer, file, binary, reader);
+            buffers.push(loaded.map_err(|error| error.within(&format!("the buffer {index}")))?);
+        }
         // Several buffers may be one file, which counts once.
         let distinct: HashSet<_> = buffers.iter().map(|buffer| (buffer.as_ptr(), buffer.len())).collect();
         let budget = Budget::for_buffers_of(distinct.iter().map(|(_, len)| len).sum());
-        Ok(Self { file: file.clone(), root, budget, buffers })
+        let decompressed = vec![OnceCell::new(); root.buffer_views.len()];
+        Ok(Self { file: file.clone(), root, budget, losses, buffers, decompressed })
+    }
+
+    fn slice(&self, buffer: usize, offset: usize, len: usize) -> Result<&[u8], String> {
+        let bytes = item(&self.buffers, buffer, "buffer")?.get(offset..).and_then(|rest| rest.get(..len));
+        bytes.ok_or_else(|| "it runs past the end of its buffer".into())
+    }
+
+    fn decompress(&self, view: &Meshopt) -> Result<Vec<u8>, String> {
+        let compressed = self.slice(view.buffer, view.byte_offset, view.byte_length)?;
+        self.budget.spend_bytes(view.count.saturating_mul(view.byte_stride))?;
+        compression::meshopt::decode(compressed, view.count, view.byte_stride, &view.mode, view.filter.as_deref())
     }
 
     /// A buffer view's bytes and stride.
     pub fn view(&self, index: usize) -> Result<(&[u8], Option<usize>), String> {
         let view = item(&self.root.buffer_views, index, "buffer view")?;
-        let bytes = item(&self.buffers, view.buffer, "buffer")?
-            .get(view.byte_offset..)
-            .and_then(|rest| rest.get(..view.byte_length));
-        Ok((bytes.ok_or_else(|| format!("the buffer view {index} runs past the end of its buffer"))?, view.byte_stride))
+        let bytes = match &view.extensions.meshopt {
+            Some(compressed) if cfg!(feature = "meshopt") => {
+                self.decompressed[index].get_or_init(|| self.decompress(compressed)).as_deref().map_err(Clone::clone)
+            }
+            _ => self.slice(view.buffer, view.byte_offset, view.byte_length),
+        };
+        Ok((bytes.map_err(|cause| format!("the buffer view {index} cannot be read: {cause}"))?, view.byte_stride))
     }
 }

@@ -1,137 +1,172 @@
-//! A glTF file as a prefab: its default scene's nodes are the root's children.
+//! A glTF file as a prefab. The root's children are a scene's top nodes, or the one node that was asked for.
 
-use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use subscene_baking::{BakeError, Importer, NewObject, TransformUsageFlags};
+use subscene_runtime::glam::{DAffine3, DVec3};
 
-use crate::extras;
+use crate::components::{ComponentMaker, Components, light_kind};
+use crate::directory::Directory;
 use crate::file::Gltf;
-use crate::json::{self, item};
-use crate::nodes::Node;
+use crate::hierarchy::{Hierarchy, Named};
+use crate::json::{Root, shortened, subject};
+use crate::losses::DAMAGE_SKIPPED;
+use crate::model::arrange;
+use crate::pose::Pose;
 
-pub const EXTRAS_SKIPPED: &str = "gltf-extras-skipped";
 pub const ANIMATION_SKIPPED: &str = "gltf-animation-skipped";
+pub const NOT_PLACED: &str = "gltf-not-placed";
 
-/// Exporters write lux and candela as this many times the strength that their user set.
-const LUMENS_PER_WATT: f32 = 683.0;
-
-struct Builder<'b, 's> {
-    gltf: &'b Gltf<'s>,
-    importer: &'b mut Importer<'s>,
-    /// Whether this `bake` has the render plugin.
-    renders: bool,
-    /// The extras that were left out, each with the first reason.
-    skipped: BTreeMap<String, String>,
+/// All that it takes to make objects of any part of a file, once the file itself is closed.
+struct Blueprint {
+    hierarchy: Hierarchy,
+    /// Each node's, or what is wrong with them.
+    of_nodes: Vec<Result<Components, String>>,
+    of_scenes: Vec<Components>,
+    /// Made for the first part that is asked for.
+    directory: OnceLock<Directory>,
 }
 
 pub fn import_gltf(importer: &mut Importer<'_>) -> Result<NewObject, BakeError> {
-    let gltf = Gltf::open(&importer.file().clone(), importer)?;
+    let file = importer.file().clone();
     // Now, so that a fault in the geometry is reported once, for the file.
-    importer.model(&gltf.file)?;
-    let renders = importer.check_component("render_MeshRenderer").is_ok();
-    let mut builder = Builder { gltf: &gltf, importer, renders, skipped: BTreeMap::new() };
-    let root = builder.with_extras(NewObject::default(), Vec::new(), gltf.scene()?.map(|scene| &scene.extras));
-    let root = builder.with_children(root, &gltf.nodes()?)?;
-
-    let skipped: Vec<_> = builder.skipped.iter().map(|(name, why)| format!("`{name}` ({why})")).collect();
-    if !skipped.is_empty() {
-        let message = format!("these extras were skipped: {}", skipped.join(", "));
-        importer.warn(BakeError::new(message).code(EXTRAS_SKIPPED));
+    importer.model(&file)?;
+    let gltf = Gltf::open(&file, importer.bytes(), importer)?;
+    let blueprint = Blueprint::new(&gltf, importer)?;
+    let whole = blueprint.scene(blueprint.hierarchy.default_scene)?;
+    for warning in skipped_motion(&gltf.root).into_iter().chain(unknown_light(&gltf.root)) {
+        importer.warn(warning);
     }
-    let has_morphs =
-        gltf.root.meshes.iter().flat_map(|mesh| &mesh.primitives).any(|primitive| !primitive.targets.is_empty());
-    let moving = [
-        (!gltf.root.skins.is_empty(), "skins"),
-        (!gltf.root.animations.is_empty(), "animations"),
-        (has_morphs, "morph targets"),
-    ];
-    let moving: Vec<_> = moving.into_iter().filter_map(|(has, what)| has.then_some(what)).collect();
-    if !moving.is_empty() {
-        let message = format!("its {} were skipped: only the rest pose is baked", moving.join(" and "));
-        importer.warn(BakeError::new(message).code(ANIMATION_SKIPPED));
+    let left_out = left_out(&gltf.root, &blueprint.hierarchy)?;
+    importer.offer_parts(move |path| blueprint.part(path));
+    if let Some(warning) = left_out {
+        importer.warn(warning);
     }
-    Ok(root)
+    Ok(whole)
 }
 
-impl Builder<'_, '_> {
-    /// Every node becomes an entity with a place, so that a game can find an empty one too.
-    fn with_children(&mut self, object: NewObject, nodes: &[Node<'_>]) -> Result<NewObject, String> {
-        nodes.iter().try_fold(object.usage(TransformUsageFlags::RENDERABLE), |object, node| {
-            Ok(object.child(self.object(node)?))
-        })
+impl Blueprint {
+    fn new<'s>(gltf: &Gltf<'s>, importer: &mut Importer<'s>) -> Result<Self, String> {
+        let (hierarchy, shapes) = arrange(gltf)?;
+        let mut maker = ComponentMaker::new(gltf, importer);
+        let of_scenes = (0..hierarchy.scenes.len()).map(|scene| maker.of_scene(scene)).collect();
+        let mut of_nodes = Vec::new();
+        for (index, node) in hierarchy.nodes.iter().enumerate() {
+            of_nodes.push(maker.of_node(index, node.mesh.map(|mesh| (mesh, &shapes[mesh]))));
+        }
+        maker.finish();
+        Ok(Self { hierarchy, of_nodes, of_scenes, directory: OnceLock::new() })
     }
 
-    fn object(&mut self, node: &Node<'_>) -> Result<NewObject, String> {
-        let root = &self.gltf.root;
-        let mut components = Vec::new();
-        components.extend(
-            node.mesh.map(|mesh| format!("render_MeshRenderer(mesh: Part(file: {}, mesh: {mesh}))", self.gltf.file)),
-        );
-        if let Some(source) = node.source {
-            components.extend(source.camera.map(|index| item(&root.cameras, index, "camera").map(camera)).transpose()?);
-            components.extend(
-                source
-                    .extensions
-                    .lights
-                    .light
-                    .map(|index| item(&root.extensions.lights.lights, index, "light").map(light))
-                    .transpose()?,
-            );
-        }
-        let mut object = NewObject::named(&node.name).position(node.position).rotation(node.rotation).scale(node.scale);
-        if node.is_named_by_position {
+    /// Every node becomes an entity with a place, so that a game can find an empty one too.
+    fn with_components(object: NewObject, components: &Components) -> NewObject {
+        let object = object.usage(TransformUsageFlags::RENDERABLE);
+        components.texts.iter().fold(object, |object, text| object.component(&**text))
+    }
+
+    /// The node has been walked, so its descendants are a tree.
+    fn object(&self, named: &Named, is_hidden_above: bool) -> Result<NewObject, String> {
+        let node = &self.hierarchy.nodes[named.index];
+        let components =
+            self.of_nodes[named.index].as_ref().map_err(|cause| format!("in {}: {cause}", node.subject))?;
+        let Pose { position, rotation, scale } = node.pose.clone()?;
+        let mut object = NewObject::named(&named.name).precise_transform(position, rotation, scale);
+        object = Self::with_components(object, components);
+        if named.is_named_by_position {
             object = object.named_by_position();
         }
-        components.retain(|_| self.renders);
-        let object = self.with_extras(object, components, node.source.map(|source| &source.extras));
-        self.with_children(object, &node.children)
-    }
-
-    /// Adds the node's `own` components, and each extra that fits beside them.
-    fn with_extras(
-        &mut self,
-        object: NewObject,
-        mut own: Vec<String>,
-        extras: Option<&serde_json::Value>,
-    ) -> NewObject {
-        for (name, ron) in extras.into_iter().flat_map(extras::components) {
-            let is_same = |other: &String| {
-                other
-                    .split('(')
-                    .next()
-                    .is_some_and(|other| other.trim_start_matches("render_") == name.trim_start_matches("render_"))
-            };
-            let is_new = if own.iter().any(is_same) { Err("the node has one already".into()) } else { Ok(()) };
-            match is_new.and_then(|()| self.importer.check_component(&ron)) {
-                Ok(()) => own.push(ron),
-                Err(why) => drop(self.skipped.entry(name.into()).or_insert(why)),
-            }
+        let is_hidden = is_hidden_above || node.is_hidden;
+        if is_hidden && components.is_drawn && !components.has("DisableRendering") {
+            object = object.component("render_DisableRendering");
         }
-        own.into_iter().fold(object, NewObject::component)
+        for child in &node.children {
+            object = object.child(self.object(child, is_hidden)?);
+        }
+        Ok(object)
+    }
+
+    /// With `None`, the nodes of a file that has no scenes.
+    fn scene(&self, scene: Option<usize>) -> Result<NewObject, String> {
+        let roots = scene.map_or(&self.hierarchy.loose, |scene| &self.hierarchy.roots[scene]);
+        self.hierarchy.walk(roots)?;
+        let none = Components::default();
+        let mut object =
+            Self::with_components(NewObject::default(), scene.map_or(&none, |scene| &self.of_scenes[scene]));
+        for root in roots {
+            object = object.child(self.object(root, false)?);
+        }
+        Ok(object)
+    }
+
+    /// A kit's pieces are laid out side by side, so the node goes to the origin. It stays turned and scaled as it is in the file.
+    fn node(&self, named: &Named) -> Result<NewObject, BakeError> {
+        self.hierarchy.walk(std::slice::from_ref(named))?;
+        let node = &self.hierarchy.nodes[named.index];
+        let pose = match node.parent {
+            None => node.pose.clone()?,
+            Some(_) => {
+                let world = node.world.ok_or_else(|| format!("an ancestor of {} has a fault", node.subject))?;
+                let sheared = BakeError::new(format!("{} is sheared by its ancestors' scale", node.subject));
+                Pose::from_matrix(DAffine3::from_mat3(world.matrix3))
+                    .ok_or_else(|| sheared.help("place its parent, or apply the scale before exporting"))?
+            }
+        };
+        // With no siblings, its name is its own.
+        let alone = Named { is_named_by_position: false, ..named.clone() };
+        let object = self.object(&alone, false)?.precise_transform(DVec3::ZERO, pose.rotation, pose.scale);
+        Ok(NewObject::default().usage(TransformUsageFlags::RENDERABLE).child(object))
+    }
+
+    fn part(&self, path: &str) -> Result<NewObject, BakeError> {
+        let directory = self.directory.get_or_init(|| Directory::new(&self.hierarchy));
+        let entry = directory.find(path)?;
+        let object = if entry.is_scene { self.scene(Some(entry.named.index))? } else { self.node(&entry.named)? };
+        let mut written = directory.lineage(entry).take(path.split('/').count());
+        Ok(if written.any(|entry| entry.named.is_named_by_position) { object.named_by_position() } else { object })
     }
 }
 
-fn camera(camera: &json::Camera) -> String {
-    let fields = camera.perspective.as_ref().map(|lens| (lens, format!("field_of_view: {:?}", lens.yfov.to_degrees())));
-    let fields = fields
-        .or(camera.orthographic.as_ref().map(|lens| (lens, format!("orthographic_height: {:?}", 2.0 * lens.ymag))));
-    let fields =
-        fields.map(|(lens, size)| format!("{size}, near: {:?}, far: {:?}", lens.znear, lens.zfar.unwrap_or(1e4)));
-    format!("render_Camera({})", fields.unwrap_or_default())
+fn skipped_motion(root: &Root) -> Option<BakeError> {
+    let has_morphs =
+        root.meshes.iter().flat_map(|mesh| &mesh.primitives).any(|primitive| !primitive.targets.is_empty());
+    let kinds =
+        [(!root.skins.is_empty(), "skins"), (!root.animations.is_empty(), "animations"), (has_morphs, "morph targets")];
+    let skipped: Vec<_> = kinds.into_iter().filter_map(|(has, what)| has.then_some(what)).collect();
+    let message = format!("its {} were skipped: only the rest pose is baked", skipped.join(" and "));
+    (!skipped.is_empty()).then(|| BakeError::new(message).code(ANIMATION_SKIPPED))
 }
 
-fn light(light: &json::Light) -> String {
-    let kind = match &*light.kind {
-        "point" => "Point",
-        "spot" => "Spot",
-        _ => "Directional",
+fn unknown_light(root: &Root) -> Option<BakeError> {
+    let (index, light) =
+        root.extensions.lights.lights.iter().enumerate().find(|(_, light)| light_kind(light).is_none())?;
+    let message = format!("`{}` is not a type of light, so it is taken for `directional`", shortened(&light.kind));
+    Some(BakeError::new(message).within(&subject("light", &light.name, index)).code(DAMAGE_SKIPPED))
+}
+
+/// A warning about the meshes, cameras and lights that placing the whole file does not place.
+fn left_out(root: &Root, hierarchy: &Hierarchy) -> Result<Option<BakeError>, String> {
+    let mut is_placed = vec![false; hierarchy.nodes.len()];
+    for visit in hierarchy.walk(hierarchy.default_roots())? {
+        is_placed[visit.node] = true;
+    }
+    let mut is_used = vec![false; root.meshes.len()];
+    for mesh in root.nodes.iter().filter_map(|node| node.mesh).filter(|mesh| *mesh < root.meshes.len()) {
+        is_used[mesh] = true;
+    }
+    let nodes = (0..root.nodes.len()).filter(|node| !is_placed[*node] && root.nodes[*node].has_contents());
+    let meshes = (0..root.meshes.len()).filter(|mesh| !is_used[*mesh]);
+    let mut all = nodes.map(|node| root.node_subject(node)).chain(meshes.map(|mesh| root.mesh_subject(mesh)));
+    let Some(first) = all.next() else { return Ok(None) };
+    let what = match all.count() {
+        0 => first,
+        others => format!("{first} and {others} more"),
     };
-    let color = light.color.unwrap_or([1.0; 3]);
-    let intensity = light.intensity.unwrap_or(1.0) / LUMENS_PER_WATT;
-    let inner = light.spot.inner_cone_angle.to_degrees();
-    let outer = light.spot.outer_cone_angle.map_or(45.0, f32::to_degrees);
-    let range = light.range.map(|range| format!(", range: {range:?}")).unwrap_or_default();
-    format!(
-        "render_Light(kind: {kind}, color: {color:?}, intensity: {intensity:?}, inner_angle: {inner:?}, outer_angle: {outer:?}{range})"
-    )
+    let scene = hierarchy.default_scene.map(|scene| subject("scene", &hierarchy.scenes[scene].name, scene));
+    let warning =
+        BakeError::new(format!("this places {}, which leaves out {what}", scene.unwrap_or("its nodes".into())));
+    Ok(Some(
+        warning
+            .code(NOT_PLACED)
+            .help("to place one scene or node, put `#` and its name after the file's; `bake inspect` lists them"),
+    ))
 }

@@ -141,6 +141,15 @@ impl Contents {
         Some(path)
     }
 
+    /// An entity's place in the table of paths, or else its index.
+    pub fn order_of(&self, index: u32) -> Option<u32> {
+        if self.image.format == 1 {
+            return Some(index);
+        }
+        let table = self.image.paths().ok()?;
+        self.nodes.get_or_init(|| self.nodes_by_index(table)).get(index as usize).copied()
+    }
+
     /// Makes the tables that asking for paths has made for `earlier`, so that a game which goes on asking does not wait for them.
     pub fn prepare_paths_like(&self, earlier: &Self) {
         if earlier.nodes.get().is_some() {

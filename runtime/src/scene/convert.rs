@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use subscene_schema::blob::{BlobType, Migration};
 use subscene_schema::{EnumType, Kind, Layout, Type, TypeError};
 
+use crate::blobs::Succession;
 use crate::storage::ComponentInfo;
 
 pub struct Converter {
@@ -14,6 +16,17 @@ pub struct Converter {
     steps: Vec<Step>,
     /// Whether what cannot be converted takes the default, rather than being an error.
     lenient: bool,
+    old_blobs: Vec<OldBlob>,
+}
+
+/// A `BlobRef` whose target has another type in the code. The reference is copied as it is.
+pub struct OldBlob {
+    /// The field's path.
+    pub path: String,
+    /// Its place in a baked value or element.
+    pub offset: usize,
+    pub target: Arc<BlobType>,
+    migration: Arc<Migration>,
 }
 
 struct Step {
@@ -34,26 +47,17 @@ fn is_buffer(layout: &Layout) -> bool {
     matches!(layout.kind(), Kind::Buffer { .. })
 }
 
-fn widens(from: &Type, to: &Type) -> bool {
-    let exact = match to {
-        Type::F32 => Some((-(1 << 24), 1 << 24)),
-        Type::F64 => Some((-(1 << 53), 1 << 53)),
-        other => other.integer_range(),
-    };
-    matches!((from, to), (Type::F32, Type::F64))
-        || from.integer_range().zip(exact).is_some_and(|(from, to)| to.0 <= from.0 && from.1 <= to.1)
-}
-
 impl Converter {
     /// `to` is a component that can be baked.
     pub fn new(from: &Layout, to: &Arc<ComponentInfo>, lenient: bool) -> Result<Self, TypeError> {
-        let layout = to.baked_layout()?;
+        let layout = to.code_layout()?;
         let mut converter = Self {
             from_size: from.size(),
             default: to.default_bytes(),
             is_buffer: is_buffer(layout),
             steps: Vec::new(),
             lenient,
+            old_blobs: Vec::new(),
         };
         match is_buffer(from) == converter.is_buffer {
             true => converter.plan((from.ty(), 0), (layout.ty(), 0), "")?,
@@ -67,11 +71,7 @@ impl Converter {
         let action = match (old, new) {
             (Type::Struct(old), Type::Struct(new)) => {
                 for field in &new.fields {
-                    let exact = old.fields.iter().find(|baked| baked.name == field.name);
-                    let Some(baked) = exact.or_else(|| old.fields.iter().find(|baked| field.answers_to(&baked.name)))
-                    else {
-                        continue;
-                    };
+                    let Some(baked) = field.predecessor(&old.fields) else { continue };
                     let path = if path.is_empty() { field.name.clone() } else { format!("{path}.{}", field.name) };
                     self.plan(
                         (&baked.ty, from + baked.offset as usize),
@@ -87,7 +87,14 @@ impl Converter {
                     .try_for_each(|index| self.plan((old, from + at(index, old)), (new, to + at(index, new)), path));
             }
             (Type::Enum(old), Type::Enum(new)) => Action::Variant(old.clone(), new.clone(), path.into()),
-            _ if widens(old, new) => Action::Widen(old.clone(), new.clone()),
+            (Type::Blob(baked), Type::Blob(code)) if code.matches(baked).is_err() => {
+                match self.plan_blob(baked, code, from, path) {
+                    Ok(()) => Action::Copy(old.size() as usize),
+                    Err(_) if self.lenient => return Ok(()),
+                    Err(error) => return Err(error.within(path)),
+                }
+            }
+            _ if old.widens_to(new) => Action::Widen(old.clone(), new.clone()),
             _ => match new.matches(old) {
                 Ok(()) => Action::Copy(old.size() as usize),
                 Err(_) if self.lenient => return Ok(()),
@@ -96,6 +103,25 @@ impl Converter {
         };
         self.steps.push(Step { from, to, action });
         Ok(())
+    }
+
+    fn plan_blob(&mut self, baked: &Type, code: &Type, offset: usize, path: &str) -> Result<(), TypeError> {
+        let (target, migration) = match self.old_blobs.last().filter(|last| last.path == path) {
+            // The elements of an array share a path and a type.
+            Some(last) => (last.target.clone(), last.migration.clone()),
+            None => (BlobType::new(code.clone())?, Arc::new(Migration::new(baked, code)?)),
+        };
+        self.old_blobs.push(OldBlob { path: path.into(), offset, target, migration });
+        Ok(())
+    }
+
+    pub fn old_blobs(&self) -> &[OldBlob] {
+        &self.old_blobs
+    }
+
+    /// What a world must know, to read the blobs of converted values.
+    pub fn successions(&self) -> impl Iterator<Item = Succession> {
+        self.old_blobs.iter().flat_map(|blob| blob.migration.successions()).copied()
     }
 
     pub fn is_lenient(&self) -> bool {
@@ -119,25 +145,15 @@ impl Converter {
     }
 
     fn apply(&self, action: &Action, old: &[u8], new: &mut [u8]) -> Result<(), TypeError> {
-        let mut put = |bytes: &[u8]| new[..bytes.len()].copy_from_slice(bytes);
         match action {
-            Action::Copy(size) => put(&old[..*size]),
-            Action::Widen(from, to) => match (from.read_integer(old), to) {
-                (None, _) => put(&f64::from(bytemuck::pod_read_unaligned::<f32>(&old[..4])).to_le_bytes()),
-                (Some(value), Type::F32) => put(&(value as f32).to_le_bytes()),
-                (Some(value), Type::F64) => put(&(value as f64).to_le_bytes()),
-                (Some(value), _) => put(&value.to_le_bytes()[..to.size() as usize]),
-            },
+            Action::Copy(size) => new[..*size].copy_from_slice(&old[..*size]),
+            Action::Widen(from, to) => from.widen(old, to, new),
             Action::Variant(from, to, path) => {
                 let name = from.variant(old[0]).map_or("", |variant| &variant.name);
-                let exact = to.variants.iter().find(|variant| variant.name == name);
-                match exact.or_else(|| to.variants.iter().find(|variant| variant.answers_to(name))) {
-                    Some(variant) => put(&[variant.tag]),
-                    None if self.lenient => {}
-                    None => {
-                        return Err(TypeError::new(format!("it was baked as `{name}`, a variant that the code lacks"))
-                            .within(path));
-                    }
+                match to.successor(name) {
+                    Ok(variant) => new[0] = variant.tag,
+                    Err(_) if self.lenient => {}
+                    Err(error) => return Err(error.within(path)),
                 }
             }
         }

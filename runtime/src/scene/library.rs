@@ -12,6 +12,7 @@ use subscene_schema::image::{
 };
 
 use super::LoadError;
+use super::old_blobs::ConvertedBlobs;
 use super::source::{Source, Storage};
 use super::updates::Updates;
 use crate::components::Aabb;
@@ -30,6 +31,7 @@ pub struct Library {
     updates: Updates,
     /// The blobs with files of their own that some world still holds, so that the next section to bring one need not read it.
     large_blobs: Arc<Mutex<HashMap<BlobKey, WeakBlob>>>,
+    converted_blobs: Arc<ConvertedBlobs>,
     /// The links files that have been opened, as all of a scene's sections share one; each with whether its hash has been checked.
     links_files: Arc<Mutex<HashMap<(Hash, bool), SharedBytes>>>,
     strict: bool,
@@ -78,13 +80,14 @@ impl Library {
             manifest: manifest.into(),
             updates: Updates::new(header),
             large_blobs: Arc::default(),
+            converted_blobs: Arc::default(),
             links_files: Arc::default(),
             strict: false,
             verified: false,
         })
     }
 
-    /// Makes loading refuse a component whose layout differs from the code's, rather than convert it. For release builds.
+    /// Makes loading refuse a component or blob whose layout differs from the code's, rather than convert it. For release builds.
     #[must_use]
     pub fn strict(self) -> Self {
         Self { strict: true, ..self }
@@ -136,6 +139,10 @@ impl Library {
 
     pub(super) fn has_same_source(&self, other: &Self) -> bool {
         self.source.is_same(&other.source)
+    }
+
+    pub(super) fn converted_blobs(&self) -> &ConvertedBlobs {
+        &self.converted_blobs
     }
 
     pub(super) fn is_strict(&self) -> bool {

@@ -52,6 +52,9 @@ impl World {
         let sections = entries.iter().map(|entry| Section::new(entry, State::Unloaded)).collect();
         let instance = Instance { name: name.into(), setting, sections, wants_all: false, conversions: Vec::new() };
 
+        if library.is_strict() {
+            self.blobs.lineage.make_strict();
+        }
         let scenes = self.scenes_mut();
         let scene = SceneInstance(scenes.next_number());
         scenes.note_range(range, scene);
@@ -111,8 +114,9 @@ impl World {
         for blob in &prepared.blobs {
             self.blobs.check(blob)?;
         }
+        self.blobs.lineage.note(prepared.successions.iter().copied());
         for layout in prepared.chunks.layouts() {
-            self.register_layout(layout)?;
+            self.storage.register_baked(layout)?;
         }
         // One entity stands for its whole archetype.
         for (_, parts) in prepared.converted.iter().filter_map(|entities| entities.first()) {
@@ -124,7 +128,7 @@ impl World {
 
     pub(super) fn adopt(&mut self, scene: SceneInstance, position: usize, prepared: Prepared) -> Result<(), LoadError> {
         self.admit(&prepared)?;
-        let Prepared { contents, chunks, converted, conversions, blobs } = prepared;
+        let Prepared { contents, chunks, converted, conversions, blobs, .. } = prepared;
         let resident = Resident {
             contents,
             blobs: blobs.iter().map(|blob| blob.id()).collect(),
@@ -150,8 +154,8 @@ impl World {
         Ok(())
     }
 
-    /// Why loading this instance was slow: for each component that had to be converted, the first thing that differs from
-    /// its baked form. Baking again empties it.
+    /// Why loading this instance was slow: for each component that had to be converted, or whose blobs had to be, the first
+    /// thing that differs from its baked form. Baking again empties it.
     pub fn conversions(&self, scene: SceneInstance) -> &[Error] {
         self.scenes().get(scene).map_or(&[], |instance| &instance.conversions)
     }

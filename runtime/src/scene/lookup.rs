@@ -62,6 +62,13 @@ impl World {
         self.origin(entity).map(|(_, section, _)| section.entry.number)
     }
 
+    /// A key that sorts a scene's entities by section, and then in the order in which their objects are written. Output of format 1
+    /// does not keep that order, and gives another. Spawned and instantiated entities have no key.
+    pub fn order_of(&self, entity: Entity) -> Option<u64> {
+        let (_, section, index) = self.origin(entity)?;
+        Some(u64::from(section.entry.number) << 32 | u64::from(section.contents()?.order_of(index)?))
+    }
+
     fn origin(&self, entity: Entity) -> Option<(SceneInstance, &Section, u32)> {
         let (_, (_, scene)) =
             self.scenes().ranges.range(..=entity.index()).next_back().filter(|_| !entity.is_null())?;

@@ -10,6 +10,7 @@ mod library;
 mod live;
 mod load;
 mod lookup;
+mod old_blobs;
 mod placement;
 mod prepare;
 mod source;

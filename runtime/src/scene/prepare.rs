@@ -7,6 +7,7 @@ use subscene_schema::image::SectionEntry;
 
 use super::LoadError;
 use super::translate::{Part, Setting, Translator};
+use crate::blobs::Succession;
 use crate::error::Error;
 use crate::image::Contents;
 use crate::storage::{ComponentInfo, Pool, PreparedSection};
@@ -26,25 +27,31 @@ pub struct Prepared {
     /// For each archetype with an old layout, its entities, by index.
     pub converted: Vec<Vec<(u32, Vec<Part>)>>,
     pub conversions: Vec<Error>,
+    pub successions: Vec<Succession>,
     pub blobs: Vec<Arc<BlobData>>,
 }
 
 impl Job {
     pub fn run(&self) -> Result<Prepared, LoadError> {
-        let prepared = self.run_without_blobs()?;
+        let (prepared, translator) = self.prepare_entities()?;
         let blobs = self.setting.library.open_blobs(&self.entry, prepared.chunks.image())?;
+        translator.convert_blobs(&blobs)?;
         Ok(Prepared { blobs, ..prepared })
     }
 
     pub fn run_without_blobs(&self) -> Result<Prepared, LoadError> {
+        self.prepare_entities().map(|(prepared, _)| prepared)
+    }
+
+    fn prepare_entities(&self) -> Result<(Prepared, Translator), LoadError> {
         let Self { setting, entry, pool, known } = self;
         let mut chunks = PreparedSection::new(setting.library.open_image(entry)?, pool);
         let contents = setting.library.open_links(entry, chunks.image().clone())?;
         let translator = Translator::new(setting, entry, contents.clone(), known, false)?;
-        let resolve = setting.handles.resolver(&translator.contents);
+        let resolve = setting.handles.resolver(&contents);
         let mut converted = Vec::new();
         for (index, plan) in translator.archetypes.iter().enumerate() {
-            if plan.columns.iter().any(|column| column.conversion.is_some()) {
+            if plan.columns.iter().any(|column| column.is_rewritten) {
                 let entities = contents.image.rows(index).map(|row| Ok((row.index(), translator.parts(&row)?)));
                 converted.push(entities.collect::<Result<_, LoadError>>()?);
                 continue;
@@ -57,7 +64,9 @@ impl Job {
         }
         chunks.close_file();
         let conversions = translator.conversions().cloned().collect();
-        Ok(Prepared { contents, chunks, converted, conversions, blobs: Vec::new() })
+        let successions = translator.successions().collect();
+        let contents = contents.clone();
+        Ok((Prepared { contents, chunks, converted, conversions, successions, blobs: Vec::new() }, translator))
     }
 
     /// The same as [`run`](Self::run), and reads from the disk all that the game's thread would otherwise wait for.

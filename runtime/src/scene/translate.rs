@@ -11,6 +11,7 @@ use super::convert::Converter;
 use super::instance::Handles;
 use super::placement::Placer;
 use super::{Library, LoadError};
+use crate::blobs::Succession;
 use crate::components::LocalTransform;
 use crate::error::Error;
 use crate::image::{Contents, Damage, ImageArchetype, ImageRow};
@@ -37,6 +38,10 @@ pub struct ColumnPlan {
     pub target: Arc<Layout>,
     /// With the first difference, unless there is none.
     pub conversion: Option<(Converter, Error)>,
+    /// Whether the values themselves need converting, and not only the blobs that they refer to.
+    pub is_rewritten: bool,
+    /// Whether a Rust type will read its blobs. Nothing else needs them converted.
+    pub is_typed: bool,
 }
 
 pub struct ArchetypePlan {
@@ -64,16 +69,20 @@ fn plan_column(
     lenient: bool,
 ) -> Result<ColumnPlan, Error> {
     let Some(info) = known_as(known, baked.name()) else {
-        return Ok(ColumnPlan { target: baked.clone(), conversion: None });
+        return Ok(ColumnPlan { target: baked.clone(), conversion: None, is_rewritten: false, is_typed: false });
     };
     let refuse = |difference| mismatch(baked, difference);
     let renamed = (info.name != baked.name()).then(|| TypeError::new(format!("it is now called `{}`", info.name)));
-    let conversion = match renamed.or_else(|| info.accepts(baked).err()) {
+    let code = info.code_layout().map_err(refuse)?;
+    let is_renamed = renamed.is_some();
+    let conversion = match renamed.or_else(|| code.matches(baked).err()) {
         Some(difference) if strict => return Err(refuse(difference)),
         Some(difference) => Some((Converter::new(baked, info, lenient).map_err(refuse)?, refuse(difference))),
         None => None,
     };
-    Ok(ColumnPlan { target: info.baked_layout().map_err(refuse)?.clone(), conversion })
+    let is_rewritten = conversion.is_some() && (is_renamed || code.matches_with(baked, &mut |_, _| Ok(())).is_err());
+    let target = info.baked_layout().map_err(refuse)?.clone();
+    Ok(ColumnPlan { target, conversion, is_rewritten, is_typed: info.spec().is_some() })
 }
 
 impl Translator {
@@ -110,7 +119,7 @@ impl Translator {
         let plan = &self.archetypes[row.archetype];
         let baked = &self.contents.image.archetypes()[row.archetype].layouts[column];
         let (stored, enabled) = self.contents.image.stored(row, column).map_err(|error| self.damaged(error))?;
-        let ColumnPlan { target, conversion } = &plan.columns[column];
+        let ColumnPlan { target, conversion, .. } = &plan.columns[column];
         let mut bytes = stored.to_vec();
         fix_values(baked, &mut bytes, &self.setting.handles.resolver(&self.contents))
             .map_err(|error| self.damaged(error))?;
@@ -138,6 +147,12 @@ impl Translator {
     /// What is converted, and why.
     pub fn conversions(&self) -> impl Iterator<Item = &Error> {
         self.archetypes.iter().flat_map(|plan| &plan.columns).filter_map(|column| Some(&column.conversion.as_ref()?.1))
+    }
+
+    /// The blob types that have changed.
+    pub fn successions(&self) -> impl Iterator<Item = Succession> {
+        let columns = self.archetypes.iter().flat_map(|plan| &plan.columns);
+        columns.flat_map(|column| &column.conversion).flat_map(|(converter, _)| converter.successions())
     }
 }
 

@@ -58,7 +58,7 @@ impl Storage {
 
     /// A matching layout has the same size and name, so the archetype's columns are where the image has them.
     fn archetype_like(&mut self, source: &ImageArchetype) -> Result<usize, Error> {
-        let ids = source.layouts.iter().map(|layout| self.registry.register_layout(layout));
+        let ids = source.layouts.iter().map(|layout| self.registry.register_baked(layout));
         let ids = ids.collect::<Result<_, _>>()?;
         self.archetype_of(ids)
     }

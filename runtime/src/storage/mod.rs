@@ -112,6 +112,10 @@ impl Storage {
         self.registry.register_layout(layout)
     }
 
+    pub fn register_baked(&mut self, layout: &Arc<Layout>) -> Result<ComponentId, Error> {
+        self.registry.register_baked(layout)
+    }
+
     /// See [`Registry::supersede`].
     pub fn supersede(&mut self, old: ComponentId, layout: &Arc<Layout>) -> ComponentId {
         self.registry.supersede(old, layout)

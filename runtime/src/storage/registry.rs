@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use hashbrown::HashTable;
-use subscene_schema::{Buffer, Component, Layout, TypeError};
+use subscene_schema::{Buffer, Component, Layout, Type, TypeError};
 
 use super::info::{ComponentInfo, RustType};
+use crate::blobs::Lineage;
 use crate::components::{
     CopiedFrom, Destroyed, Disabled, InstanceOf, LinkedEntityGroup, Prefab, StaysInactive, TemplateReference,
 };
@@ -40,6 +41,7 @@ pub struct Registry {
     by_name: HashTable<ComponentId>,
     /// Counts Rust types bound late, whose write groups may change what a query matches.
     late_bindings: AtomicU32,
+    pub lineage: Arc<Lineage>,
 }
 
 /// FNV-1a with a final mix. It is `const` so that a typed lookup hashes nothing at run time.
@@ -56,7 +58,12 @@ const fn hash_name(name: &str) -> u64 {
 
 impl Registry {
     pub(super) fn new() -> Self {
-        let mut registry = Self { infos: Vec::new(), by_name: HashTable::new(), late_bindings: AtomicU32::new(0) };
+        let mut registry = Self {
+            infos: Vec::new(),
+            by_name: HashTable::new(),
+            late_bindings: AtomicU32::new(0),
+            lineage: Arc::default(),
+        };
         // In the order of `ComponentId`'s constants.
         registry.insert(ComponentInfo::of_type::<Prefab>());
         registry.insert(ComponentInfo::of_type::<Disabled>());
@@ -113,7 +120,7 @@ impl Registry {
         if let (None, Some(baked)) = (info.rust.get(), &info.layout) {
             let ours = rust.layout.filter(|_| !rust.spec.cleanup);
             ours.ok_or_else(never_baked)
-                .and_then(|ours| ours.matches(baked))
+                .and_then(|ours| ours.matches_with(baked, &mut |code, baked| self.lineage.admit(code, baked)))
                 .map_err(|error| mismatch(baked, error))?;
         }
         let bound = info.rust.get_or_init(|| {
@@ -144,6 +151,18 @@ impl Registry {
         Ok(self.check_layout(layout)?.unwrap_or_else(|| self.insert(ComponentInfo::of_layout(layout.clone()))))
     }
 
+    /// The same for an image's layout, whose blobs may be older than the component's.
+    pub fn register_baked(&mut self, layout: &Arc<Layout>) -> Result<ComponentId, Error> {
+        let Some(id) = self.named(layout.name()) else { return self.register_layout(layout) };
+        let mut judge = |code: &Type, baked: &Type| {
+            // The loader has converted the blobs, unless the component was registered while a thread was loading them.
+            let is_ready = code.matches(baked).is_ok() || self.lineage.leads(baked, code);
+            if is_ready { Ok(()) } else { self.lineage.admit(code, baked) }
+        };
+        let matched = self.info(id).code_layout().and_then(|ours| ours.matches_with(layout, &mut judge));
+        matched.map(|()| id).map_err(|error| mismatch(layout, error))
+    }
+
     /// Gives a component's name to another layout. The old id lives on, for the entities that still have it.
     pub fn supersede(&mut self, old: ComponentId, layout: &Arc<Layout>) -> ComponentId {
         assert!(self.info(old).rust.get().is_none(), "a Rust type's layout cannot change");
@@ -168,7 +187,7 @@ impl Registry {
             (Some(id), ..) if Arc::ptr_eq(self.info(id), info) => Ok(id),
             (Some(id), Some(rust), _) => self.bind(id, rust),
             (Some(_), None, layout) => {
-                self.register_layout(layout.as_ref().expect("a component has a type or a layout"))
+                self.register_baked(layout.as_ref().expect("a component has a type or a layout"))
             }
         }
     }
@@ -177,7 +196,13 @@ impl Registry {
 impl ComponentInfo {
     /// Checks that values baked with `layout` can be stored as this component, as they are.
     pub fn accepts(&self, layout: &Layout) -> Result<(), TypeError> {
-        self.baked_layout()?.matches(layout)
+        self.baked_layout()?.matches(layout).or_else(|_| self.code_layout()?.matches(layout))
+    }
+
+    /// Its Rust type's layout, if it has one. That differs from the layout that an image brought only in the types of its blobs.
+    pub fn code_layout(&self) -> Result<&Layout, TypeError> {
+        let baked = self.baked_layout()?;
+        Ok(self.rust.get().and_then(|rust| rust.layout).unwrap_or(baked))
     }
 
     /// Its layout, if it can be baked.

@@ -121,6 +121,7 @@ impl World {
         }
         let prototypes = Prototypes::capture(&source.storage, &members, &[])?;
         let copies = prototypes.stamp(&mut self.storage, 1, None, |_| Entity::NULL)?;
+        self.blobs.lineage.inherit(&source.blobs.lineage);
         for blob in blobs.into_values() {
             // In a new `Arc`: a world takes any second owner of a blob's `Arc` for a `BlobHandle`, and never releases it.
             self.blobs.hold(&Arc::new(BlobData::clone(blob)), 0);

@@ -40,10 +40,11 @@ impl World {
     /// An empty world.
     pub fn new() -> Self {
         static WORLDS: AtomicU64 = AtomicU64::new(0);
+        let storage = Storage::new();
         let mut world = Self {
-            storage: Storage::new(),
+            blobs: Blobs::new(storage.registry().lineage.clone()),
+            storage,
             resources: Resources::default(),
-            blobs: Blobs::default(),
             id: WORLDS.fetch_add(1, Ordering::Relaxed),
         };
         world.insert_resource(Hierarchy::default());

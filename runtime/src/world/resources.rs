@@ -35,7 +35,7 @@ impl World {
         self.resources.remove()
     }
 
-    /// Reads a blob in place. `None` if the reference is null or stale, or the blob is not a `T`.
+    /// Reads a blob in place. `None` if the reference is null or stale, or the blob is neither a `T` nor an older form of one.
     #[inline]
     pub fn blob<T: Blob>(&self, blob: BlobRef<T>) -> Option<T::View<'_>> {
         self.blobs.get(blob)

@@ -4,9 +4,33 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error, Fields, Ident};
+use syn::{Attribute, Data, DeriveInput, Error, Expr, Fields, Ident};
 
 use crate::attributes;
+
+/// The `#[blob(..)]` options of a field or variant.
+#[derive(Default)]
+struct MemberOptions {
+    aliases: Vec<String>,
+    default: Option<Expr>,
+}
+
+impl MemberOptions {
+    fn read(attributes: &[Attribute], is_field: bool) -> syn::Result<Self> {
+        let mut options = Self::default();
+        attributes::options(attributes, "blob", |option| {
+            if option.path.is_ident("alias") {
+                options.aliases.push(attributes::string(&option)?);
+            } else if option.path.is_ident("default") && is_field {
+                options.default = Some(option.value()?.parse()?);
+            } else {
+                return Err(option.error("expected `alias = \"...\"`, or on a field `default = value`"));
+            }
+            Ok(())
+        })?;
+        Ok(options)
+    }
+}
 
 /// A struct's or a variant's fields, and the pieces of code that they need.
 struct Record<'a> {
@@ -41,12 +65,49 @@ impl<'a> Record<'a> {
         }
     }
 
-    fn describe(&self) -> TokenStream {
-        let (names, blobs) = (self.fields.members().map(|member| attributes::member_name(&member)), &self.blobs);
-        let docs = self.fields.iter().map(|field| attributes::doc(&field.attrs));
-        quote!(
-            ::std::vec![#(::subscene_runtime::schema::Field::derived(#names, 0, #blobs::describe(_types), &[], #docs)),*]
-        )
+    fn describe(&self) -> syn::Result<TokenStream> {
+        let mut described = Vec::new();
+        for ((field, member), blob) in self.fields.iter().zip(self.fields.members()).zip(&self.blobs) {
+            let MemberOptions { aliases, default } = MemberOptions::read(&field.attrs, true)?;
+            let name = attributes::member_name(&member);
+            let doc = attributes::doc(&field.attrs);
+            let write_default = self.write_default(field, &member, blob, default);
+            described.push(quote! {
+                ::subscene_runtime::schema::Field::derived(#name, 0, #blob::describe(_types), &[#(#aliases),*], #doc)
+                    .with_default(|_writer| { #write_default })
+            });
+        }
+        Ok(quote!(::std::vec![#(#described),*]))
+    }
+
+    /// Writes the value that is stated for a field, or else that it has in its struct's `Default`, or else its own type's `Default`.
+    fn write_default(
+        &self,
+        field: &syn::Field,
+        member: &syn::Member,
+        blob: &TokenStream,
+        stated: Option<Expr>,
+    ) -> TokenStream {
+        if let Some(value) = stated {
+            return quote!(#blob::write(&(#value), _writer, 0); true);
+        }
+        let ty = &field.ty;
+        let from_struct = self.variant.is_empty().then(|| {
+            quote! {
+                if let ::core::option::Option::Some(_make) = ::subscene_runtime::schema::probe::Probe::<Self>::defaulter() {
+                    #blob::write(&_make().#member, _writer, 0);
+                    return true;
+                }
+            }
+        });
+        quote! {
+            #from_struct
+            if let ::core::option::Option::Some(_make) = ::subscene_runtime::schema::probe::Probe::<#ty>::defaulter() {
+                #blob::write(&_make(), _writer, 0);
+                return true;
+            }
+            false
+        }
     }
 
     fn write_arm(&self, tag: Option<u8>) -> TokenStream {
@@ -67,6 +128,17 @@ impl<'a> Record<'a> {
     }
 }
 
+fn is_non_exhaustive(input: &DeriveInput) -> syn::Result<bool> {
+    let mut is_given = false;
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("blob")) {
+        attribute.parse_nested_meta(|option| {
+            is_given = option.path.is_ident("non_exhaustive");
+            if is_given { Ok(()) } else { Err(option.error("expected `non_exhaustive`")) }
+        })?;
+    }
+    Ok(is_given)
+}
+
 pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     attributes::refuse_generics(input, "a blob type")?;
     let DeriveInput { ident, vis, .. } = input;
@@ -82,7 +154,14 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let borrows = records.iter().any(|record| !record.fields.is_empty());
     let view = if borrows { format_ident!("{ident}View") } else { ident.clone() };
     let (name, tags) = (ident.unraw().to_string(), 0..=u8::MAX);
-    let (fields, described) = (records.iter().map(Record::view_fields), records.iter().map(Record::describe));
+    let fields = records.iter().map(Record::view_fields);
+    let described = records.iter().map(Record::describe).collect::<syn::Result<Vec<_>>>()?;
+    let mut aliases = Vec::new();
+    if let Data::Enum(data) = &input.data {
+        for variant in &data.variants {
+            aliases.push(MemberOptions::read(&variant.attrs, false)?.aliases);
+        }
+    }
     let views: Vec<_> = records.iter().map(|record| record.view(&view)).collect();
 
     let (definition, ty, write, read) = if variants.is_empty() {
@@ -95,18 +174,22 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         let (first, others, other_tags) = (&views[0], &views[1..], tags.clone().skip(1));
         (
             quote!(enum #view<'a> { #(#variants #fields),* }),
-            quote!(EnumType::new(#name, ::std::vec![#(::subscene_runtime::schema::Variant::new(#names, #tags, #described, &[])),*])),
+            quote!(EnumType::new(#name, ::std::vec![#(::subscene_runtime::schema::Variant::new(#names, #tags, #described, &[#(#aliases),*])),*])),
             quote!(#(#arms)*),
             quote!(match _at.read::<u8>() { #(#other_tags => #others,)* _ => #first }),
         )
     };
+    let can_grow = is_non_exhaustive(input)?.then(|| quote!(#[non_exhaustive]));
     let doc = format!("A [`{name}`] in a blob, read in place.");
-    let definition = borrows.then(|| quote!(#[doc = #doc] #[allow(missing_docs, dead_code)] #vis #definition));
+    let definition =
+        borrows.then(|| quote!(#[doc = #doc] #[allow(missing_docs, dead_code)] #can_grow #vis #definition));
     let lifetime = borrows.then(|| quote!(<'a>));
     let placed: Vec<_> = records.iter().map(|record| &record.placed).collect();
     Ok(quote! {
         #definition
         const _: () = {
+            #[allow(unused_imports)]
+            use ::subscene_runtime::schema::probe::Fallback as _;
             #[automatically_derived]
             impl ::subscene_runtime::schema::Blob for #ident {
                 type View<'a> = #view #lifetime;

@@ -58,8 +58,16 @@ pub fn holds_entities(input: TokenStream) -> TokenStream {
 
 /// Lets a struct or enum be stored in a blob, and generates `<Name>View<'a>`, through which it is read in place.
 ///
-/// An enum with no data, and a struct with no fields, is its own view.
-#[proc_macro_derive(Blob)]
+/// An enum with no data, and a struct with no fields, is its own view. `#[blob(non_exhaustive)]` makes the view of a type that
+/// will grow `#[non_exhaustive]`.
+///
+/// A blob that was baked with an older form of the type is converted, by the names of fields and variants. These take:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `#[blob(alias = "...")]` | A former name of the field or variant. |
+/// | `#[blob(default = value)]` | The field's value in a blob that was baked without it. Otherwise that comes from the struct's `Default`, or else from the `Default` of the field's type. |
+#[proc_macro_derive(Blob, attributes(blob))]
 pub fn blob(input: TokenStream) -> TokenStream {
     derive(input, blob::expand)
 }

@@ -3,10 +3,10 @@
 use std::any::TypeId;
 use std::collections::HashMap;
 use std::ops::{Deref, Range};
-use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock, Weak};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, RwLock, Weak};
 
 use super::validate::validate;
-use super::{Blob, Cursor, Writer};
+use super::{Blob, Converted, Cursor, Migration, Writer};
 use crate::handles::short_hash;
 use crate::{PrefabId, Type, TypeError};
 
@@ -47,6 +47,20 @@ impl SharedBytes {
         Self { range: 0..owner.as_ref().len(), owner: Arc::new(owner) }
     }
 
+    /// Bytes that `owner` does not give until they are first read. They must then be `len` long, and aligned to 16.
+    pub fn lazy(len: usize, owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self { range: 0..len, owner: Arc::new(owner) }
+    }
+
+    /// It reads nothing.
+    pub fn len(&self) -> usize {
+        self.range.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.range.is_empty()
+    }
+
     pub fn copy_of(bytes: &[u8]) -> Self {
         Self::new(AlignedBytes::from(bytes))
     }
@@ -80,13 +94,15 @@ pub struct BlobType {
     hash: [u8; 32],
     /// The first Rust type that was found to match, which spares later reads the comparison.
     rust_type: OnceLock<TypeId>,
+    /// By the hash of the type that each leads to.
+    migrations: Mutex<Vec<([u8; 32], Arc<Migration>)>>,
 }
 
 impl BlobType {
     pub fn new(ty: Type) -> Result<Arc<Self>, TypeError> {
         ty.check_blob()?;
         let hash = blake3::hash(&crate::image::encode(&ty.to_parts())).into();
-        Ok(Arc::new(Self { ty, hash, rust_type: OnceLock::new() }))
+        Ok(Arc::new(Self { ty, hash, rust_type: OnceLock::new(), migrations: Mutex::default() }))
     }
 
     pub fn of<T: Blob>() -> Result<Arc<Self>, TypeError> {
@@ -118,6 +134,17 @@ impl BlobType {
         }
     }
 
+    fn migration_to(&self, target: &Self) -> Result<Arc<Migration>, TypeError> {
+        let migrations = || self.migrations.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, known)) = migrations().iter().find(|(hash, _)| *hash == target.hash) {
+            return Ok(known.clone());
+        }
+        // Outside the lock, as it runs the game's `Default`s.
+        let migration = Arc::new(Migration::new(&self.ty, &target.ty)?);
+        migrations().push((target.hash, migration.clone()));
+        Ok(migration)
+    }
+
     /// The content hash of a blob of this type.
     pub fn hash_of(&self, bytes: &[u8]) -> [u8; 32] {
         blake3::Hasher::new().update(&self.hash).update(bytes).finalize().into()
@@ -132,6 +159,18 @@ pub struct BlobData {
     bytes: SharedBytes,
     blobs: Arc<[u64]>,
     prefabs: Arc<[PrefabId]>,
+    /// Empty unless the blob is older than the code.
+    forms: Forms,
+}
+
+/// A blob's values as later types. Two types that were once alike can grow apart, so there may be several. The list only grows,
+/// and needs no `&mut` to do so, so views can borrow from it.
+type Forms = OnceLock<Box<Form>>;
+
+#[derive(Clone)]
+struct Form {
+    converted: Arc<Converted>,
+    next: Forms,
 }
 
 /// Gives a blob back, with no second reading or checking, for as long as something else keeps its bytes.
@@ -145,7 +184,7 @@ pub struct WeakBlob {
 impl WeakBlob {
     pub fn of(blob: &BlobData) -> Self {
         Self {
-            rest: BlobData { bytes: SharedBytes::copy_of(&[]), ..blob.clone() },
+            rest: BlobData { bytes: SharedBytes::copy_of(&[]), forms: Forms::new(), ..blob.clone() },
             owner: Arc::downgrade(&blob.bytes.owner),
             range: blob.bytes.range.clone(),
         }
@@ -180,7 +219,13 @@ impl BlobData {
             Type::PrefabId => prefabs.push(PrefabId::from_bits(bits)),
             _ => blobs.push(bits),
         })?;
-        Ok(Self { ty, hash, bytes, blobs: blobs.into(), prefabs: prefabs.into() })
+        Ok(Self { ty, hash, bytes, blobs: blobs.into(), prefabs: prefabs.into(), forms: Forms::new() })
+    }
+
+    /// A blob that was validated earlier, and refers to nothing. Its bytes are not read. If they are not valid after all, its views
+    /// give wrong values; they have no `unsafe` code that could do worse.
+    pub fn trusted(ty: Arc<BlobType>, hash: [u8; 32], bytes: SharedBytes) -> Self {
+        Self { ty, hash, bytes, blobs: Arc::default(), prefabs: Arc::default(), forms: Forms::new() }
     }
 
     /// The bits of a `BlobRef` to the blob with this hash.
@@ -219,9 +264,39 @@ impl BlobData {
         Self { bytes: SharedBytes::copy_of(&self.bytes), ..self.clone() }
     }
 
-    /// `None` if the blob is not a `T`.
+    /// `None` if the blob is not a `T`, and has no form that is.
     #[inline]
     pub fn view<T: Blob>(&self) -> Option<T::View<'_>> {
-        self.ty.is::<T>().then(|| T::view(Cursor::root(&self.bytes)))
+        let is_known = self.ty.rust_type.get() == Some(&TypeId::of::<T>());
+        let bytes = if is_known { &self.bytes } else { self.bytes_as::<T>()? };
+        Some(T::view(Cursor::root(bytes)))
+    }
+
+    #[cold]
+    fn bytes_as<T: Blob>(&self) -> Option<&SharedBytes> {
+        let form = self.forms().find(|form| form.ty.is::<T>());
+        form.map(|form| &form.bytes).or_else(|| self.ty.is::<T>().then_some(&self.bytes))
+    }
+
+    /// Its value as a later form of its type.
+    pub fn convert(&self, target: &Arc<BlobType>) -> Result<Arc<Converted>, TypeError> {
+        self.ty.migration_to(target)?.run(&self.bytes, target).map(Arc::new)
+    }
+
+    /// The conversions that have been added.
+    pub fn forms(&self) -> impl Iterator<Item = &Arc<Converted>> {
+        std::iter::successors(self.forms.get(), |form| form.next.get()).map(|form| &form.converted)
+    }
+
+    /// Lets [`view`](Self::view) read a conversion of this blob, unless it has one to that type already.
+    pub fn add_form(&self, converted: &Arc<Converted>) {
+        let mut slot = &self.forms;
+        loop {
+            let form = slot.get_or_init(|| Box::new(Form { converted: converted.clone(), next: Forms::new() }));
+            if form.converted.ty.hash == converted.ty.hash {
+                return;
+            }
+            slot = &form.next;
+        }
     }
 }

@@ -10,6 +10,8 @@ mod bytes;
 mod data;
 mod impls;
 #[doc(hidden)]
+mod migration;
+#[doc(hidden)]
 mod validate;
 mod views;
 
@@ -20,6 +22,8 @@ pub use bytes::{Cursor, Writer};
 #[doc(hidden)]
 pub use data::{AlignedBytes, BlobData, BlobType, SharedBytes, WeakBlob};
 pub use impls::FileBytes;
+#[doc(hidden)]
+pub use migration::{Converted, Migration, Signature};
 #[doc(hidden)]
 pub use validate::{MAX_BLOB_DEPTH, Scope};
 pub use views::{BlobKey, List, Map, Pointer};

@@ -103,7 +103,7 @@ impl Walk<'_> {
     }
 }
 
-fn is_only_numbers(ty: &Type) -> bool {
+pub(super) fn is_only_numbers(ty: &Type) -> bool {
     match ty {
         Type::Struct(ty) => ty.fields.iter().all(|field| is_only_numbers(&field.ty)),
         Type::Array(element, _) => is_only_numbers(element),

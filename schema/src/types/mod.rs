@@ -2,12 +2,16 @@
 
 mod check;
 mod compare;
+mod widen;
 pub(crate) mod wire;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use check::TypeError;
+pub(crate) use compare::JudgeBlob;
+
+use crate::blob::Writer;
 
 /// The type of a component's field, or of part of a blob.
 ///
@@ -87,6 +91,9 @@ pub struct Field {
     pub aliases: &'static [&'static str],
     /// Its doc comment.
     pub doc: String,
+    /// In a blob type that comes from Rust: writes the value that the field has in a blob baked without it, as a blob of its own.
+    /// It writes nothing, and returns `false`, if the code states none.
+    pub(crate) default: Option<fn(&mut Writer) -> bool>,
 }
 
 /// An enum's variants.
@@ -120,7 +127,7 @@ pub struct Variant {
 impl Field {
     /// A field at offset 0, with no doc or alias.
     pub fn new(name: impl Into<String>, ty: Type) -> Self {
-        Self { name: name.into(), offset: 0, ty, aliases: &[], doc: String::new() }
+        Self { name: name.into(), offset: 0, ty, aliases: &[], doc: String::new(), default: None }
     }
 
     /// Whether `name` is this field's name or one of its aliases.
@@ -130,7 +137,19 @@ impl Field {
 
     #[doc(hidden)]
     pub fn derived(name: &str, offset: usize, ty: Type, aliases: &'static [&'static str], doc: &str) -> Self {
-        Self { name: name.into(), offset: saturate(offset), ty, aliases, doc: doc.into() }
+        Self { name: name.into(), offset: saturate(offset), ty, aliases, doc: doc.into(), default: None }
+    }
+
+    #[doc(hidden)]
+    pub fn with_default(self, default: fn(&mut Writer) -> bool) -> Self {
+        Self { default: Some(default), ..self }
+    }
+
+    /// The baked field that this one continues: the one with its name, or else with one of its aliases.
+    #[doc(hidden)]
+    pub fn predecessor<'f>(&self, baked: &'f [Field]) -> Option<&'f Field> {
+        let exact = baked.iter().find(|baked| baked.name == self.name);
+        exact.or_else(|| baked.iter().find(|baked| self.answers_to(&baked.name)))
     }
 }
 
@@ -188,6 +207,14 @@ impl EnumType {
     /// The variant with this tag.
     pub fn variant(&self, tag: u8) -> Option<&Variant> {
         self.variants.iter().find(|variant| variant.tag == tag)
+    }
+
+    /// The variant that continues the one that was baked with this name.
+    #[doc(hidden)]
+    pub fn successor(&self, name: &str) -> Result<&Variant, TypeError> {
+        let exact = self.variants.iter().find(|variant| variant.name == name);
+        let found = exact.or_else(|| self.variants.iter().find(|variant| variant.answers_to(name)));
+        found.ok_or_else(|| TypeError::new(format!("it was baked as `{name}`, a variant that the code lacks")))
     }
 
     /// The field of `Some`, if this is an `Option`.

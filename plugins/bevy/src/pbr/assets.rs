@@ -3,37 +3,47 @@
 use std::hash::Hash;
 
 use bevy_asset::{Asset, AssetId, Assets, Handle, RenderAssetUsages};
-use bevy_color::{ColorToComponents, LinearRgba};
 use bevy_ecs::prelude::*;
-use bevy_image::{Image, ImageAddressMode, ImageSampler, ImageSamplerDescriptor};
-use bevy_material::AlphaMode;
+use bevy_image::{CompressedImageFormatSupport, Image};
 use bevy_mesh::{Indices, Mesh, PrimitiveTopology};
 use bevy_pbr::StandardMaterial;
 use foldhash::HashMap;
 use subscene_render::{
-    self as render, AlphaView, Attribute, BaseColor, ColorSpace, EmissiveColor, MaterialMeshInfo, Topology,
+    self as render, BaseColor, EmissiveColor, GpuTexture, Look, MaterialTexture, MeshData, PbrMaterial, Sampler,
+    TextureSlot, Topology,
 };
 use subscene_runtime as ours;
 use subscene_runtime::BlobRef;
 use subscene_runtime::transform::LocalToWorld;
-use wgpu_types::{Extent3d, Face, TextureDimension, TextureFormat};
+use wgpu_types::Face;
 
+use super::mappings::Remapping;
+use super::{images, materials, warn_once};
 use crate::baked::Baked;
 
 /// Bevy has no colour or winding for a single instance, so each of these is a material of its own.
 #[derive(PartialEq, Eq, Hash)]
 struct Variant {
-    material: BlobRef<render::Material>,
+    material: u64,
     tint: [u32; 4],
     glow: [u32; 3],
     is_mirrored: bool,
 }
 
-/// Ids, not handles, so that an asset goes with its last entity.
+/// Bevy keeps a sampler in its image, so a texture that is sampled in two ways is two images.
+#[derive(PartialEq, Eq, Hash)]
+struct ImageKey {
+    texture: BlobRef<GpuTexture>,
+    sampler: Sampler,
+    needs_blue: bool,
+}
+
+/// Ids, not handles, so that an asset goes with its last entity. Meshes and materials are known by their references' bits, as
+/// they may be of either kind.
 #[derive(Resource, Default)]
 pub struct Converted {
-    meshes: HashMap<BlobRef<render::Mesh>, AssetId<Mesh>>,
-    images: HashMap<BlobRef<render::Texture>, AssetId<Image>>,
+    meshes: HashMap<(u64, Option<Remapping>), AssetId<Mesh>>,
+    images: HashMap<ImageKey, AssetId<Image>>,
     materials: HashMap<Variant, AssetId<StandardMaterial>>,
 }
 
@@ -60,97 +70,119 @@ fn converted<K: Hash + Eq, A: Asset>(
     Some(handle)
 }
 
-pub fn look(
-    bevy: &mut World,
-    entity: ours::Entity,
-    info: MaterialMeshInfo,
-) -> Option<(Handle<Mesh>, Handle<StandardMaterial>)> {
+pub fn look(bevy: &mut World, entity: ours::Entity, look: Look) -> Option<(Handle<Mesh>, Handle<StandardMaterial>)> {
+    let (mesh_bits, material_bits) = match look {
+        Look::Gpu(gpu) => (gpu.mesh.to_bits(), gpu.material.to_bits()),
+        Look::Plain(plain) => (plain.mesh.to_bits(), plain.material.to_bits()),
+    };
     let world = &bevy.resource::<Baked>().world;
     let tint = world.get::<BaseColor>(entity).copied().unwrap_or_default().color;
     let glow = world.get::<EmissiveColor>(entity).copied().unwrap_or_default().color;
     let is_mirrored = world.get::<LocalToWorld>(entity).is_ok_and(|placed| placed.matrix.determinant() < 0.0);
-    let source = world.blob(info.material)?;
-    let textures =
-        [source.color_texture, source.metallic_roughness_texture, source.normal_texture, source.emissive_texture];
-    let untextured = StandardMaterial {
-        base_color: LinearRgba::from_vec4(source.color * tint).into(),
-        emissive: LinearRgba::from_vec3(source.emissive + glow),
-        metallic: source.metallic,
-        perceptual_roughness: source.roughness,
-        double_sided: source.double_sided,
-        cull_mode: (!source.double_sided).then_some(if is_mirrored { Face::Front } else { Face::Back }),
-        alpha_mode: match source.alpha {
-            AlphaView::Opaque => AlphaMode::Opaque,
-            AlphaView::Mask(cutoff) => AlphaMode::Mask(cutoff),
-            AlphaView::Blend => AlphaMode::Blend,
-        },
-        ..Default::default()
-    };
     let variant = Variant {
-        material: info.material,
+        material: material_bits,
         tint: tint.to_array().map(f32::to_bits),
         glow: glow.to_array().map(f32::to_bits),
         is_mirrored,
     };
-    let material = converted(
-        bevy,
-        |known| &mut known.materials,
-        variant,
-        |bevy| {
-            let [base_color_texture, metallic_roughness_texture, normal_map_texture, emissive_texture] =
-                textures.map(|blob| {
-                    converted(bevy, |known| &mut known.images, blob, |bevy| image(bevy.resource::<Baked>().blob(blob)?))
-                });
-            Some(StandardMaterial {
-                base_color_texture,
-                metallic_roughness_texture,
-                normal_map_texture,
-                emissive_texture,
-                ..untextured
-            })
-        },
-    )?;
-    let handle = converted(
-        bevy,
-        |known| &mut known.meshes,
-        info.mesh,
-        |bevy| bevy.resource::<Baked>().blob(info.mesh).map(mesh),
-    )?;
+    let mut source = baked_material(bevy.resource(), look)?;
+    let remapping = Remapping::of(&source);
+    let make_material = |bevy: &mut World| {
+        for slot in remapping.map(|remapping| remapping.apply_to_material(&mut source)).unwrap_or_default() {
+            warn_once(format!("a material's textures can lie in two ways in Bevy, and a `{slot:?}` one needs a third"));
+        }
+        source.color *= tint;
+        source.emissive += glow;
+        let mut material = materials::standard(&source, |map| image(bevy, map));
+        material.cull_mode = (!source.double_sided).then_some(if is_mirrored { Face::Front } else { Face::Back });
+        Some(material)
+    };
+    let material = converted(bevy, |known| &mut known.materials, variant, make_material)?;
+    let make_mesh = |bevy: &mut World| {
+        let mut data = baked_mesh(bevy.resource(), look)?;
+        if let Some(remapping) = remapping {
+            remapping.apply_to_mesh(&mut data);
+        }
+        Some(mesh(data, look))
+    };
+    let handle = converted(bevy, |known| &mut known.meshes, (mesh_bits, remapping), make_mesh)?;
+
+    let made = bevy.resource::<Assets<StandardMaterial>>().get(&material)?;
+    let needs_tangents = made.normal_map_texture.is_some() || made.anisotropy_strength > 0.0;
     let mut meshes = bevy.resource_mut::<Assets<Mesh>>();
-    if !textures[2].is_null() && !meshes.get(&handle)?.contains_attribute(Mesh::ATTRIBUTE_TANGENT) {
+    // A game may have moved the mesh to the render world, and then it cannot be asked.
+    if needs_tangents && !meshes.get(&handle)?.try_contains_attribute(Mesh::ATTRIBUTE_TANGENT).unwrap_or(true) {
         // Lines and points have none, and need none.
         _ = meshes.get_mut(&handle)?.generate_tangents();
     }
     Some((handle, material))
 }
 
-fn mesh(source: render::MeshView<'_>) -> Mesh {
-    let topology = match source.topology {
+/// A plain material's textures keep their references, so they too can be of either kind.
+fn baked_material(baked: &Baked, look: Look) -> Option<PbrMaterial> {
+    Some(match look {
+        Look::Gpu(gpu) => baked.blob(gpu.material)?.into(),
+        Look::Plain(plain) => {
+            PbrMaterial::from_plain(baked.blob(plain.material)?, |texture| BlobRef::from_bits(texture.to_bits()))
+        }
+    })
+}
+
+fn baked_mesh(baked: &Baked, look: Look) -> Option<MeshData> {
+    match look {
+        Look::Gpu(gpu) => baked.blob(gpu.mesh)?.unpack(),
+        Look::Plain(plain) => MeshData::from_plain(&baked.blob(plain.mesh)?),
+    }
+}
+
+fn image(bevy: &mut World, map: &MaterialTexture) -> Option<Handle<Image>> {
+    // Bevy decides whether a coat's normal map has a blue channel by the format of the other normal map.
+    let needs_blue = map.slot == TextureSlot::ClearcoatNormal;
+    let make = |bevy: &mut World| {
+        let baked = bevy.resource::<Baked>();
+        let supported = bevy.get_resource::<CompressedImageFormatSupport>().map(|support| support.0);
+        let mut image = match baked.blob(map.texture) {
+            Some(texture) => images::cooked(&texture, supported.unwrap_or_default(), needs_blue)?,
+            None => images::plain(&baked.blob(BlobRef::<render::Texture>::from_bits(map.texture.to_bits()))?)?,
+        };
+        image.sampler = images::sampler(map.sampler);
+        Some(image)
+    };
+    converted(
+        bevy,
+        |known| &mut known.images,
+        ImageKey { texture: map.texture, sampler: map.sampler, needs_blue },
+        make,
+    )
+}
+
+fn mesh(source: MeshData, look: Look) -> Mesh {
+    let MeshData { topology, indices, positions, normals, tangents, uv_sets: [uv0, uv1], colors, .. } = source;
+    let topology = match topology {
         Topology::Triangles => PrimitiveTopology::TriangleList,
         Topology::Lines => PrimitiveTopology::LineList,
         Topology::Points => PrimitiveTopology::PointList,
     };
     let mut mesh = Mesh::new(topology, RenderAssetUsages::default());
-    mesh.insert_indices(Indices::U32(source.indices.as_slice().into()));
-    mesh.insert_attribute(Mesh::ATTRIBUTE_POSITION, Vec::<[f32; 3]>::from_iter(source.attribute(Attribute::Position)));
-    mesh.insert_attribute(Mesh::ATTRIBUTE_NORMAL, Vec::<[f32; 3]>::from_iter(source.attribute(Attribute::Normal)));
-    mesh.insert_attribute(Mesh::ATTRIBUTE_UV_0, Vec::<[f32; 2]>::from_iter(source.attribute(Attribute::Uv)));
-    let colors = Vec::<[f32; 4]>::from_iter(source.attribute(Attribute::Color));
-    if colors.is_empty() { mesh } else { mesh.with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, colors) }
-}
-
-fn image(source: render::TextureView<'_>) -> Option<Image> {
-    let format =
-        if source.color_space == ColorSpace::Srgb { TextureFormat::Rgba8UnormSrgb } else { TextureFormat::Rgba8Unorm };
-    let size = Extent3d { width: source.width, height: source.height, depth_or_array_layers: 1 };
-    let mut image =
-        Image::new(size, TextureDimension::D2, source.rgba8()?.into(), format, RenderAssetUsages::default());
-    let address_mode_u = ImageAddressMode::Repeat;
-    let address_mode_v = ImageAddressMode::Repeat;
-    image.sampler = ImageSampler::Descriptor(ImageSamplerDescriptor {
-        address_mode_u,
-        address_mode_v,
-        ..ImageSamplerDescriptor::linear()
+    // A game that was written for plain meshes may read their indices, and expect 32 bits.
+    mesh.insert_indices(match look {
+        Look::Gpu(_) if u16::try_from(positions.len()).is_ok() => {
+            Indices::U16(indices.into_iter().map(|index| index as u16).collect())
+        }
+        _ => Indices::U32(indices),
     });
-    Some(image)
+    mesh.insert_attribute(Mesh::ATTRIBUTE_POSITION, positions);
+    let optional: [(_, bevy_mesh::VertexAttributeValues); 5] = [
+        (Mesh::ATTRIBUTE_NORMAL, normals.into()),
+        (Mesh::ATTRIBUTE_TANGENT, tangents.into()),
+        (Mesh::ATTRIBUTE_UV_0, uv0.into()),
+        (Mesh::ATTRIBUTE_UV_1, uv1.into()),
+        (Mesh::ATTRIBUTE_COLOR, colors.into()),
+    ];
+    for (attribute, values) in optional {
+        if !values.is_empty() {
+            mesh.insert_attribute(attribute, values);
+        }
+    }
+    mesh
 }

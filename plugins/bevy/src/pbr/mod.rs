@@ -1,8 +1,16 @@
 //! Meshes, materials, cameras and lights as Bevy's.
 
 mod assets;
+pub(crate) mod cameras;
+mod environment;
+mod images;
+mod mappings;
+mod materials;
+mod sky;
 
+use std::collections::BTreeSet;
 use std::f32::consts::PI;
+use std::sync::{Mutex, PoisonError};
 
 use bevy_app::{App, PostUpdate};
 use bevy_camera::visibility::{RenderLayers, Visibility, VisibilityRange, VisibilitySystems};
@@ -14,8 +22,8 @@ use bevy_mesh::Mesh3d;
 use bevy_pbr::{MeshMaterial3d, StandardMaterial};
 use bevy_transform::prelude::*;
 use subscene_render::{
-    BaseColor, Camera, DisableRendering, EmissiveColor, Light, LightKind, LodRange, MaterialMeshInfo, OuterLodRange,
-    RenderBounds, RenderFilter,
+    BaseColor, Camera, DisableRendering, Drawable, EmissiveColor, Light, LightKind, LodRange, Look, MaterialMeshInfo,
+    OuterLodRange, RenderBounds, RenderFilter,
 };
 use subscene_runtime as ours;
 use subscene_runtime::glam::Vec3;
@@ -32,8 +40,13 @@ pub(crate) fn register(app: &mut App) {
     app.init_resource::<assets::Converted>();
     app.register_required_components::<BakedScene, Visibility>().register_required_components::<Shear, Visibility>();
     mirror::add::<LocalToWorld, Visibility>(app, &[DisableRendering::SPEC.name], show, show_again);
+    let reads = [Drawable::SPEC.name, BaseColor::SPEC.name, EmissiveColor::SPEC.name, RenderBounds::SPEC.name];
+    mirror::add::<MaterialMeshInfo, Drawn>(app, &reads, spawn_looks, edit_look);
+    if let Err(error) = app.world_mut().resource_mut::<Baked>().world.register::<Drawable>() {
+        log::error!("`{}` will not be loaded: {error}", Drawable::SPEC.name);
+    }
     let all = [
-        add_derived::<Look>,
+        add_derived::<environment::Surroundings>,
         add_derived::<RenderLayers>,
         add_derived::<NotShadowCaster>,
         add_derived::<NotShadowReceiver>,
@@ -47,10 +60,20 @@ pub(crate) fn register(app: &mut App) {
     for add in all {
         add(app);
     }
+    mirror::add::<Camera, cameras::FirstCamera>(app, &[], cameras::spawn, cameras::edit);
+    app.add_systems(PostUpdate, environment::surround_cameras);
     app.add_systems(
         PostUpdate,
         unscale_cameras.after(TransformSystems::Propagate).before(VisibilitySystems::UpdateFrusta),
     );
+}
+
+/// For what is not drawn as it was baked. Many materials may share one cause.
+fn warn_once(text: String) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone()) {
+        log::warn!("{text}");
+    }
 }
 
 #[derive(Component)]
@@ -97,15 +120,28 @@ fn show_again(bevy: &mut World, pair: Pair, edit: &Edit) {
     }
 }
 
-struct Look;
+type Drawn = (Mesh3d, MeshMaterial3d<StandardMaterial>);
 
-impl Derived for Look {
-    type Source = MaterialMeshInfo;
-    type Bundle = (Mesh3d, MeshMaterial3d<StandardMaterial>);
-    const ALSO: &[&str] = &[BaseColor::SPEC.name, EmissiveColor::SPEC.name, RenderBounds::SPEC.name];
+fn drawn(bevy: &mut World, baked: ours::Entity, look: Look) -> Option<Drawn> {
+    assets::look(bevy, baked, look).map(|(mesh, material)| (Mesh3d(mesh), MeshMaterial3d(material)))
+}
 
-    fn derive(bevy: &mut World, baked: ours::Entity, info: MaterialMeshInfo) -> Option<Self::Bundle> {
-        assets::look(bevy, baked, info).map(|(mesh, material)| (Mesh3d(mesh), MeshMaterial3d(material)))
+fn spawn_looks(bevy: &mut World, pairs: &[Pair]) {
+    let mut looks = mirror::sources(bevy, pairs, |pair, plain| (pair, Look::Plain(plain)));
+    looks.extend(mirror::sources(bevy, pairs, |pair, gpu| (pair, Look::Gpu(gpu))));
+    let all = looks.into_iter().filter_map(|((baked, twin), look)| Some((twin, drawn(bevy, baked, look)?))).collect();
+    mirror::insert(bevy, all);
+}
+
+/// A change of target swaps one kind of look for the other, in either order, so this goes by whichever the entity has now.
+fn edit_look(bevy: &mut World, (baked, twin): Pair, edit: &Edit) {
+    let scenes = bevy.resource::<Baked>();
+    let look = scenes.get(baked).map(Look::Gpu).or_else(|| scenes.get(baked).map(Look::Plain));
+    let had_look = edit.before::<Drawable>().is_some() || edit.before::<MaterialMeshInfo>().is_some();
+    match look.and_then(|look| drawn(bevy, baked, look)) {
+        Some(drawn) => mirror::insert(bevy, vec![(twin, drawn)]),
+        None if had_look => mirror::remove::<Drawn>(bevy, twin),
+        None => {}
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use parry3d::mass_properties::MassProperties;
 use parry3d::shape::{Ball, Capsule, ConvexPolyhedron, Cuboid, Cylinder};
 use serde::Deserialize;
-use subscene_baking::{BakeError, FileRef, ModelTopology, Reader};
+use subscene_baking::{BakeError, FileRef, MeshName, ModelTopology, Reader};
 use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
@@ -42,8 +42,8 @@ pub enum Shape {
 #[serde(default)]
 pub struct Surface {
     file: Option<FileRef>,
-    /// One of the file's meshes; without it, the whole model.
-    mesh: Option<usize>,
+    /// One of the file's meshes, by its name or its number; without it, the whole model.
+    mesh: Option<MeshName>,
     points: Vec<Vec3>,
     triangles: Vec<[u32; 3]>,
 }
@@ -140,8 +140,10 @@ impl Shape {
 impl Surface {
     fn build(&self, is_hull: bool, stretch: Mat4, reader: &mut Reader<'_>) -> Result<Built, BakeError> {
         match (&self.file, self.points.is_empty()) {
-            (Some(file), true) => Ok(*reader
-                .memo((file.clone(), self.mesh, is_hull, stretch.to_cols_array().map(f32::to_bits)), from_model)?),
+            (Some(file), true) => Ok(*reader.memo(
+                (file.clone(), self.mesh.clone(), is_hull, stretch.to_cols_array().map(f32::to_bits)),
+                from_model,
+            )?),
             (None, false) => store(from_points(is_hull, self.points.clone(), self.triangles.clone(), stretch)?, reader),
             _ => Err("this takes either a `file` or `points`".into()),
         }
@@ -149,11 +151,16 @@ impl Surface {
 }
 
 fn from_model(
-    (file, mesh, is_hull, stretch): &(FileRef, Option<usize>, bool, [u32; 16]),
+    (file, mesh, is_hull, stretch): &(FileRef, Option<MeshName>, bool, [u32; 16]),
     reader: &mut Reader<'_>,
 ) -> Result<Built, BakeError> {
+    let model = reader.model(file)?;
+    let parts = match mesh {
+        Some(mesh) => model.parts(Some(model.find_mesh(mesh)?))?,
+        None => model.parts_with_hidden()?,
+    };
     let (mut points, mut triangles, mut welded) = (Vec::new(), Vec::new(), HashMap::new());
-    for part in reader.model(file)?.parts(*mesh)?.iter().filter(|part| part.topology == ModelTopology::Triangles) {
+    for part in parts.iter().filter(|part| part.topology == ModelTopology::Triangles) {
         // A model repeats a corner for each normal that it has.
         let mut weld = |index: u32| {
             let point = part.positions[index as usize] + Vec3::ZERO;

@@ -21,7 +21,8 @@ pub fn plugin() -> Plugin {
 #[serde(default)]
 struct Collider {
     /// `Box(size:)`, `Sphere(radius:)`, `Capsule(radius:, height:)` or `Cylinder(radius:, height:)`, which by default match the
-    /// built-in meshes; or `ConvexHull` or `TriangleMesh`, of `(file: "model.glb")` or of `(points:, triangles:)`.
+    /// built-in meshes; or `ConvexHull` or `TriangleMesh`, of `(file: "model.glb")`, of `(file: "model.glb", mesh: "Door")` or
+    /// of `(points:, triangles:)`.
     shape: Shape,
     /// The shape's origin.
     center: Vec3,

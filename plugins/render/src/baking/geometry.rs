@@ -1,12 +1,18 @@
-//! From a built-in shape or a model's parts to mesh blobs.
+//! From a built-in shape or a model to *pieces*: a mesh for each material and topology, in the order in which they first occur.
 
+use std::sync::Arc;
+
+use foldhash::HashMap;
 use serde::Deserialize;
-use subscene_baking::{BakeError, FileRef, ModelPart, ModelTopology, Reader};
+use subscene_baking::{AssetSource, BakeError, FileRef, MeshName, Model, ModelPart, Reader};
 use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
-use super::materials;
-use crate::{Material, Mesh, Topology, Vertex};
+use super::materials::{Surface, TEXTURE_COORDINATES};
+use super::meshes::{Cook, NOT_SIMPLIFIED, lists};
+use super::settings::{MESHES, MeshSettings};
+use super::textures::Images;
+use crate::{GpuMesh, Mesh, MeshData, Precision};
 
 #[derive(Deserialize, Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum MeshSource {
@@ -21,80 +27,167 @@ pub enum MeshSource {
     /// One of a model's meshes.
     Part {
         file: FileRef,
-        mesh: usize,
+        mesh: MeshName,
     },
 }
 
-/// A mesh, and the material that it came with.
 pub struct Piece {
-    pub mesh: BlobRef<Mesh>,
+    /// The material that it came with.
+    pub surface: Surface,
+    /// Which of the two sets of texture coordinates it has.
+    pub has_uv_sets: [bool; 2],
+    /// Its mesh, in a bake with no target.
+    pub plain: Option<Shape<Mesh>>,
+}
+
+pub struct Shape<T> {
+    pub mesh: BlobRef<T>,
     pub bounds: Aabb,
-    pub material: Material,
+}
+
+/// What to cook a source's pieces for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Order {
+    pub source: MeshSource,
+    /// For each piece, see [`Surface::tangent_set`].
+    pub tangent_sets: Vec<Option<u8>>,
+    /// The bits of the fraction of their triangles to keep.
+    pub fraction: u32,
+}
+
+impl MeshSource {
+    fn file(&self) -> Option<&FileRef> {
+        match self {
+            Self::File(file) | Self::Part { file, .. } => Some(file),
+            _ => None,
+        }
+    }
+
+    /// What a message calls it.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::File(file) => format!("`{}`", file.path()),
+            Self::Part { file, mesh: MeshName::Name(name) } => format!("the mesh `{name}` of `{}`", file.path()),
+            Self::Part { file, .. } => format!("this mesh of `{}`", file.path()),
+            shape => format!("a `{shape:?}`"),
+        }
+    }
+}
+
+/// A source's pieces, before they are blobs.
+struct Loaded {
+    pieces: Vec<(MeshData, Surface)>,
+    /// What a message calls the source, within its file.
+    name: String,
+}
+
+fn uv_sets_of(part: &ModelPart, surface: &Surface, is_plain: bool) -> [Vec<Vec2>; 2] {
+    if is_plain || part.uv_sets.is_empty() {
+        return [part.uvs.clone(), Vec::new()];
+    }
+    surface.uv_sets.0.map(|set| part.uv_sets.get(set).cloned().unwrap_or_default())
+}
+
+fn from_model(
+    file: &FileRef,
+    model: &Model,
+    mesh: Option<usize>,
+    reader: &mut Reader<'_>,
+) -> Result<Loaded, BakeError> {
+    let name = match mesh.map(|mesh| (mesh, model.mesh_names.get(mesh))) {
+        Some((_, Some(name))) if !name.is_empty() => format!("the mesh `{name}`"),
+        Some((number, _)) => format!("the mesh {number}"),
+        None => "the geometry".into(),
+    };
+    let is_plain = reader.target().is_none();
+    let parts = model.parts(mesh)?;
+    let images = Images::of(file, model);
+    let mut pieces: Vec<(MeshData, Surface)> = Vec::new();
+    let mut positions = HashMap::<_, usize>::default();
+    let mut most_uv_sets = 0;
+    for part in parts.into_iter().filter(|part| !part.indices.is_empty()) {
+        most_uv_sets = most_uv_sets.max(part.uv_sets.iter().filter(|uvs| !uvs.is_empty()).count());
+        let key = (part.topology as u8, part.material.as_ref().map(Arc::as_ptr));
+        if let Some(position) = positions.get(&key) {
+            let (mesh, surface) = &mut pieces[*position];
+            lists::append(mesh, lists::from_part(&part, uv_sets_of(&part, surface, is_plain)));
+            continue;
+        }
+        let surface = part.material.as_ref().map(|material| Surface::imported(material, file, &images, reader));
+        let surface = surface.transpose()?.unwrap_or_default();
+        positions.insert(key, pieces.len());
+        pieces.push((lists::from_part(&part, uv_sets_of(&part, &surface, is_plain)), surface));
+    }
+    if most_uv_sets > 2 && !is_plain {
+        let message =
+            format!("{name} of `{}` has {most_uv_sets} sets of texture coordinates, and two are kept", file.path());
+        reader.warn(BakeError::new(message).code(TEXTURE_COORDINATES));
+    }
+    Ok(Loaded { pieces, name })
+}
+
+fn load(source: &MeshSource, reader: &mut Reader<'_>) -> Result<Loaded, BakeError> {
+    let built_in = |mesh: &Mesh| Ok(Loaded { pieces: vec![(mesh.into(), Surface::default())], name: String::new() });
+    match source {
+        MeshSource::Cube => built_in(&Mesh::cube()),
+        MeshSource::Sphere => built_in(&Mesh::sphere()),
+        MeshSource::Capsule => built_in(&Mesh::capsule()),
+        MeshSource::Cylinder => built_in(&Mesh::cylinder()),
+        MeshSource::Plane => built_in(&Mesh::plane()),
+        MeshSource::File(file) => from_model(file, &*reader.model(file)?, None, reader),
+        MeshSource::Part { file, mesh } => {
+            let model = reader.model(file)?;
+            from_model(file, &model, Some(model.find_mesh(mesh)?), reader)
+        }
+    }
 }
 
 pub fn pieces(source: &MeshSource, reader: &mut Reader<'_>) -> Result<Vec<Piece>, BakeError> {
-    let built_in = |mesh: Mesh| vec![(mesh, Material::default())];
-    let meshes = match source {
-        MeshSource::Cube => built_in(Mesh::cube()),
-        MeshSource::Sphere => built_in(Mesh::sphere()),
-        MeshSource::Capsule => built_in(Mesh::capsule()),
-        MeshSource::Cylinder => built_in(Mesh::cylinder()),
-        MeshSource::Plane => built_in(Mesh::plane()),
-        MeshSource::File(file) => from_model(file, None, reader)?,
-        MeshSource::Part { file, mesh } => from_model(file, Some(*mesh), reader)?,
-    };
-    meshes
-        .into_iter()
-        .map(|(mesh, material)| Ok(Piece { mesh: reader.blob(&mesh)?, bounds: mesh.bounds, material }))
-        .collect()
-}
-
-/// One mesh for each material and topology, in the order in which they first occur.
-fn from_model(
-    file: &FileRef,
-    mesh: Option<usize>,
-    reader: &mut Reader<'_>,
-) -> Result<Vec<(Mesh, Material)>, BakeError> {
-    let mut merged: Vec<(ModelPart, Vec<Vertex>, Vec<u32>)> = Vec::new();
-    for part in reader.model(file)?.parts(mesh)?.into_iter().filter(|part| !part.indices.is_empty()) {
-        let key = |part: &ModelPart| (part.topology, part.material.as_ref().map(std::sync::Arc::as_ptr));
-        let (vertices, indices) = vertices_of(&part);
-        let same = merged.iter_mut().find(|(first, ..)| key(first) == key(&part));
-        match same {
-            Some((_, all, joined)) => {
-                joined.extend(indices.into_iter().map(|index| index + all.len() as u32));
-                all.extend(vertices);
-            }
-            None => merged.push((part, vertices, indices)),
+    let mut pieces = Vec::new();
+    for (data, surface) in load(source, reader)?.pieces {
+        let mut plain = None;
+        let mut has_uv_sets = data.uv_sets.each_ref().map(|uvs| !uvs.is_empty());
+        if reader.target().is_none() {
+            let mesh = data.to_plain();
+            plain = Some(Shape { mesh: reader.blob(&mesh)?, bounds: mesh.bounds });
+            // Its one set serves every texture.
+            has_uv_sets[1] = has_uv_sets[0];
         }
+        pieces.push(Piece { surface, has_uv_sets, plain });
     }
-    let finish = |(first, vertices, indices): (ModelPart, Vec<Vertex>, _)| {
-        let topology = match first.topology {
-            ModelTopology::Triangles => Topology::Triangles,
-            ModelTopology::Lines => Topology::Lines,
-            ModelTopology::Points => Topology::Points,
-        };
-        let material = first.material.map(|material| materials::from_model(&material, reader)).transpose()?;
-        Ok((Mesh::new(topology, &vertices, indices), material.unwrap_or_default()))
-    };
-    merged.into_iter().map(finish).collect()
+    Ok(pieces)
 }
 
-/// Triangles with no normals are shaded flat, as glTF asks.
-fn vertices_of(part: &ModelPart) -> (Vec<Vertex>, Vec<u32>) {
-    let vertex = |index: usize| Vertex {
-        position: part.positions[index],
-        normal: part.normals.get(index).map_or(Vec3::Y, |normal| normal.normalize_or(Vec3::Y)),
-        uv: part.uvs.get(index).copied().unwrap_or_default(),
-        color: part.colors.get(index).copied().unwrap_or(Vec4::ONE),
+/// The mesh of each piece, in a bake with a target.
+pub fn cooked(order: &Order, reader: &mut Reader<'_>) -> Result<Vec<Shape<GpuMesh>>, BakeError> {
+    let Loaded { pieces, name } = load(&order.source, reader)?;
+    let file = order.source.file();
+    let precision = match file {
+        Some(file) => reader.settings::<MeshSettings>(MESHES, file)?.precision(),
+        None => Precision::default(),
     };
-    if !part.normals.is_empty() || part.topology != ModelTopology::Triangles {
-        return ((0..part.positions.len()).map(vertex).collect(), part.indices.clone());
+    let Aabb { min, max } = pieces.iter().map(|(mesh, _)| mesh.bounds()).reduce(Aabb::union).unwrap_or_default();
+    let mut shapes = Vec::new();
+    for ((mesh, _), &tangent_set) in pieces.iter().zip(&order.tangent_sets) {
+        let cook = Cook {
+            mesh,
+            precision,
+            space: [min.into(), max.into()],
+            tangent_set,
+            fraction: f32::from_bits(order.fraction),
+        };
+        let Some(file) = file else {
+            // A built-in shape is cooked sooner than it is found in the cache.
+            let (mesh, shortfall) = cook.cook()?;
+            if let Some(message) = shortfall {
+                reader.warn(BakeError::new(message).within(&order.source.describe()).code(NOT_SIMPLIFIED));
+            }
+            shapes.push(Shape { mesh: reader.blob(&mesh)?, bounds: mesh.bounds });
+            continue;
+        };
+        let asset = reader.process(&cook, &[AssetSource::inside(file.clone(), &name, Arc::default())])?;
+        let summary = asset.get();
+        shapes.push(Shape { mesh: summary.mesh, bounds: Aabb { min: summary.bounds.min, max: summary.bounds.max } });
     }
-    let flat = |corners: &[u32; 3]| {
-        let [a, b, c] = corners.map(|index| vertex(index as usize));
-        let normal = (b.position - a.position).cross(c.position - a.position).normalize_or(Vec3::Y);
-        [a, b, c].map(|corner| Vertex { normal, ..corner })
-    };
-    (part.indices.as_chunks().0.iter().flat_map(flat).collect(), (0..part.indices.len() as u32).collect())
+    Ok(shapes)
 }

@@ -1,26 +1,48 @@
 //! The bakers.
+//!
+//! ```text
+//! renderer ─┬─ geometry ── meshes      what a `MeshRenderer` draws
+//!           └─ materials ── textures ── images
+//! ```
 
+mod environment;
 mod geometry;
+mod images;
 mod lod;
 mod materials;
+mod meshes;
+mod overrides;
 mod reach;
 mod renderer;
+mod settings;
+mod textures;
 
-use subscene_baking::{Plugin, TransformUsageFlags as Usage};
+use subscene_baking::{Plugin, Target, TransformUsageFlags as Usage};
 
 use crate::{BaseColor, Camera, DisableRendering, EmissiveColor, Light};
 
-/// `MeshRenderer`, `LodGroup`, `Camera`, `Light`, `BaseColor`, `EmissiveColor` and `DisableRendering`.
+/// `MeshRenderer`, `MaterialOverride`, `LodGroup`, `Camera`, `Light`, `Environment`, `BaseColor`, `EmissiveColor` and
+/// `DisableRendering`; and the settings `textures` and `meshes`.
 pub fn plugin() -> Plugin {
-    Plugin::new("render")
+    let plugin = Plugin::new("render")
         .baker(renderer::bake_mesh_renderer)
+        .baker(overrides::check_material_override)
         .baker(lod::check_lod_group)
+        .baker(environment::bake_environment)
         .baker(reach::bake_camera_reach)
         .baker(reach::bake_light_reach)
+        .settings::<settings::TextureSettings>(settings::TEXTURES)
+        .settings::<settings::MeshSettings>(settings::MESHES)
         .warning(lod::NEVER_DRAWN)
+        .warning(materials::NEEDS_TARGET)
+        .warning(materials::UNUSED_MATERIAL_FIELD)
+        .warning(materials::TEXTURE_COORDINATES)
+        .warning(meshes::NOT_SIMPLIFIED)
+        .warning(renderer::STRAY_CUBE)
         .component::<Camera>(Usage::RENDERABLE)
         .component::<Light>(Usage::RENDERABLE)
         .component::<BaseColor>(Usage::NONE)
         .component::<EmissiveColor>(Usage::NONE)
-        .component::<DisableRendering>(Usage::NONE)
+        .component::<DisableRendering>(Usage::NONE);
+    if cfg!(feature = "astc") { plugin } else { plugin.refuse_target(Target::Mobile, textures::NO_ASTC) }
 }

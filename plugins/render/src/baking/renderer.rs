@@ -1,27 +1,40 @@
 //! `MeshRenderer`.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use subscene_baking::{Authoring, BakeError, Baker, TransformUsageFlags as Usage};
-use subscene_runtime::WorldBounds;
 use subscene_runtime::prelude::*;
+use subscene_runtime::{Aabb, WorldBounds};
 
-use super::geometry::{MeshSource, pieces};
+use super::geometry::{self, MeshSource, Order, Piece};
 use super::lod::Levels;
-use super::materials::MaterialEdit;
-use crate::{BaseColor, DisableRendering, EmissiveColor, MaterialMeshInfo, RenderBounds, RenderFilter};
+use super::materials::{MaterialEdit, Surface, TEXTURE_COORDINATES};
+use super::overrides::{MaterialOverride, check_edit, check_names};
+use crate::{
+    BaseColor, DisableRendering, Drawable, EmissiveColor, MaterialMeshInfo, RenderBounds, RenderFilter, TextureSlot,
+};
+
+pub const STRAY_CUBE: &str = "stray-cube";
 
 /// Draws a mesh. Each material after the first is drawn by an additional entity.
 #[derive(Authoring, Deserialize)]
 #[authoring(name = "render::MeshRenderer")]
 #[serde(default)]
 pub struct MeshRenderer {
-    /// `Cube`, `Sphere`, `Capsule`, `Cylinder`, `Plane`, `File("model.glb")` or `Part(file: "model.glb", mesh: 0)`.
-    mesh: MeshSource,
-    /// Changes to every material: any of `color`, `metallic`, `roughness`, `emissive`, `alpha`, `double_sided`, `texture`,
-    /// `metallic_roughness_texture`, `normal_texture` and `emissive_texture`. In place, or as `File("..")`.
+    /// `Cube`, which is the default, `Sphere`, `Capsule`, `Cylinder`, `Plane`, `File("model.glb")` or
+    /// `Part(file: "model.glb", mesh: "Door")`.
+    pub mesh: Option<MeshSource>,
+    /// Changes to every material, in place or as `File("..")`: any of `color`, `metallic`, `roughness`, `emissive`, `alpha`,
+    /// `double_sided`, `texture`, `metallic_roughness_texture`, `normal_texture`, `emissive_texture` and `from`; and with a
+    /// target, `occlusion_texture`, `tiling`, `offset`, `wrap`, `filter`, `unlit`, `normal_scale`, `occlusion_strength`,
+    /// `transmission`, `thickness`, `attenuation_distance`, `attenuation_color`, `ior`, `specular`, `specular_color`,
+    /// `clearcoat`, `clearcoat_roughness`, `anisotropy_strength` and `anisotropy_rotation`.
     material: Option<MaterialEdit>,
     /// Further changes, to each material in turn. Any beyond the mesh's own draw its last part again.
     materials: Vec<MaterialEdit>,
+    /// Further changes, to the materials that the model has given these names.
+    named_materials: BTreeMap<String, MaterialEdit>,
     /// From 0 to 31.
     layer: u8,
     casts_shadows: bool,
@@ -31,9 +44,10 @@ pub struct MeshRenderer {
 impl Default for MeshRenderer {
     fn default() -> Self {
         Self {
-            mesh: MeshSource::Cube,
+            mesh: None,
             material: None,
             materials: Vec::new(),
+            named_materials: BTreeMap::new(),
             layer: 0,
             casts_shadows: true,
             receives_shadows: true,
@@ -46,35 +60,153 @@ fn share<T: Component + Clone>(baker: &mut Baker, entity: Entity) -> Result<(), 
     baker.get_component::<T>(baker.object())?.map_or(Ok(()), |value| baker.add(entity, value))
 }
 
+/// Where in a `MeshRenderer` an edit is written.
+#[derive(Clone, Copy)]
+enum Field<'r> {
+    All,
+    Numbered(usize),
+    Named(&'r str),
+}
+
+impl Field<'_> {
+    fn path(self) -> String {
+        match self {
+            Self::All => "material".into(),
+            Self::Numbered(number) => format!("materials.{number}"),
+            Self::Named(name) => format!("named_materials.{name}"),
+        }
+    }
+}
+
+impl MeshRenderer {
+    /// The edits to the material at this position, in the order in which they apply.
+    fn edits_of(
+        &self,
+        position: usize,
+        name: Option<&str>,
+    ) -> impl DoubleEndedIterator<Item = (Field<'_>, &MaterialEdit)> + use<'_> {
+        let all = self.material.as_ref().map(|edit| (Field::All, edit));
+        let numbered = self.materials.get(position).map(|edit| (Field::Numbered(position), edit));
+        let named = name.and_then(|name| self.named_materials.get_key_value(name));
+        all.into_iter().chain(numbered).chain(named.map(|(name, edit)| (Field::Named(name), edit)))
+    }
+
+    /// Points an error about a texture at the field that chose it.
+    fn blame(&self, position: usize, surface: &Surface, slot: TextureSlot, error: BakeError) -> BakeError {
+        let mut edits = self.edits_of(position, surface.name.as_deref()).rev();
+        let field = edits.find_map(|(field, edit)| Some(format!("{}.{}", field.path(), edit.field_for(slot)?)));
+        error.at(field.unwrap_or("mesh".into()))
+    }
+
+    /// The material of each piece, and of each further time that the last is drawn.
+    fn surfaces(&self, pieces: &[Piece], baker: &mut Baker) -> Result<Vec<Surface>, BakeError> {
+        check_names(&self.named_materials, pieces.iter().filter_map(|piece| piece.surface.name.as_deref()))?;
+        let overrides = MaterialOverride::all_above(baker)?;
+        let mut surfaces = Vec::new();
+        for position in 0..pieces.len().max(self.materials.len()) {
+            let Some(piece) = pieces.get(position).or(pieces.last()) else { break };
+            let mut surface = piece.surface.clone();
+            for (field, edit) in self.edits_of(position, piece.surface.name.as_deref()) {
+                check_edit(edit, || field.path(), baker)?;
+                edit.apply(&mut surface, baker).map_err(|error| error.at(format!("{}.from", field.path())))?;
+            }
+            for written in &overrides {
+                written.apply(&mut surface, baker);
+            }
+            if (0..2).any(|set| surface.uses_uv_set(set) && !piece.has_uv_sets[usize::from(set)]) {
+                let mesh = self.mesh.clone().unwrap_or_default().describe();
+                let message =
+                    format!("{mesh} lacks the coordinates that a texture needs, so it gets one pixel of that");
+                baker.warn(BakeError::new(message).code(TEXTURE_COORDINATES).help("unwrap it, and export its UVs"));
+            }
+            surfaces.push(surface);
+        }
+        if let Some((name, warning)) = self.material.as_ref().and_then(|edit| edit.unused_field(surfaces.iter())) {
+            baker.warn(warning.at(format!("material.{name}")));
+        }
+        Ok(surfaces)
+    }
+}
+
+/// Makes the entities that draw one object. The first is the object's own.
+struct Entities {
+    own: Option<Entity>,
+    world: Mat4,
+    filter: RenderFilter,
+}
+
+impl Entities {
+    fn add(
+        &mut self,
+        looks: impl Component + Clone,
+        bounds: Aabb,
+        levels: &Levels,
+        baker: &mut Baker,
+    ) -> Result<(), BakeError> {
+        let own = self.own.take();
+        let entity = own.unwrap_or_else(|| baker.create_entity(Usage::RENDERABLE));
+        baker.add(entity, looks)?;
+        baker.add(entity, RenderBounds { aabb: bounds })?;
+        baker.add(entity, WorldBounds { aabb: bounds.transformed(&self.world) })?;
+        baker.add(entity, self.filter)?;
+        levels.add_to(entity, baker)?;
+        if own.is_none() {
+            share::<BaseColor>(baker, entity)?;
+            share::<EmissiveColor>(baker, entity)?;
+            share::<DisableRendering>(baker, entity)?;
+        }
+        Ok(())
+    }
+}
+
+fn warn_of_stray_cube(baker: &mut Baker) {
+    let warning =
+        BakeError::new("this adds a cube to the model, and leaves its materials as they are").code(STRAY_CUBE);
+    baker.warn(
+        warning.help("to change those, write `MaterialOverride(material: (..))`; for a cube, write `mesh: Cube`"),
+    );
+}
+
 pub fn bake_mesh_renderer(renderer: &MeshRenderer, baker: &mut Baker) -> Result<(), BakeError> {
     let MeshRenderer { layer, casts_shadows, receives_shadows, .. } = *renderer;
     if layer > 31 {
         return Err(BakeError::new("a layer runs from 0 to 31").at("layer"));
     }
-    let pieces = baker.memo(renderer.mesh.clone(), pieces).map_err(|error| error.at("mesh"))?;
-    let own = baker.entity(Usage::RENDERABLE);
+    if renderer.mesh.is_none() && baker.is_imported(baker.object()) {
+        warn_of_stray_cube(baker);
+    }
+    let source = renderer.mesh.clone().unwrap_or_default();
+    let pieces = baker.memo(source.clone(), geometry::pieces).map_err(|error| error.at("mesh"))?;
+    let surfaces = renderer.surfaces(&pieces, baker)?;
+    let piece_of = |position: usize| position.min(pieces.len() - 1);
     let world = baker.world_matrix(baker.object());
-    let levels = Levels::of_object(baker, world)?;
-    for index in 0..pieces.len().max(renderer.materials.len()) {
-        let Some(piece) = pieces.get(index).or(pieces.last()) else { break };
-        let mut material = renderer
-            .material
-            .as_ref()
-            .map_or(Ok(piece.material), |edit| edit.apply(piece.material, "material", baker))?;
-        if let Some(edit) = renderer.materials.get(index) {
-            material = edit.apply(material, &format!("materials.{index}"), baker)?;
+    let filter = RenderFilter { layer, casts_shadows, receives_shadows };
+    let mut entities = Entities { own: Some(baker.entity(Usage::RENDERABLE)), world, filter };
+    let all_levels = Levels::of_object(baker, world)?;
+
+    if baker.target().is_none() {
+        for (position, surface) in surfaces.iter().enumerate() {
+            let shape = pieces[piece_of(position)].plain.as_ref().expect("there is no target");
+            let material = surface.to_plain(baker, |slot, error| renderer.blame(position, surface, slot, error))?;
+            entities.add(MaterialMeshInfo { mesh: shape.mesh, material }, shape.bounds, &all_levels[0], baker)?;
         }
-        let entity = if index == 0 { own } else { baker.create_entity(Usage::RENDERABLE) };
-        let material = baker.blob(&material)?;
-        baker.add(entity, MaterialMeshInfo { mesh: piece.mesh, material })?;
-        baker.add(entity, RenderBounds { aabb: piece.bounds })?;
-        baker.add(entity, WorldBounds { aabb: piece.bounds.transformed(&world) })?;
-        baker.add(entity, RenderFilter { layer, casts_shadows, receives_shadows })?;
-        levels.add_to(entity, baker)?;
-        if index > 0 {
-            share::<BaseColor>(baker, entity)?;
-            share::<EmissiveColor>(baker, entity)?;
-            share::<DisableRendering>(baker, entity)?;
+        return Ok(());
+    }
+
+    let mut materials = Vec::new();
+    let mut tangent_sets = vec![None; pieces.len()];
+    for (position, surface) in surfaces.iter().enumerate() {
+        materials.push(surface.cook(baker, |slot, error| renderer.blame(position, surface, slot, error))?);
+        let wanted = &mut tangent_sets[piece_of(position)];
+        *wanted = wanted.or(surface.tangent_set());
+    }
+    for levels in &all_levels {
+        let order =
+            Order { source: source.clone(), tangent_sets: tangent_sets.clone(), fraction: levels.fraction.to_bits() };
+        let shapes = baker.memo(order, geometry::cooked).map_err(|error| error.at("mesh"))?;
+        for (position, &material) in materials.iter().enumerate() {
+            let shape = &shapes[piece_of(position)];
+            entities.add(Drawable { mesh: shape.mesh, material }, shape.bounds, levels, baker)?;
         }
     }
     Ok(())

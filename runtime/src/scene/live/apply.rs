@@ -83,6 +83,7 @@ impl World {
 
     fn add_and_patch(&mut self, plan: Plan, changes: &mut Changes) -> Result<(), LoadError> {
         changes.scenes.push(plan.scene);
+        self.blobs.lineage.note(plan.successions);
         for blob in &plan.blobs {
             self.blobs.hold(blob, 1);
         }

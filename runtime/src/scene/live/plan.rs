@@ -15,6 +15,7 @@ use super::snapshot::{OldInstance, Snapshot};
 use super::survey::{NewSection, survey};
 use super::verify::Unverified;
 use super::{matching, redeclare};
+use crate::blobs::Succession;
 use crate::error::Error;
 use crate::scene::instance::{Handles, Indices};
 use crate::scene::translate::{Part, Setting, Translator};
@@ -48,6 +49,7 @@ pub struct Plan {
     /// Members that leave a group, each with that group's owner.
     pub freed: Vec<(Entity, Entity)>,
     pub conversions: Vec<Error>,
+    pub successions: Vec<Succession>,
 }
 
 impl Patch {
@@ -123,6 +125,7 @@ impl Planner<'_> {
             groups: Vec::new(),
             freed: Vec::new(),
             conversions: Vec::new(),
+            successions: Vec::new(),
         };
         plan.freed = freed_members(&plan, &after);
         plan.groups = touched_groups(&plan, &after)?;
@@ -228,6 +231,7 @@ impl Planner<'_> {
         let section = &mut plan.sections[position];
         let old = section.old.and_then(|old| self.instance.sections[old].contents.as_ref());
         plan.conversions.extend(new.conversions().cloned());
+        plan.successions.extend(new.successions());
         if let Some(old) = old {
             new.contents.prepare_paths_like(old);
             if section.keeps_rows {
@@ -241,12 +245,21 @@ impl Planner<'_> {
             *pins.entry(&record.hash).or_default() += 1;
         }
         let image = &new.contents.image;
-        for (record, ty) in &image.blobs {
+        let mut converted = Vec::new();
+        if new.has_old_blobs() {
+            // Those that the world holds too, as the edit may have given one to another component.
+            converted = plan.setting.library.open_blobs(&section.entry, image)?;
+            new.convert_blobs(&converted)?;
+        }
+        for (index, (record, ty)) in image.blobs.iter().enumerate() {
             if let Some(count @ 1..) = pins.get_mut(&record.hash) {
                 *count -= 1;
                 continue;
             }
-            let blob = plan.setting.library.open_blob(&section.entry, image, record, ty)?;
+            let blob = match converted.get(index) {
+                Some(blob) => BlobData::clone(blob),
+                None => plan.setting.library.open_blob(&section.entry, image, record, ty)?,
+            };
             // A small blob may stay through many edits, and must not keep this bake's whole image mapped.
             plan.blobs.push(Arc::new(if blob.bytes().is_part() { blob.detached() } else { blob }));
         }

@@ -69,6 +69,7 @@ impl Redeclarations {
         olds.sort_unstable();
         let mut successors = HashMap::default();
         for old in olds {
+            world.blobs.lineage.note(self.0[&old].converter.successions());
             successors.insert(old, world.storage.supersede(old, &self.0[&old].to));
         }
         for entity in self.holders(world) {

@@ -1,13 +1,21 @@
 //! [`Model`]: geometry in no particular format, so that what reads a format and what uses geometry need not know each other.
 
+mod material;
+mod reading;
+
 use std::sync::Arc;
 
 use glam::{Mat4, Vec2, Vec3, Vec4};
 
+pub use material::{
+    ModelImage, ModelMaterial, ModelSampler, ModelSpecularGlossiness, ModelTexture, ModelTextureSlot, ModelWrap,
+};
+pub(super) use reading::Recent;
+
 use super::Reader;
-use crate::diagnostic::BakeError;
+use crate::diagnostic::{BakeError, one_of};
 use crate::limits;
-use crate::path::Suffixes;
+use crate::path::{Suffixes, composed};
 use crate::values::FileRef;
 
 type ReadModel = dyn Fn(&FileRef, &mut Reader<'_>) -> Result<Model, BakeError> + Send + Sync;
@@ -27,6 +35,12 @@ pub struct Model {
     pub meshes: Vec<Vec<ModelPart>>,
     /// Each use of a mesh: its position in `meshes`, and where it stands in the model.
     pub placements: Vec<(usize, Mat4)>,
+    /// The same, for uses that are not drawn, such as a stand-in for collisions.
+    pub hidden_placements: Vec<(usize, Mat4)>,
+    /// What users call each mesh. It may be shorter than `meshes`, and a mesh with no name has an empty one.
+    pub mesh_names: Vec<String>,
+    /// Every material of the file, whether a part uses it or not.
+    pub materials: Vec<Arc<ModelMaterial>>,
 }
 
 /// What a part's indices describe.
@@ -50,40 +64,15 @@ pub struct ModelPart {
     pub indices: Vec<u32>,
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
-    /// From the top left of an image.
+    /// For a normal map, whose green is up. The fourth number is 1 or -1: the bitangent is `normal × tangent` times that.
+    pub tangents: Vec<Vec4>,
+    /// From the top left of an image: the set that the material's first texture uses, with that texture's transform applied.
     pub uvs: Vec<Vec2>,
+    /// The sets that [`ModelTexture::uv_set`] counts, as the file has them. If there are none, `uvs` is the only one.
+    pub uv_sets: Vec<Vec<Vec2>>,
     /// Linear.
     pub colors: Vec<Vec4>,
     pub material: Option<Arc<ModelMaterial>>,
-}
-
-/// A metallic-roughness material, with glTF's meanings.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the names are glTF's")]
-pub struct ModelMaterial {
-    pub color: Vec4,
-    pub metallic: f32,
-    pub roughness: f32,
-    pub emissive: Vec3,
-    /// If set, what is less opaque than this is cut out.
-    pub alpha_cutoff: Option<f32>,
-    pub is_blended: bool,
-    pub double_sided: bool,
-    pub color_texture: Option<ModelImage>,
-    pub metallic_roughness_texture: Option<ModelImage>,
-    pub normal_texture: Option<ModelImage>,
-    pub emissive_texture: Option<ModelImage>,
-}
-
-/// A PNG or JPEG image.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ModelImage {
-    /// In a file of its own.
-    File(FileRef),
-    /// Inside the model.
-    Embedded(Arc<[u8]>),
 }
 
 impl ModelPart {
@@ -99,6 +88,10 @@ impl ModelPart {
         for normal in part.normals.iter_mut() {
             *normal = glam::Mat3::from_mat4(for_normals).mul_vec3(*normal).normalize_or(Vec3::Y);
         }
+        for tangent in part.tangents.iter_mut() {
+            let direction = matrix.transform_vector3(tangent.truncate()).normalize_or(Vec3::X);
+            *tangent = direction.extend(tangent.w * matrix.determinant().signum());
+        }
         if part.topology == ModelTopology::Triangles && matrix.determinant() < 0.0 {
             for corners in part.indices.chunks_exact_mut(3) {
                 corners.swap(1, 2);
@@ -110,14 +103,42 @@ impl ModelPart {
     fn is_sound(&self) -> bool {
         let count = self.positions.len();
         let corners = 3 - self.topology as usize;
-        [self.normals.len(), self.uvs.len(), self.colors.len()].iter().all(|len| [0, count].contains(len))
+        let lens = [self.normals.len(), self.tangents.len(), self.uvs.len(), self.colors.len()];
+        lens.into_iter().chain(self.uv_sets.iter().map(Vec::len)).all(|len| [0, count].contains(&len))
             && self.indices.len().is_multiple_of(corners)
             && self.indices.iter().all(|index| (*index as usize) < count)
             && self.positions.iter().all(|position| position.is_finite())
     }
 }
 
+/// One of a model's meshes. As a field, it is written as the mesh's name or its number: `"Door"`, or `0`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
+#[serde(untagged, expecting = "expected a mesh's name in quotes, or its number")]
+#[non_exhaustive]
+pub enum MeshName {
+    /// Its position in [`Model::meshes`], which another export may change.
+    Number(usize),
+    /// One of [`Model::mesh_names`].
+    Name(String),
+}
+
 impl Model {
+    /// The position of a mesh in `meshes`.
+    pub fn find_mesh(&self, mesh: &MeshName) -> Result<usize, BakeError> {
+        match mesh {
+            MeshName::Number(number) if *number < self.meshes.len() => Ok(*number),
+            MeshName::Number(number) => {
+                Err(format!("there is no mesh {number}: the model has {}", self.meshes.len()).into())
+            }
+            MeshName::Name(name) => find_named("mesh", name, self.mesh_names.iter().take(self.meshes.len())),
+        }
+    }
+
+    /// The material that has this name.
+    pub fn find_material(&self, name: &str) -> Result<&Arc<ModelMaterial>, BakeError> {
+        Ok(&self.materials[find_named("material", name, self.materials.iter().map(|material| &material.name))?])
+    }
+
     /// The parts of one mesh as it is stored; or, with `None`, of every placement, moved to where that stands.
     pub fn parts(&self, mesh: Option<usize>) -> Result<Vec<ModelPart>, BakeError> {
         if let Some(index) = mesh {
@@ -126,19 +147,28 @@ impl Model {
                 .ok_or_else(|| format!("there is no mesh {index}: the model has {}", self.meshes.len()))?
                 .clone());
         }
-        self.check_merged_size()?;
+        self.merge(&self.placements)
+    }
+
+    /// The parts of every placement, hidden or not, moved to where that stands.
+    pub fn parts_with_hidden(&self) -> Result<Vec<ModelPart>, BakeError> {
+        self.merge(&[&self.placements[..], &self.hidden_placements].concat())
+    }
+
+    fn merge(&self, placements: &[(usize, Mat4)]) -> Result<Vec<ModelPart>, BakeError> {
+        self.check_merged_size(placements)?;
         let mut parts = Vec::new();
-        for (mesh, matrix) in &self.placements {
+        for (mesh, matrix) in placements {
             parts.extend(self.meshes[*mesh].iter().map(|part| part.transformed(*matrix)));
         }
         Ok(parts)
     }
 
     /// A small file can place a large mesh very many times.
-    fn check_merged_size(&self) -> Result<(), BakeError> {
+    fn check_merged_size(&self, placements: &[(usize, Mat4)]) -> Result<(), BakeError> {
         let size_of = |part: &ModelPart| part.positions.len().max(part.indices.len() / 3).max(1) as u64;
         let sizes: Vec<u64> = self.meshes.iter().map(|parts| parts.iter().map(size_of).sum()).collect();
-        let total: u64 = self.placements.iter().map(|(mesh, _)| sizes[*mesh]).sum();
+        let total: u64 = placements.iter().map(|(mesh, _)| sizes[*mesh]).sum();
         if total <= limits::MERGED_ELEMENTS {
             return Ok(());
         }
@@ -148,25 +178,15 @@ impl Model {
     }
 }
 
-fn read(file: &FileRef, reader: &mut Reader<'_>) -> Result<Model, BakeError> {
-    let path = &file.0;
-    let mut readers = reader.environment.model_readers.iter();
-    let found = readers.rfind(|found| found.suffixes.include(path));
-    let found = found.ok_or_else(|| format!("no plugin of this `bake` reads `{path}` as a model"))?;
-    let model = (found.read)(file, reader)?;
-    if let Some(mesh) = model.meshes.iter().position(|parts| !parts.iter().all(ModelPart::is_sound)) {
-        let fault = "has an index out of range, or vertices that are missing or not finite";
-        return Err(format!("in `{path}`, the mesh {mesh} {fault}").into());
-    }
-    if model.placements.iter().any(|(mesh, _)| *mesh >= model.meshes.len()) {
-        return Err(format!("`{path}` places a mesh that it lacks").into());
-    }
-    Ok(model)
-}
-
-impl Reader<'_> {
-    /// A model file's geometry, through whichever plugin reads its format. It is read once, however many ask.
-    pub fn model(&mut self, file: &FileRef) -> Result<Arc<Model>, BakeError> {
-        self.leaf_memo(file.clone(), read)
+fn find_named<'n>(kind: &str, name: &str, names: impl Iterator<Item = &'n String> + Clone) -> Result<usize, BakeError> {
+    let mut matches = names.clone().enumerate().filter(|(_, known)| composed(known) == composed(name));
+    match (matches.next(), matches.next()) {
+        (Some((position, _)), None) => Ok(position),
+        (Some(_), Some(_)) => Err(format!("the model has more than one {kind} named `{name}`").into()),
+        (None, _) => {
+            let help = one_of(name, names.filter(|known| !known.is_empty()));
+            let error = BakeError::new(format!("the model has no {kind} `{name}`"));
+            Err(error.help(help.unwrap_or("`bake inspect` lists what a model has".into())))
+        }
     }
 }

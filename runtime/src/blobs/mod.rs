@@ -1,11 +1,15 @@
 //! A world's blobs, each held once however many scenes bring it.
 
+mod lineage;
+
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use subscene_schema::blob::BlobData;
+use subscene_schema::blob::{BlobData, BlobType};
 use subscene_schema::{Blob, BlobRef};
+
+pub(crate) use lineage::{Lineage, Succession};
 
 use crate::error::Error;
 
@@ -13,6 +17,7 @@ use crate::error::Error;
 #[derive(Default)]
 pub struct Blobs {
     entries: HashMap<u64, Entry>,
+    pub(crate) lineage: Arc<Lineage>,
 }
 
 struct Entry {
@@ -52,10 +57,28 @@ impl<T: Blob> BlobHandle<T> {
 }
 
 impl Blobs {
-    /// Reads a blob in place. `None` if the reference is null or stale, or the blob is not a `T`.
+    pub(crate) fn new(lineage: Arc<Lineage>) -> Self {
+        Self { entries: HashMap::default(), lineage }
+    }
+
+    /// Reads a blob in place. `None` if the reference is null or stale, or the blob is neither a `T` nor an older form of one.
     #[inline]
     pub fn get<T: Blob>(&self, blob: BlobRef<T>) -> Option<T::View<'_>> {
-        self.data(blob.to_bits())?.view::<T>()
+        let data = self.data(blob.to_bits())?;
+        data.view::<T>().or_else(|| {
+            self.convert_late(data, &BlobType::of::<T>().ok()?)?;
+            data.view::<T>()
+        })
+    }
+
+    /// For a blob that was loaded before the world knew what the code would read it as.
+    #[cold]
+    fn convert_late(&self, data: &BlobData, target: &Arc<BlobType>) -> Option<()> {
+        if !self.lineage.leads(data.ty().ty(), target.ty()) {
+            return None;
+        }
+        data.add_form(&data.convert(target).ok()?);
+        Some(())
     }
 
     /// An owning handle to a blob.
@@ -96,7 +119,11 @@ impl Blobs {
 
     /// Holds a blob that has passed [`check`](Self::check), adding `pins`.
     pub(crate) fn hold(&mut self, blob: &Arc<BlobData>, pins: u32) {
-        self.entries.entry(blob.id()).or_insert_with(|| Entry { data: blob.clone(), pins: 0 }).pins += pins;
+        let entry = self.entries.entry(blob.id()).or_insert_with(|| Entry { data: blob.clone(), pins: 0 });
+        entry.pins += pins;
+        for form in blob.forms() {
+            entry.data.add_form(form);
+        }
     }
 
     pub(crate) fn unpin(&mut self, id: u64) {

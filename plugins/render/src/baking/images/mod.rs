@@ -1,0 +1,52 @@
+//! From an image file's bytes to its pixels.
+
+mod ktx;
+
+use std::io::Cursor;
+
+use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
+use subscene_baking::BakeError;
+
+/// At four bytes each, they take 2 GiB.
+const MOST_PIXELS: u64 = 1 << 29;
+
+fn unreadable(cause: ImageError) -> BakeError {
+    let error = BakeError::new(format!("cannot read this image: {cause}"));
+    if matches!(cause, ImageError::Unsupported(_)) {
+        error.help("save it as PNG, JPEG, WebP, KTX2 or Radiance HDR")
+    } else {
+        error
+    }
+}
+
+fn decoder(bytes: &[u8]) -> Result<impl ImageDecoder, BakeError> {
+    let format = image::guess_format(bytes).map_err(unreadable)?;
+    ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(unreadable)
+}
+
+fn check_size((width, height): (u32, u32)) -> Result<(), BakeError> {
+    match u64::from(width) * u64::from(height) {
+        0 => Err("this image has no pixels".into()),
+        1..=MOST_PIXELS => Ok(()),
+        _ => {
+            Err(format!("this image is {width} × {height} pixels, and the limit is {MOST_PIXELS} pixels in all").into())
+        }
+    }
+}
+
+/// How many pixels an image's header says that it has; 0 if it will be refused.
+pub fn pixel_count(bytes: &[u8]) -> u64 {
+    let size = if ktx::is_ktx2(bytes) { ktx::size(bytes) } else { decoder(bytes).ok().map(|image| image.dimensions()) };
+    let (width, height) = size.filter(|size| check_size(*size).is_ok()).unwrap_or_default();
+    u64::from(width) * u64::from(height)
+}
+
+/// An image of floats is linear. What whole numbers mean is up to the material, as glTF has it, and not to the file.
+pub fn decode(bytes: &[u8]) -> Result<DynamicImage, BakeError> {
+    if ktx::is_ktx2(bytes) {
+        return ktx::decode(bytes);
+    }
+    let decoder = decoder(bytes)?;
+    check_size(decoder.dimensions())?;
+    DynamicImage::from_decoder(decoder).map_err(unreadable)
+}
