@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::json;
+use subscene_runtime::AssetRef;
 use subscene_runtime::reflect::Value;
 use subscene_runtime::scene::Library;
 use subscene_runtime::schema::image::hex;
@@ -139,6 +140,7 @@ impl Serialize for Shown<'_, Value> {
             Value::Entity(entity) => world.path_of(*entity).serialize(out),
             Value::PrefabId(id) => world.template(*id).and_then(|root| world.path_of(root)).serialize(out),
             Value::SceneId(id) => self.dump.library.scene_name(*id).serialize(out),
+            Value::Asset(bits) => world.blobs().asset_path(AssetRef::<()>::from_bits(*bits)).serialize(out),
             Value::Blob(bits) => self.blob(*bits, out),
             Value::List(values) => out.collect_seq(values.iter().map(|value| self.part(value))),
             Value::Struct(fields) => self.part(&fields[..]).serialize(out),

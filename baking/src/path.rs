@@ -21,6 +21,10 @@ pub fn folded(name: &str) -> String {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, bincode::Encode, bincode::Decode)]
 pub struct SourcePath(Arc<str>);
 
+/// A project's own data may well have this ending too, so such a file counts only if it holds a `Collection(..)`.
+pub const COLLECTION_SUFFIX: &str = ".collection.ron";
+pub const COLLECTION_WRAPPER: &str = "Collection";
+
 /// What a file's name says that it holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FileKind {
@@ -85,6 +89,12 @@ impl SourcePath {
 
     pub fn kind(&self) -> Option<FileKind> {
         FileKind::ALL.into_iter().find(|kind| self.strip_suffix(kind.suffix()).is_some())
+    }
+
+    /// Whether its name gives it a meaning of its own, so that it is no asset.
+    pub fn has_a_role(&self) -> bool {
+        self.kind().is_some()
+            || [COLLECTION_SUFFIX, ".settings.ron"].iter().any(|suffix| self.strip_suffix(suffix).is_some())
     }
 
     /// The name of the scene in this file, if it holds one that is baked.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use subscene_runtime::system::IntoSystem;
-use subscene_runtime::{Component, World};
+use subscene_runtime::{Blob, Component, World};
+use subscene_schema::AssetType;
 
 use crate::bakers::{BakeFn, Baker};
 use crate::declare::{Authoring, AuthoringType, Catalog, Handler, Handlers, RustComponent};
@@ -27,6 +28,7 @@ use crate::values::{Context, FileRef, Layer, deserialize};
 pub struct Plugin {
     name: String,
     components: Vec<(RustComponent, TransformUsageFlags)>,
+    assets: Vec<AssetType>,
     bakers: Vec<Handler<BakeFn>>,
     generators: Vec<Handler<GenerateFn>>,
     importers: Vec<ImportHandler>,
@@ -77,6 +79,10 @@ impl<'s> Registry<'s> {
         for &(rust, usage) in &plugin.components {
             self.catalog.add_component(rust, usage, &plugin.name, world)?;
         }
+        for asset in &plugin.assets {
+            let ty = asset.target().map_err(|error| format!("`{}` cannot be an asset: {error}", asset.name()))?;
+            self.catalog.asset_types.insert(asset.name().into(), ty);
+        }
         for baker in &plugin.bakers {
             self.bakers.add(self.catalog.add_authoring(baker.authoring, &plugin.name)?, baker);
         }
@@ -95,6 +101,7 @@ impl Plugin {
         Self {
             name: name.into(),
             components: vec![],
+            assets: vec![],
             bakers: vec![],
             generators: vec![],
             importers: vec![],
@@ -120,6 +127,13 @@ impl Plugin {
     /// and omitted fields come from its `Default`. For a buffer, `T` is `Buffer<Element>`.
     pub fn component<T: Component>(mut self, usage: TransformUsageFlags) -> Self {
         self.components.push((RustComponent::of::<T>(), usage));
+        self
+    }
+
+    /// Lets a `*.collection.ron` name `T` as the type of a folder's assets. A component's `AssetRef<T>` needs no such call.
+    pub fn asset<T: Blob>(mut self) -> Self {
+        self.functions.push(TypeId::of::<T>());
+        self.assets.push(AssetType::of::<T>());
         self
     }
 

@@ -104,7 +104,7 @@ impl<'s> SettingsReader<'_, 's> {
             self.log.push(root.head().warning(code::MISNAMED_FILE, message));
             return None;
         }
-        let [allow, paths, target, targets] = self.fields(root, "the settings", TOP_KEYS, None, None);
+        let [allow, paths, target, targets] = self.fields(root, "`Settings`", TOP_KEYS, None, None);
         self.allowances.everywhere = self.codes(allow);
         for (key, settings) in self.entries(paths) {
             let pattern = self.pattern(key);

@@ -131,9 +131,20 @@ pub fn bake(folder: &Path) -> subscene_baking::Report {
 
 /// What the first frame does to each thing that moves.
 #[inline]
-pub fn step(transform: &mut LocalTransform, speed: &Speed, placed: &mut LocalToWorld) {
+pub fn drive((transform, speed): (&mut LocalTransform, &Speed)) {
     transform.position.x += speed.value / 60.0;
-    placed.matrix.w_axis.x += speed.value / 60.0;
+}
+
+/// What it reads of the components that every entity has.
+#[inline]
+pub fn read_drawn((placed, model, bounds): (&LocalToWorld, &Model, &Bounds)) -> f64 {
+    read(placed) + f64::from(model.mesh) + f64::from(bounds.extents.y)
+}
+
+/// What it reads of those that only movers have.
+#[inline]
+pub fn read_moving((transform, speed): (&LocalTransform, &Speed)) -> f64 {
+    f64::from(transform.position.x + speed.value)
 }
 
 /// What it reads of each `LocalToWorld`.

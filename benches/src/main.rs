@@ -17,6 +17,7 @@ mod peer_load;
 mod physics;
 mod streaming;
 mod studio;
+mod transforms;
 mod world;
 
 use std::path::PathBuf;
@@ -28,9 +29,10 @@ use measure::{Bench, Row};
 type Benchmark = fn(&Bench) -> Row;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
-    ("load-city", loading::load_city),
-    ("load-static", loading::load_static),
-    ("load-update", loading::load_update),
+    ("load-frame", loading::load_frame),
+    ("load-floor", loading::load_floor),
+    ("load-static-frame", loading::load_static_frame),
+    ("load-bytes", loading::load_bytes),
     ("parse", baking::parse),
     ("bake-cold", baking::bake_cold),
     ("bake-one-file", baking::bake_one_file),
@@ -48,12 +50,18 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("stream-main", streaming::stream_main),
     ("stream-flight", streaming::stream_flight),
     ("load-cold", streaming::load_cold),
-    ("iterate", world::iterate),
-    ("parallel", world::parallel),
-    ("spawn", world::spawn),
-    ("instantiate", world::instantiate),
-    ("add-remove", world::add_remove),
-    ("lookup", world::lookup),
+    ("transform-one", transforms::transform_one),
+    ("iterate", world::iterating::iterate),
+    ("iterate-small", world::iterating::iterate_small),
+    ("parallel", world::iterating::parallel),
+    ("spawn", world::spawning::spawn),
+    ("commands", world::spawning::commands),
+    ("instantiate", world::instantiating::instantiate),
+    ("instantiate-one", world::instantiating::instantiate_one),
+    ("add-remove", world::changing::add_remove),
+    ("destroy", world::changing::destroy),
+    ("lookup", world::lookups::lookup),
+    ("lookup-churned", world::lookups::lookup_churned),
     ("cull", culling::cull),
     ("bevy-load", bevy::bevy_load),
     #[cfg(feature = "bevy-ron")]
@@ -108,14 +116,18 @@ fn main() {
 
 fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
     match job {
-        "load" => loading::child(folder),
+        "load" => loading::frame_child(folder),
         "load-small-pages" => {
             measure::forbid_huge_pages();
-            loading::child(folder)
+            loading::frame_child(folder)
         }
-        "load-update" => loading::update_child(folder),
-        "hecs-load" => peer_load::child(folder),
-        "hecs-load-alone" => streaming::peer_child(folder),
+        "load-and-read" => loading::reading_child(folder),
+        "load-bytes" => loading::bytes_child(folder),
+        "read-files" => loading::files_child(folder),
+        "floor" => loading::floor_child(folder),
+        "hecs-load" => peer_load::frame_child(folder),
+        "hecs-load-bytes" => peer_load::bytes_child(folder),
+        "hecs-stream" => streaming::peer_child(folder),
         "bevy-plugin" => bevy::plugin_child(folder, true),
         "bevy-plugin-singly" => bevy::plugin_child(folder, false),
         "bevy-by-hand" => bevy::by_hand_child(folder),

@@ -110,6 +110,12 @@ pub fn memory_mib(key: &str) -> f64 {
 }
 
 #[allow(unsafe_code)]
+pub fn map(file: &std::fs::File) -> memmap2::Mmap {
+    // SAFETY: nothing changes the file while the benchmark runs.
+    unsafe { memmap2::Mmap::map(file) }.expect("the file can be mapped")
+}
+
+#[allow(unsafe_code)]
 pub fn forbid_huge_pages() {
     #[cfg(target_os = "linux")]
     // SAFETY: it only sets a flag of this process.
@@ -136,6 +142,16 @@ impl Row {
         Self { ratio, bar, figures: figures.iter().map(|(name, value)| ((*name).into(), *value)).collect() }
     }
 
+    /// The case with the lowest ratio, and the figures of them all.
+    pub fn worst<const N: usize>(cases: [(&str, Self); N]) -> Self {
+        let mut worst = Self { ratio: f64::INFINITY, bar: cases[0].1.bar, figures: Vec::new() };
+        for (case, row) in cases {
+            worst.ratio = worst.ratio.min(row.ratio);
+            worst.figures.extend(row.figures.into_iter().map(|(name, value)| (format!("{case}_{name}"), value)));
+        }
+        worst
+    }
+
     fn verdict(&self) -> (String, bool) {
         match self.bar {
             Bar::AtLeast(bar) => (format!("≥ {bar}"), self.ratio >= bar),
@@ -153,7 +169,7 @@ impl Row {
 
     pub fn to_text(&self, name: &str) -> String {
         let (bar, met) = self.verdict();
-        let mut line = format!("{name:<14}{:>9.3}  {bar:<7}{:<7}", self.ratio, if met { "met" } else { "MISSED" });
+        let mut line = format!("{name:<18}{:>9.3}  {bar:<7}{:<7}", self.ratio, if met { "met" } else { "MISSED" });
         self.figures
             .iter()
             .try_for_each(|(name, value)| write!(line, " {name}={value:.2}"))

@@ -7,16 +7,17 @@ use std::time::Duration;
 use subscene_runtime::prelude::*;
 
 use crate::city::{self, City};
-use crate::loading;
+use crate::loading::{self, images};
 use crate::measure::{Bar, Bench, Row, Sample, compared, in_child, interleaved, memory_mib, timed};
+use crate::peer_load::{self, Filled};
 
 const BUDGET: Duration = Duration::from_millis(1);
 
-fn read_all(world: &World) -> f64 {
+fn read_places(world: &World) -> f64 {
     world.read::<&LocalToWorld>().unwrap().into_iter().map(city::read).sum()
 }
 
-/// Counts only the time inside calls; between frames, the game would be doing something else.
+/// Counts only the time inside calls; between frames, the game would be doing something else. `part_ms` is all but the unloading.
 pub fn child(folder: &Path) -> Sample {
     let mut world = World::new();
     let (mut ms, scene) = timed(|| {
@@ -27,29 +28,37 @@ pub fn child(folder: &Path) -> Sample {
         std::thread::sleep(Duration::from_millis(4));
         ms += timed(|| world.stream(BUDGET)).0;
     }
-    let (reading, result) = timed(|| read_all(&world));
-    Sample {
-        ms: ms + reading + timed(|| world.unload(scene).unwrap()).0,
-        part_ms: reading,
-        result,
-        ..Sample::default()
-    }
+    let (reading, result) = timed(|| loading::read_all(&world));
+    let (unloading, ()) = timed(|| world.unload(scene).unwrap());
+    Sample { ms: ms + reading + unloading, part_ms: ms + reading, result, ..Sample::default() }
 }
 
+/// A worker fills the columns, off the clock.
 pub fn peer_child(folder: &Path) -> Sample {
-    let (ms, mut world) = timed(|| crate::peer_load::load(folder));
-    Sample { ms, result: world.query_mut::<&LocalToWorld>().into_iter().map(city::read).sum(), ..Sample::default() }
+    let filled = std::thread::scope(|scope| scope.spawn(|| Filled::from_mapped_file(folder)).join().unwrap());
+    let mut world = hecs::World::new();
+    let (part_ms, result) = timed(|| {
+        filled.spawn(&mut world);
+        peer_load::read_all(&mut world)
+    });
+    let (unloading, ()) = timed(|| world.clear());
+    Sample { ms: part_ms + unloading, part_ms, result, ..Sample::default() }
 }
 
+/// The worse of the ratios with the unloading and without.
 pub fn stream_main(bench: &Bench) -> Row {
     let folder = loading::prepare(bench, "district", City::mixed(bench.entities / 10, 1));
-    let [us, hecs] =
-        compared(21, [&mut || in_child("stream", &folder, &[]), &mut || in_child("hecs-load-alone", &folder, &[])]);
-    Row::new(
-        hecs.ms / us.ms,
-        Bar::AtLeast(5.0),
-        &[("us_ms", us.ms), ("of_which_reading_ms", us.part_ms), ("hecs_ms", hecs.ms)],
-    )
+    let [us, hecs] = compared(
+        21,
+        [&mut || in_child("stream", &folder, &[]), &mut || in_child("hecs-stream", &folder, &[loading::HUGE_PAGES])],
+    );
+    let figures = [
+        ("us_ms", us.part_ms),
+        ("hecs_ms", hecs.part_ms),
+        ("us_with_unloading_ms", us.ms),
+        ("hecs_with_unloading_ms", hecs.ms),
+    ];
+    Row::new((hecs.ms / us.ms).min(hecs.part_ms / us.part_ms), Bar::AtLeast(1.7), &figures)
 }
 
 /// A square world of static props, a metre apart, in cells of a hundred by a hundred.
@@ -89,7 +98,7 @@ pub fn flight_child(folder: &Path) -> Sample {
             world.stream_around(scene, &[Vec3::new(5.0, 0.0, 5.0) * step as f32], 200.0, 250.0).unwrap();
             world.stream(BUDGET)
         });
-        std::hint::black_box(read_all(&world));
+        std::hint::black_box(read_places(&world));
         let memory = worst.memory_mib.max(memory_mib("RssAnon") - before);
         worst =
             Sample { ms: worst.ms.max(ms), result: worst.result.max(world.len() as f64), memory_mib: memory, ..worst };
@@ -110,10 +119,6 @@ pub fn stream_flight(bench: &Bench) -> Row {
         ("most_loaded", large.result),
     ];
     Row::new(large.memory_mib / small.memory_mib, Bar::None, &figures)
-}
-
-fn images(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(folder.join("baked/images")).unwrap().map(|entry| entry.unwrap().path())
 }
 
 #[allow(unsafe_code)]

@@ -65,6 +65,25 @@ pub enum Error {
     /// A value cannot be stored as a blob.
     #[error("cannot make the blob: {0}")]
     InvalidBlob(String),
+    /// No loaded scene has brought this asset.
+    #[error(
+        "the asset {0} is not loaded; a scene brings the assets that it refers to, and a `*.collection.ron` whole folders"
+    )]
+    MissingAsset(String),
+    /// A reference to no asset was read.
+    #[error("the asset reference is null; `is_null` tells so before it is read")]
+    NullAsset,
+    /// An asset cannot be read as the type that was asked for.
+    #[error("the asset `{path}` cannot be read as a `{wanted}`: {difference}")]
+    #[non_exhaustive]
+    AssetMismatch {
+        /// Its path.
+        path: String,
+        /// The type that was asked for.
+        wanted: String,
+        /// How that differs.
+        difference: TypeError,
+    },
     /// Something would be borrowed mutably and borrowed again.
     #[error(
         "`{0}` is written and also read or written elsewhere; separate queries with `With` and `Without`, or use `Either`"

@@ -29,6 +29,7 @@ mod commands;
 mod components;
 mod error;
 mod image;
+mod paged;
 mod params;
 pub mod query;
 pub mod scene;
@@ -48,6 +49,7 @@ pub use error::Error;
 pub use glam;
 pub use storage::Spawned;
 pub use subscene_schema as schema;
+pub use subscene_schema::{AssetRef, Maybe, ShortString};
 pub use subscene_schema::{Blob, BlobRef, Buffer, Bundle, Component, Entity, HoldsEntities, Plain, PrefabId, SceneId};
 pub use world::World;
 
@@ -63,12 +65,14 @@ pub mod prelude {
     pub use glam::{Mat4, Quat, Vec2, Vec3, Vec4};
     pub use rayon::iter::ParallelIterator as _;
 
-    pub use crate::query::{Aspect, Changed, Include, Off, Or, Present, Query, Switch, With, Without};
+    pub use crate::query::{Added, Aspect, Changed, Include, Off, Or, Present, Query, Removed, Switch, With, Without};
     pub use crate::scene::{Library, LoadState, OwnedBy, SceneInstance};
     pub use crate::system::{
-        Commands, Either, EventReader, EventWriter, Group, IntoSystem, Local, Res, ResMut, Schedule, System, Time,
+        Commands, Either, EventReader, EventWriter, Group, IntoSystem, Local, Res, ResMut, Schedule, System,
+        SystemParam, Time,
     };
     pub use crate::transform::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};
+    pub use crate::{AssetRef, Maybe, ShortString};
     pub use crate::{Blob, BlobRef, Blobs, Buffer, CommandBuffer, Component, Entity, Plain, PrefabId, SceneId, World};
     pub use crate::{Disabled, LinkedEntityGroup, Prefab, Static};
 }

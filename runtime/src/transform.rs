@@ -1,10 +1,9 @@
 //! Positions and hierarchies.
 
 use glam::Mat4;
-use rayon::iter::ParallelIterator;
 use subscene_schema::Entity;
 
-use crate::components::{Disabled, Link, Prefab};
+use crate::components::{Disabled, Link, Outdated, Prefab};
 pub use crate::components::{
     Hierarchy, LocalToWorld, LocalTransform, Parent, PostTransformMatrix, scale_rotation_position,
 };
@@ -20,6 +19,7 @@ type Moved = Or<(Changed<LocalTransform>, Changed<PostTransformMatrix>, Changed<
 type Hidden = (Include<Disabled>, Include<Prefab>);
 type Roots<'w> = Query<'w, (Inputs, &'static mut LocalToWorld), (Without<Parent>, Moved, WriteGroups)>;
 type Children<'w> = Query<'w, (Inputs, &'static mut LocalToWorld), (With<Parent>, WriteGroups)>;
+type Matrices<'w> = Either<'w, (Roots<'static>, Children<'static>), Placed<'static>>;
 type Placed<'w> = Query<'w, &'static LocalToWorld, Include<Disabled>>;
 
 #[inline]
@@ -41,29 +41,60 @@ pub fn update_transforms(
     mut hierarchy: ResMut<'_, Hierarchy>,
 ) -> Result<(), Error> {
     // The roots first, as every child depends on one.
-    matrices.first()?.0.par_chunks().for_each(|chunk| {
-        let ((locals, posts), placed) = chunk.data;
+    matrices.first()?.0.for_each_chunk(|((locals, posts), placed)| {
         for (row, (local, placed)) in locals.iter().zip(placed).enumerate() {
             placed.matrix = local_matrix(local, posts.map(|posts| &posts[row]));
         }
     });
-    if links.is_reshaped() || !relinked.is_empty() {
-        let all = links.iter().map(|(child, parent)| Link { child, parent: parent.entity });
-        *hierarchy = Hierarchy::new(all, |entity| links.get(entity).ok().map(|(_, parent)| parent.entity));
+    if hierarchy.synced == 0 || links.is_reshaped() || !relinked.is_empty() {
+        follow_links(&mut hierarchy, &links)?;
     }
-    if moved_children.is_empty() && moved_parents.is_empty() {
-        return Ok(());
+
+    let mut outdated = Outdated::new(&mut hierarchy);
+    moved_children.entities().for_each(|child| outdated.add(child));
+    moved_parents.for_each_run(|first, len| outdated.add_children_of(first, len));
+    let mut level = outdated.into_topmost();
+    let mut next_level = Vec::new();
+    while !level.is_empty() {
+        place_children(&level, &mut matrices)?;
+        for link in level.drain(..) {
+            next_level.extend(hierarchy.links_below(link.child));
+        }
+        std::mem::swap(&mut level, &mut next_level);
     }
+    Ok(())
+}
+
+/// Shows the hierarchy each chunk in which a link may have been made, changed or broken.
+fn follow_links(hierarchy: &mut Hierarchy, links: &Query<'_, (Entity, &'static Parent), Hidden>) -> Result<(), Error> {
+    let touched = links.touched_chunks::<Parent>(hierarchy.synced)?;
+    for &chunk in &touched {
+        hierarchy.note_departures(chunk, |entity| links.contains(entity));
+    }
+    for chunk in touched {
+        if let Some((children, parents)) = links.whole_chunk(chunk) {
+            let rows = children.zip(parents).map(|(child, parent)| Link { child, parent: parent.entity });
+            hierarchy.note_residents(chunk, rows);
+        }
+    }
+    hierarchy.synced = links.this_run();
+    Ok(())
+}
+
+/// None of the children is the parent of another.
+fn place_children(links: &[Link], matrices: &mut Matrices<'_>) -> Result<(), Error> {
     // Parents are read and children written in turns, as both are `LocalToWorld`s.
-    let mut outdated = Vec::with_capacity(BLOCK);
-    for block in hierarchy.levels().iter().flat_map(|level| level.chunks(BLOCK)) {
+    let mut parents = Vec::with_capacity(links.len().min(BLOCK));
+    for block in links.chunks(BLOCK) {
         let placed = matrices.second()?;
-        let affected =
-            block.iter().filter(|link| moved_parents.contains(link.parent) || moved_children.contains(link.child));
-        outdated.extend(affected.filter_map(|link| Some((link.child, placed.get(link.parent).ok()?.matrix))));
+        for link in block {
+            if let Ok(above) = placed.get(link.parent) {
+                parents.push((link.child, above.matrix));
+            }
+        }
         drop(placed);
         let mut children = matrices.first()?.1;
-        for (child, above) in outdated.drain(..) {
+        for (child, above) in parents.drain(..) {
             if let Ok(((local, post), placed)) = children.get_mut(child) {
                 placed.matrix = above * local_matrix(local, post);
             }

@@ -28,6 +28,8 @@ pub enum Value {
     Struct(Vec<(String, Value)>),
     /// An enum's variant and its data.
     Variant(String, Vec<(String, Value)>),
+    /// The bits of an `AssetRef`.
+    Asset(u64),
 }
 
 impl Value {
@@ -67,9 +69,9 @@ fn read(ty: &Type, scope: &Scope<'_>, at: Cursor<'_>) -> Value {
         Type::Bool => Value::Bool(at.read::<u8>() != 0),
         Type::F32 => Value::F32(at.read()),
         Type::F64 => Value::F64(at.read()),
-        Type::Vec2 | Type::Vec3 | Type::Vec4 | Type::Quat | Type::Mat4 => {
-            Value::List(read_list(&Type::F32, scope, (at, ty.size() as usize / 4)))
-        }
+        _ if let Some((lane, count)) = ty.lanes() => Value::List(read_list(lane, scope, (at, count as usize))),
+        Type::ShortString(len) => Value::String(subscene_schema::short_text(at.bytes(*len as usize)).into()),
+        Type::Asset(_) => Value::Asset(at.read()),
         Type::Entity => Value::Entity(Entity::from_bits(at.read())),
         Type::PrefabId => Value::PrefabId(PrefabId::from_bits(at.read())),
         Type::SceneId => Value::SceneId(SceneId::from_bits(at.read())),
@@ -114,11 +116,13 @@ impl fmt::Display for Value {
             Self::Entity(Entity::NULL)
             | Self::PrefabId(PrefabId::NULL)
             | Self::SceneId(SceneId::NULL)
-            | Self::Blob(0) => f.write_str("Null"),
+            | Self::Blob(0)
+            | Self::Asset(0) => f.write_str("Null"),
             Self::Entity(entity) => entity.fmt(f),
             Self::PrefabId(id) => write!(f, "Prefab({:016x})", id.to_bits()),
             Self::SceneId(id) => write!(f, "Scene({:016x})", id.to_bits()),
             Self::Blob(bits) => write!(f, "Blob({:016x})", bits.swap_bytes()),
+            Self::Asset(bits) => write!(f, "Asset({:016x})", bits.swap_bytes()),
             Self::List(values) => write!(f, "[{}]", values.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")),
             Self::Struct(values) => write!(f, "({})", fields(values)),
             Self::Variant(name, values) if values.is_empty() => f.write_str(name),

@@ -103,40 +103,47 @@ impl<T> BlobRef<T> {
     }
 }
 
-// Derives would demand each trait of `T`.
-impl<T> Clone for BlobRef<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
+/// The usual traits of a handle whose `T` is only a marker. Derives would demand each of `T`.
+macro_rules! typed_handle {
+    ($name:ident) => {
+        impl<T> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $name<T> {}
+
+        impl<T> Default for $name<T> {
+            fn default() -> Self {
+                Self::NULL
+            }
+        }
+
+        impl<T> PartialEq for $name<T> {
+            fn eq(&self, other: &Self) -> bool {
+                self.0 == other.0
+            }
+        }
+
+        impl<T> Eq for $name<T> {}
+
+        impl<T> Hash for $name<T> {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                self.0.hash(state);
+            }
+        }
+
+        impl<T> fmt::Debug for $name<T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{}({:016x})", stringify!($name), self.0.swap_bytes())
+            }
+        }
+    };
 }
+pub(crate) use typed_handle;
 
-impl<T> Copy for BlobRef<T> {}
-
-impl<T> Default for BlobRef<T> {
-    fn default() -> Self {
-        Self::NULL
-    }
-}
-
-impl<T> PartialEq for BlobRef<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
-impl<T> Eq for BlobRef<T> {}
-
-impl<T> Hash for BlobRef<T> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
-    }
-}
-
-impl<T> fmt::Debug for BlobRef<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "BlobRef({:016x})", self.0.swap_bytes())
-    }
-}
+typed_handle!(BlobRef);
 
 /// The first eight bytes of a hash, avoiding the null handle.
 pub(crate) fn short_hash(hash: &[u8; 32]) -> u64 {

@@ -45,10 +45,44 @@ impl Default for Everything {
 pub struct Flag;
 
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(alias = "Extra")]
+#[repr(C)]
+pub struct More {
+    pub cell: glam::IVec3,
+    pub size: glam::UVec2,
+    pub far: glam::DVec3,
+    pub fine_turn: glam::DQuat,
+    #[component(alias = "name")] pub label: subscene_runtime::ShortString<5>,
+    pub goal: Option<Entity>,
+    pub vote: subscene_runtime::Maybe<bool>,
+    pub tool: subscene_runtime::AssetRef<Tool>,
+    pub job: MoreJob,
+}
+
+impl Default for More {
+    fn default() -> Self {
+        More { cell: glam::IVec3::from_array([1, -2, 3]), size: glam::UVec2::from_array([0, 0]), far: glam::DVec3::from_array([0.0, 0.0, 0.0]), fine_turn: glam::DQuat::from_array([0.0, 0.0, 0.0, 1.0]), label: subscene_runtime::ShortString::truncated("né"), goal: Option::None, vote: subscene_runtime::Maybe::Some(true), tool: Default::default(), job: MoreJob::Dig(glam::IVec2::from_array([4, 5]), 6) }
+    }
+}
+
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(shared)]
 #[repr(C)]
 pub struct Side {
     pub id: u16,
+}
+
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+pub enum Stance {
+    Still,
+    Facing { angle: f32 },
+}
+
+impl Default for Stance {
+    fn default() -> Self {
+        Stance::Facing { angle: 2.0 }
+    }
 }
 
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
@@ -91,4 +125,21 @@ pub struct EverythingLore {
     pub title: String,
     pub moods: Vec<Mood>,
     pub span: Span,
+}
+
+#[derive(Blob, Clone, Debug, PartialEq)]
+#[repr(C)]
+pub struct Tool {
+    pub title: String,
+    pub better: subscene_runtime::AssetRef<Tool>,
+    pub wear: Option<f32>,
+    pub cell: glam::IVec2,
+}
+
+#[derive(Plain, Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+pub enum MoreJob {
+    Rest,
+    Dig(glam::IVec2, u8),
+    #[component(alias = "Carry")] Haul { load: Entity },
 }

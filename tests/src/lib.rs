@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    data: "docs/data.md",
     getting_started: "docs/getting-started.md",
     physics: "docs/physics.md",
     plugins: "docs/plugins.md",

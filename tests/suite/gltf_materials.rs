@@ -215,3 +215,12 @@ fn damage_to_what_a_model_can_do_without_is_a_warning() {
         assert_contains(shown, message);
     }
 }
+
+#[test]
+fn settings_for_a_model_reach_the_image_files_that_it_uses() {
+    let source = model(surfaced(json!({ "pbrMetallicRoughness": { "baseColorTexture": { "index": 0 } } }), json!({})));
+    let settings = r#"Settings(paths: { "m.gltf": (textures: (max_size: 2)) })"#;
+    let files = [("m.gltf", source.to_string().into()), ("t.png", png()), ("project.settings.ron", settings.into())];
+    let loaded = Loaded::from(&with_files(r#"(name: "M", prefab: "m.gltf")"#, files));
+    assert_eq!(loaded.gpu_texture("M/N", TextureSlot::Color).width, 2);
+}

@@ -20,6 +20,10 @@ const FEATURES: &[(&str, &str)] = &[
         "references",
         r#"components: [Follow(target: Object("Here/Part")), Waypoint([(), (), (look_at: Object("Here/Part"))])], children: [(name: "Part", usage: [])]"#,
     ),
+    (
+        "an enum with data, an option and a named asset",
+        r#"components: [Errand(task: Fetch(Object("Here/Part")), helper: Object("Here/Part"), tool: Asset("axe.ron"))], children: [(name: "Part", usage: [])]"#,
+    ),
     ("a template", r#"components: [Follow(target: Prefab("orc.prefab.ron"))]"#),
     (
         "a moving hierarchy",
@@ -73,6 +77,10 @@ const COOKED_FEATURES: &[(&str, &str)] = &[
 
 const ORC: &str = r#"Prefab(components: [Health, MeshRenderer], children: [(name: "Axe", position: (1, 0, 0), components: [MeshRenderer])])"#;
 
+const ERRANDS: &str = r#"Components({
+    "Errand": (fields: { "task": Enum({ "Rest": (), "Fetch": [Entity] }), "helper": Option(Entity), "tool": Asset(List(U8)) }),
+})"#;
+
 /// The scene has the feature in section 1, and as a template.
 fn objects(feature: &str, position: &str) -> String {
     let fields = feature.replace("Here/", "It/");
@@ -80,6 +88,10 @@ fn objects(feature: &str, position: &str) -> String {
         r#"(name: "Spawner", components: [Follow(target: Prefab("it.prefab.ron"))]),
         (name: "It", section: 1, linked: true, usage: [Dynamic], position: {position}, {fields})"#
     )
+}
+
+fn prefab(feature: &str) -> String {
+    format!("Prefab(usage: [Dynamic], {})", feature.replace("Here/", ""))
 }
 
 /// Whether the world has all the blobs that something is drawn with.
@@ -102,11 +114,13 @@ impl Game {
     fn new(feature: &str, position: &str) -> Self {
         let scratch = Scratch::with_scene(&objects(feature, position));
         scratch.write("orc.prefab.ron", ORC);
+        scratch.write("errands.components.ron", ERRANDS);
+        scratch.write("axe.ron", "[7]");
         if COOKED_FEATURES.iter().any(|(_, cooked)| *cooked == feature) {
             scratch.write("project.settings.ron", "Settings(target: Desktop)");
             scratch.write("a.png", crate::art::gradient(4, 255));
         }
-        scratch.write("it.prefab.ron", format!("Prefab(usage: [Dynamic], {})", feature.replace("Here/", "")));
+        scratch.write("it.prefab.ron", prefab(feature));
         let mut running = Running::of(scratch);
         let mut schedule = Schedule::new();
         subscene_physics::install(&mut running.game.world, &mut schedule);
@@ -167,9 +181,11 @@ fn own_values(world: &World, entity: Entity) -> String {
     fn spell(world: &World, value: Value) -> String {
         match value {
             Value::Entity(to) => format!("(alive {}, template {})", world.is_alive(to), world.has::<Prefab>(to)),
-            Value::Blob(bits) => format!("{:?}", Value::of_blob(world.blobs(), bits)),
+            Value::Blob(bits) | Value::Asset(bits) => format!("{:?}", Value::of_blob(world.blobs(), bits)),
             Value::List(values) => values.into_iter().map(|value| spell(world, value)).collect(),
-            Value::Struct(fields) => fields.into_iter().map(|(_, value)| spell(world, value)).collect(),
+            Value::Struct(fields) | Value::Variant(_, fields) => {
+                fields.into_iter().map(|(_, value)| spell(world, value)).collect()
+            }
             other => format!("{other} "),
         }
     }
@@ -303,5 +319,19 @@ fn a_live_edit_while_it_is_off_unloaded_or_destroyed() {
         let it = game.it();
         game.world().destroy(it).unwrap();
         add_anew(game);
+    });
+}
+
+#[test]
+fn a_live_edit_that_removes_it_from_a_copy_and_adds_it_again() {
+    with_each_feature(|game, feature, usual| {
+        let (it, template) = (game.it(), game.running.game.get::<Follow>("Spawner").target);
+        game.world().live_link_copies(true);
+        game.world().destroy(it).unwrap();
+        game.world().instantiate(template).unwrap();
+        game.running.save_file("it.prefab.ron", &prefab("")).unwrap();
+        assert_eq!(game.footprint(Vec3::ZERO), ["an entity:"]);
+        game.running.save_file("it.prefab.ron", &prefab(feature)).unwrap();
+        assert_eq!(game.footprint(Vec3::ZERO), usual);
     });
 }

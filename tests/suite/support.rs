@@ -129,6 +129,9 @@ pub fn state(world: &World, scene: SceneInstance) -> State {
         match value {
             Value::Entity(entity) if !entity.is_null() => Value::String(world.path_of(entity).unwrap_or("?".into())),
             Value::Blob(bits) if bits != 0 => Value::of_blob(world.blobs(), bits).expect("the blob is held"),
+            Value::Variant(name, fields) => {
+                Value::Variant(name, fields.into_iter().map(|(name, value)| (name, spell(world, value))).collect())
+            }
             Value::List(values) => Value::List(values.into_iter().map(|value| spell(world, value)).collect()),
             Value::Struct(fields) => {
                 Value::Struct(fields.into_iter().map(|(name, value)| (name, spell(world, value))).collect())

@@ -85,6 +85,21 @@ fn ctrl_c_stops_it() {
 }
 
 #[test]
+fn a_new_file_in_a_collections_folder_is_baked() {
+    let watching = Watching::start("baked", "");
+    let templates = || {
+        let mut world = World::new();
+        world.load(&Library::open(watching.scratch.path("baked")).ok()?, "all").ok()?;
+        Some(world.templates().len())
+    };
+    watching.scratch.write("units/orc.prefab.ron", "Prefab()");
+    watching.scratch.write("all.collection.ron", r#"Collection(prefabs: ["units/"])"#);
+    eventually(|| templates() == Some(1));
+    watching.scratch.write("units/rare/elf.prefab.ron", "Prefab()");
+    eventually(|| templates() == Some(2));
+}
+
+#[test]
 fn folders_may_come_and_go_even_the_root() {
     let watching = Watching::start("baked", "");
     let scratch = &watching.scratch;

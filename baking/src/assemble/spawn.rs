@@ -189,10 +189,11 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
         };
         self.bytes.extend_from_slice(&self.requests.batches[batch].bytes[bytes.clone()]);
         self.parts.push((id, start..self.bytes.len(), *enabled));
-        let Some(layout) = ty.layout().filter(|layout| !layout.entity_offsets().is_empty()) else { return Ok(()) };
+        let Some(layout) = ty.layout().filter(|layout| layout.has_entities()) else { return Ok(()) };
         let tree = self.stage.tree;
         let mut is_stray = false;
         let mut position = 0;
+        let mut own_template_at = Vec::new();
         for value in self.bytes[start..].chunks_exact_mut(layout.size()) {
             layout.map_entities(value, |placeholder| {
                 let named = self.requests.slot_of(batch, placeholder);
@@ -201,7 +202,7 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
                     // One that could not be expanded has been reported.
                     let owner = self.requests.slots.owner(slot).index();
                     if named.is_some_and(|root| (root..tree.objects[root].end as usize).contains(&owner)) {
-                        self.template_references.push(TemplateReference::new(layout, position));
+                        own_template_at.push(position);
                     }
                 } else {
                     is_stray |= entity.is_null() && !placeholder.is_null();
@@ -209,6 +210,9 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
                 position += 1;
                 entity
             });
+        }
+        for position in own_template_at {
+            self.template_references.extend(TemplateReference::new(layout, &self.bytes[start..], position));
         }
         if is_stray {
             let (who, at) = self.stage.author(addition.run);
@@ -222,7 +226,10 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
         for written in self.stage.tree.layers(&self.stage.tree.objects[slot].disabled) {
             let name = written.word()?;
             let is_named = |ty: &BakedType| {
-                ty.short_name() == name || matches!(ty, BakedType::Rust(rust) if rust.spec.aliases.contains(&name))
+                let catalog = self.stage.catalog;
+                ty.short_name() == name
+                    || matches!(ty, BakedType::Rust(rust) if rust.spec.aliases.contains(&name))
+                    || catalog.named(name).is_some_and(|entry| catalog.entry(entry).name == ty.name())
             };
             let Some((ty, id)) = additions.iter().map(|addition| self.type_of(addition)).find(|(ty, _)| is_named(ty))
             else {

@@ -4,9 +4,10 @@ use std::ops::{Deref, DerefMut};
 
 use glam::{DMat4, Mat4};
 use subscene_runtime::transform::LocalTransform;
-use subscene_runtime::{Aabb, Component, Entity, PrefabId, reflect};
-use subscene_schema::blob::Writer;
+use subscene_runtime::{Aabb, AssetRef, Blob, Component, Entity, PrefabId, reflect};
+use subscene_schema::blob::{BlobType, Writer};
 
+use super::batch::string_naming;
 use super::{Action, Batch, Stage, Target};
 use crate::declare::{Authoring, Data, Entry, Handler, RustComponent};
 use crate::diagnostic::{BakeError, Level, catch_panic};
@@ -14,7 +15,7 @@ use crate::expand::{NUMBERED, Object, Role};
 use crate::log::{Log, Need};
 use crate::reader::Reader;
 use crate::transform_usage::{Outcome, TransformUsageFlags, Transforms};
-use crate::values::{Context, Layer, Layers, ObjectRef, PrefabRef, deserialize};
+use crate::values::{Context, Encoder, FileRef, Layer, Layers, ObjectRef, PrefabRef, Referents, deserialize};
 
 /// It reads its authoring value from its context.
 pub type BakeFn = dyn Fn(&mut Baker<'_, '_>) -> Result<(), BakeError> + Send + Sync;
@@ -24,11 +25,11 @@ pub type BakeFn = dyn Fn(&mut Baker<'_, '_>) -> Result<(), BakeError> + Send + S
 /// The entities that it gives out are placeholders, good only until the baker returns; put them in components.
 pub struct Baker<'a, 's> {
     reader: Reader<'s>,
-    stage: Stage<'a, 's>,
-    context: Context<'a, 's>,
-    batch: &'a mut Batch<'s>,
+    pub(super) stage: Stage<'a, 's>,
+    pub(super) context: Context<'a, 's>,
+    pub(super) batch: &'a mut Batch<'s>,
     object: ObjectRef,
-    layers: &'a [Layer<'s>],
+    pub(super) layers: &'a [Layer<'s>],
 }
 
 impl<'a, 's> Baker<'a, 's> {
@@ -49,6 +50,12 @@ impl<'a, 's> Baker<'a, 's> {
         let kept = record.blobs.iter().try_for_each(|blob| batch.keep_blob(blob));
         if let Err(error) = outcome.and(kept.map_err(BakeError::from)) {
             context.report(Level::Error, error, layers);
+        }
+        for (path, at) in context.templates.drain(..) {
+            batch.template(path, at);
+        }
+        for path in &record.templates {
+            batch.template_named_in(layers, path);
         }
         for object in context.objects.iter() {
             batch.push(Action::Read { object: *object, transform: false });
@@ -192,6 +199,16 @@ impl<'a, 's> Baker<'a, 's> {
     pub fn prefab_id(&mut self, prefab: &PrefabRef) -> PrefabId {
         self.prefab(prefab);
         PrefabId::of(prefab.0.as_str())
+    }
+
+    /// Bakes a RON file as a named asset, or any file as one of `FileBytes`. Faults in the file are reported at their own places.
+    pub fn asset<T: Blob>(&mut self, file: &FileRef) -> Result<AssetRef<T>, BakeError> {
+        let ty = BlobType::of::<T>().map_err(|error| format!("cannot make the asset: {error}"))?;
+        let at = string_naming(self.layers, &file.0).unwrap_or(self.layers[self.layers.len() - 1]);
+        let mut encoder = Encoder::new(&mut self.context, self.batch);
+        let bits = encoder.name_asset(&file.0, ty, at);
+        encoder.build_assets();
+        self.context.log.ok(bits).map(AssetRef::from_bits).ok_or_else(|| BakeError::elsewhere(Vec::new()))
     }
 
     /// Makes the bounds of an entity's section cover this box in world space too: all that a lamp lights, say.

@@ -136,6 +136,15 @@ pub struct Batch<'s> {
     blob_types: Vec<(Arc<Type>, Arc<BlobType>)>,
 }
 
+/// The outermost string in a component's layers that names this file.
+pub fn string_naming<'s>(layers: &[Layer<'s>], path: &SourcePath) -> Option<Layer<'s>> {
+    fn find<'s>(layer: Layer<'s>, path: &SourcePath) -> Option<Layer<'s>> {
+        let is_it = layer.is_string() && layer.path().is_ok_and(|named| named == *path);
+        if is_it { Some(layer) } else { layer.items().find_map(|item| find(item, path)) }
+    }
+    layers.iter().rev().find_map(|layer| find(*layer, path))
+}
+
 impl<'s> Batch<'s> {
     pub fn begin(&mut self, object: ObjectRef, component: u32, baker: Option<u16>) {
         self.runs.push(Run { object, component, baker, end: self.actions.len() as u32 });
@@ -178,12 +187,8 @@ impl<'s> Batch<'s> {
 
     /// Asks for a template, at the outermost string in a component's layers that names it.
     pub fn template_named_in(&mut self, layers: &[Layer<'s>], path: &SourcePath) -> Entity {
-        fn find<'s>(layer: Layer<'s>, path: &SourcePath) -> Option<Spot<'s>> {
-            let is_it = layer.is_string() && layer.path().is_ok_and(|named| named == *path);
-            if is_it { Some(layer.spot()) } else { layer.items().find_map(|item| find(item, path)) }
-        }
-        let named = (!self.templates.contains(path)).then(|| layers.iter().rev().find_map(|layer| find(*layer, path)));
-        self.template(path.clone(), named.flatten().unwrap_or(layers[layers.len() - 1].head()))
+        let named = (!self.templates.contains(path)).then(|| string_naming(layers, path)).flatten();
+        self.template(path.clone(), named.map_or(layers[layers.len() - 1].head(), Layer::spot))
     }
 
     pub fn keep_blob(&mut self, blob: &Arc<BlobData>) -> Result<(), String> {
@@ -227,7 +232,7 @@ impl<'s> Referents<'s> for Batch<'s> {
             Entry::Vacant(entry) => entry.insert(make()?).clone(),
         };
         if *kept.hash() != hash {
-            return Err("two different blobs have the same short hash; change either slightly".into());
+            return Err(kept.clash_with(&*make()?));
         }
         self.push(Action::Blob(id));
         Ok(kept)

@@ -2,6 +2,7 @@
 
 mod baker;
 mod batch;
+mod collection;
 
 use rayon::prelude::*;
 use subscene_schema::blob::Writer;
@@ -9,6 +10,7 @@ use subscene_schema::blob::Writer;
 pub(crate) use baker::BakeFn;
 pub use baker::Baker;
 pub(crate) use batch::{Action, BakedType, Batch, Run, Target};
+pub(crate) use collection::collect;
 
 use crate::declare::{Catalog, Data, Handlers};
 use crate::expand::Tree;

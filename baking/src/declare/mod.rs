@@ -3,13 +3,15 @@
 mod authoring;
 mod declarations;
 mod registered;
+mod types;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use subscene_runtime::World;
 use subscene_schema::Layout;
-use subscene_schema::blob::Writer;
+use subscene_schema::blob::{BlobType, Writer};
 
 pub use authoring::{Authoring, FieldListing};
 pub(crate) use registered::{AuthoringType, Handler, Handlers, RustComponent};
@@ -28,6 +30,12 @@ pub type EntryId = u32;
 #[derive(Default)]
 pub struct Catalog<'s> {
     pub entries: Vec<Entry<'s>>,
+    /// What a collection can name: the declared types that fit a blob, those that plugins register, and `Bytes`.
+    pub asset_types: BTreeMap<String, Arc<BlobType>>,
+    /// The names of those that are declared.
+    pub declared_types: Vec<String>,
+    /// The targets of declared `Asset(..)` fields, which hold them only weakly.
+    asset_targets: Vec<Arc<OnceLock<Arc<BlobType>>>>,
     /// Full names, then whichever short names and aliases are free.
     by_name: HashMap<String, EntryId>,
     short_names: Arc<Candidates>,
@@ -52,6 +60,8 @@ pub struct Entry<'s> {
 pub struct Data<'s> {
     pub layout: Arc<Layout>,
     pub rust: Option<RustComponent>,
+    /// Its former names.
+    pub aliases: &'static [&'static str],
     pub usage: TransformUsageFlags,
     /// One value or element.
     pub default: Vec<u8>,
@@ -86,7 +96,7 @@ impl Entry<'_> {
     }
 
     pub fn aliases(&self) -> impl Iterator<Item = &'static str> {
-        let of_data = self.data.iter().filter_map(|data| data.rust).flat_map(|rust| rust.spec.aliases);
+        let of_data = self.data.iter().flat_map(|data| data.aliases);
         self.authoring.iter().flat_map(|authoring| authoring.aliases).chain(of_data).copied()
     }
 
@@ -113,6 +123,7 @@ impl<'s> Catalog<'s> {
         self.entries[entry as usize].data = Some(Data {
             layout: Arc::new(layout.clone()),
             rust: Some(rust),
+            aliases: rust.spec.aliases,
             usage,
             default: world.default_bytes(id),
             written_default: None,

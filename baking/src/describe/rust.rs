@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use subscene_runtime::reflect::Value;
-use subscene_schema::{Kind, Type};
+use subscene_schema::{Field, Kind, Type, Variant};
 
 use crate::declare::{Catalog, Entry};
 
@@ -29,7 +29,8 @@ struct Item<'c, 's> {
 
 struct Items<'c, 's>(Vec<Item<'c, 's>>);
 
-pub fn types(catalog: &Catalog<'_>) -> String {
+/// A collection can use a named type that no component does, so where there are any, those are written too.
+pub fn types(catalog: &Catalog<'_>, has_collections: bool) -> String {
     let declared = catalog
         .entries
         .iter()
@@ -42,6 +43,9 @@ pub fn types(catalog: &Catalog<'_>) -> String {
     for (entry, data) in declared {
         items.collect(data.layout.ty(), &entry.name, false);
     }
+    for name in catalog.declared_types.iter().filter(|_| has_collections) {
+        items.collect(catalog.asset_types[name].ty(), name, true);
+    }
     items.0.iter().fold(HEADER.into(), |source: String, item| source + "\n" + &items.definition(item))
 }
 
@@ -52,6 +56,48 @@ fn identifier(name: &str) -> String {
 fn pascal_case(name: &str) -> String {
     let words = name.split('_').map(|word| word.split_at(word.ceil_char_boundary(1)));
     words.map(|(first, rest)| first.to_uppercase() + rest).collect()
+}
+
+/// Whether Rust would hide the `None` of an option of this type among the type's own bytes.
+fn has_spare_values(ty: &Type) -> bool {
+    match ty {
+        Type::Bool | Type::Enum(_) => true,
+        Type::Array(element, _) => has_spare_values(element),
+        Type::Struct(ty) => ty.fields.iter().any(|field| has_spare_values(&field.ty)),
+        _ => false,
+    }
+}
+
+fn option_value(ty: &Type) -> Option<&Type> {
+    let Type::Enum(ty) = ty else { return None };
+    ty.as_option().filter(|_| ty.name == "Option").map(|some| &some.ty)
+}
+
+fn is_positional(fields: &[Field]) -> bool {
+    fields.first().is_some_and(|first| first.name == "0")
+}
+
+fn bracketed(fields: &[Field], written: &[String]) -> String {
+    match written.join(", ") {
+        none if fields.is_empty() => none,
+        all if is_positional(fields) => format!("({all})"),
+        all => format!(" {{ {all} }}"),
+    }
+}
+
+impl Item<'_, '_> {
+    /// The attributes that give a field or a variant its former names.
+    fn alias_attributes(&self, aliases: &[&str]) -> String {
+        let mut attributes = String::new();
+        for alias in aliases {
+            for (applies, attribute) in [(self.is_plain, "component"), (self.in_blob, "blob")] {
+                if applies {
+                    attributes += &format!("#[{attribute}(alias = {alias:?})] ");
+                }
+            }
+        }
+        attributes
+    }
 }
 
 impl Items<'_, '_> {
@@ -66,13 +112,21 @@ impl Items<'_, '_> {
 
     /// Notes each struct and enum in `ty`. One with no name of its own is called after its place.
     fn collect(&mut self, ty: &Type, place: &str, in_blob: bool) {
-        let (own_name, fields) = match ty {
+        // Each with what it adds to the name of an unnamed type.
+        let fields: Vec<(String, &Field)> = match ty {
+            _ if let Some(value) = option_value(ty) => return self.collect(value, place, in_blob),
+            Type::Asset(asset) if let Ok(target) = asset.target() => return self.collect(target.ty(), place, true),
             Type::Blob(inner) => return self.collect(inner, place, true),
             Type::List(inner) | Type::Array(inner, _) => return self.collect(inner, place, in_blob),
-            Type::Struct(ty) => (&ty.name, &ty.fields[..]),
-            Type::Enum(ty) => (&ty.name, &[][..]),
+            Type::Struct(ty) => ty.fields.iter().map(|field| (pascal_case(&field.name), field)).collect(),
+            Type::Enum(ty) => {
+                let all =
+                    ty.variants.iter().flat_map(|variant| variant.fields.iter().map(move |field| (variant, field)));
+                all.map(|(variant, field)| (variant.name.clone() + &pascal_case(&field.name), field)).collect()
+            }
             _ => return,
         };
+        let own_name = ty.own_name();
         let position = self.position(ty).unwrap_or_else(|| {
             let mut name = if own_name.is_empty() { place } else { own_name }.to_owned();
             while self.0.iter().any(|item| item.name == name) {
@@ -85,9 +139,18 @@ impl Items<'_, '_> {
         let name = item.name.clone();
         let used = if in_blob { &mut item.in_blob } else { &mut item.is_plain };
         if !std::mem::replace(used, true) {
-            for field in fields.iter() {
-                self.collect(&field.ty, &(name.clone() + &pascal_case(&field.name)), in_blob);
+            for (suffix, field) in fields {
+                self.collect(&field.ty, &(name.clone() + &suffix), in_blob);
             }
+        }
+    }
+
+    /// For a type that could be in a component.
+    fn is_copy(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Array(element, _) => self.is_copy(element),
+            _ if let Some(value) = option_value(ty) => self.is_copy(value),
+            _ => self.position(ty).is_none_or(|at| self.0[at].is_plain),
         }
     }
 
@@ -97,7 +160,16 @@ impl Items<'_, '_> {
             Type::List(inner) => format!("Vec<{}>", self.spell(inner)),
             Type::Array(inner, count) => format!("[{}; {count}]", self.spell(inner)),
             Type::Bytes => "FileBytes".into(),
-            Type::Vec2 | Type::Vec3 | Type::Vec4 | Type::Quat | Type::Mat4 => format!("glam::{ty}"),
+            Type::ShortString(bytes) => format!("subscene_runtime::ShortString<{bytes}>"),
+            Type::Asset(asset) if let Ok(target) = asset.target() => {
+                format!("subscene_runtime::AssetRef<{}>", self.spell(target.ty()))
+            }
+            _ if let Some(value) = option_value(ty) => {
+                // Only a `Copy` type can be in a component, and so only that can need a `Maybe`.
+                let needs_maybe = has_spare_values(value) && ty.check_plain().is_ok() && self.is_copy(value);
+                format!("{}<{}>", if needs_maybe { "subscene_runtime::Maybe" } else { "Option" }, self.spell(value))
+            }
+            _ if ty.lanes().is_some() => format!("glam::{ty}"),
             Type::Entity | Type::PrefabId | Type::SceneId | Type::String => ty.to_string(),
             _ => self.position(ty).map_or_else(|| ty.to_string().to_lowercase(), |at| identifier(&self.0[at].name)),
         }
@@ -111,26 +183,48 @@ impl Items<'_, '_> {
             (_, Value::F32(number)) => format!("{number:?}"),
             (_, Value::F64(number)) => format!("{number:?}"),
             (_, Value::Bool(_) | Value::Integer(_)) => value.to_string(),
-            (_, Value::Variant(name, _)) => format!("{}::{}", self.spell(ty), identifier(name)),
+            (_, Value::String(text)) => format!("subscene_runtime::ShortString::truncated({text:?})"),
+            (Type::Enum(body), Value::Variant(name, values)) => {
+                let fields =
+                    body.variants.iter().find(|variant| variant.name == *name).map_or(&[][..], |found| &found.fields);
+                // Without any `<T>`, which a pattern or an expression cannot have there.
+                let owner = self.spell(ty);
+                let owner = owner.split('<').next().unwrap_or_default();
+                format!("{owner}::{}{}", identifier(name), self.field_values(fields, values))
+            }
             (Type::Array(element, count), Value::List(values))
                 if *count > 0 && values.iter().all(|value| *value == values[0]) =>
             {
                 format!("[{}; {count}]", list(element, &values[..1]))
             }
             (Type::Array(element, _), Value::List(values)) => format!("[{}]", list(element, values)),
-            (Type::Mat4, Value::List(values)) => {
-                format!("glam::Mat4::from_cols_array(&[{}])", list(&Type::F32, values))
+            (_, Value::List(values)) if let Some((lane, count)) = ty.lanes() => {
+                let make = if count == 16 { "from_cols_array(&" } else { "from_array(" };
+                format!("{}::{make}[{}])", self.spell(ty), list(lane, values))
             }
-            (_, Value::List(values)) => format!("{}::from_array([{}])", self.spell(ty), list(&Type::F32, values)),
-            (Type::Struct(fields), Value::Struct(values)) => {
-                let fields = fields.fields.iter().zip(values);
-                let fields = fields.map(|(field, (name, value))| {
-                    format!("{}: {}", identifier(name), self.expression(&field.ty, value))
-                });
-                format!("{} {{ {} }}", self.spell(ty), fields.collect::<Vec<_>>().join(", "))
-            }
+            (Type::Struct(body), Value::Struct(values)) => self.spell(ty) + &self.field_values(&body.fields, values),
             _ => "Default::default()".into(),
         }
+    }
+
+    /// What follows the name of a struct or a variant in an expression.
+    fn field_values(&self, fields: &[Field], values: &[(String, Value)]) -> String {
+        let mut written = Vec::new();
+        for (field, (name, value)) in fields.iter().zip(values) {
+            let value = self.expression(&field.ty, value);
+            written.push(if is_positional(fields) { value } else { format!("{}: {value}", identifier(name)) });
+        }
+        bracketed(fields, &written)
+    }
+
+    fn variant_definition(&self, item: &Item<'_, '_>, variant: &Variant) -> String {
+        let mut written = Vec::new();
+        for field in &variant.fields {
+            let name = if is_positional(&variant.fields) { String::new() } else { identifier(&field.name) + ": " };
+            written.push(format!("{}{name}{}", item.alias_attributes(field.aliases), self.spell(&field.ty)));
+        }
+        let fields = bracketed(&variant.fields, &written);
+        format!("    {}{}{fields},\n", item.alias_attributes(variant.aliases), identifier(&variant.name))
     }
 
     fn definition(&self, item: &Item<'_, '_>) -> String {
@@ -160,18 +254,25 @@ impl Items<'_, '_> {
             _ => None,
         });
         let enableable = data.filter(|data| data.layout.is_enableable()).map(|_| "enableable".into());
-        lines.extend(kind.into_iter().chain(enableable).map(|option: String| format!("#[component({option})]")));
+        let aliases = data.iter().flat_map(|data| data.aliases).map(|alias| format!("alias = {alias:?}"));
+        lines.extend(
+            kind.into_iter().chain(enableable).chain(aliases).map(|option: String| format!("#[component({option})]")),
+        );
         let (head, members): (_, Vec<_>) = match &item.ty {
             Type::Struct(ty) => {
-                let fields = ty
-                    .fields
-                    .iter()
-                    .map(|field| format!("    pub {}: {},\n", identifier(&field.name), self.spell(&field.ty)));
+                let fields = ty.fields.iter().map(|field| {
+                    format!(
+                        "    {}pub {}: {},\n",
+                        item.alias_attributes(field.aliases),
+                        identifier(&field.name),
+                        self.spell(&field.ty)
+                    )
+                });
                 ("#[repr(C)]\npub struct", fields.collect())
             }
             Type::Enum(ty) => (
                 "#[repr(u8)]\npub enum",
-                ty.variants.iter().map(|variant| format!("    {},\n", identifier(&variant.name))).collect(),
+                ty.variants.iter().map(|variant| self.variant_definition(item, variant)).collect(),
             ),
             _ => unreachable!("only structs and enums are collected"),
         };

@@ -11,6 +11,7 @@ use subscene_schema::names;
 
 use super::Expander;
 use super::tree::positional_name;
+use crate::declare::EntryId;
 use crate::diagnostic::{Candidates, Help, code};
 use crate::log::{Log, Problem};
 use crate::path::composed;
@@ -33,12 +34,26 @@ pub struct Child<'s> {
     /// Innermost first.
     pub overrides: Vec<Override<'s>>,
     pub is_template: bool,
+    /// Set if what is written is not an object, but the object's one component.
+    pub component: Option<EntryId>,
     deleted: bool,
 }
 
 impl<'s> Child<'s> {
     pub fn template(name: Cow<'s, str>, written: Layer<'s>) -> Self {
-        Self { name, is_named_by_position: false, written, overrides: Vec::new(), is_template: true, deleted: false }
+        Self {
+            name,
+            is_named_by_position: false,
+            written,
+            overrides: Vec::new(),
+            is_template: true,
+            component: None,
+            deleted: false,
+        }
+    }
+
+    pub fn of_component(name: &'s str, entry: EntryId, written: Layer<'s>) -> Self {
+        Self { is_template: false, component: Some(entry), ..Self::template(name.into(), written) }
     }
 }
 
@@ -161,7 +176,15 @@ impl<'s> Expander<'_, 's> {
             *unnamed += 1;
             Cow::Owned(names::unnamed(*unnamed - 1))
         });
-        Child { name, is_named_by_position, written, overrides: Vec::new(), is_template: false, deleted: false }
+        Child {
+            name,
+            is_named_by_position,
+            written,
+            overrides: Vec::new(),
+            is_template: false,
+            component: None,
+            deleted: false,
+        }
     }
 
     pub(super) fn append_children(&mut self, children: &mut Children<'s>, list: Layer<'s>) {

@@ -85,7 +85,12 @@ impl<'s> Expander<'_, 's> {
             steps: Vec::new(),
             incomplete: false,
         };
-        self.apply(&mut draft, child.written, false);
+        if let Some(entry) = child.component {
+            self.tree.layers.push(child.written);
+            draft.components.push((entry, child.written));
+        } else {
+            self.apply(&mut draft, child.written, false);
+        }
         for arriving in child.overrides {
             match arriving.rest {
                 Some(rest) => draft.steps.push(Step::Passing(rest, arriving)),

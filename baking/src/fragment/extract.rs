@@ -278,10 +278,10 @@ impl<'a, 's> Extractor<'a, 's> {
     fn append_value(&mut self, source: Source, view: &ComponentView<'a>, layout: &Layout) -> Result<(), Problem<'s>> {
         let start = self.fragment.bytes.len();
         view.append_bytes(&mut self.fragment.bytes);
-        if !layout.entity_offsets().is_empty() {
+        if layout.has_entities() {
             self.convert_references(source, layout, start)?;
         }
-        if layout.blob_offsets().len() > 0 {
+        if layout.has_blobs() {
             self.keep_blobs(source, layout, start)?;
         }
         Ok(())
@@ -335,8 +335,10 @@ impl<'a, 's> Extractor<'a, 's> {
                 continue;
             }
             let Some(blob) = self.world.blobs().data(id) else {
-                let message =
-                    format!("its `{}` refers to a blob that was not built in this scene", layout.short_name());
+                let message = format!(
+                    "its `{}` refers to a blob or an asset that was not built in this scene",
+                    layout.short_name()
+                );
                 return Err(self.error(source, message));
             };
             pending.extend_from_slice(blob.blobs());

@@ -1,4 +1,4 @@
-//! The bundled generators. They use nothing that another plugin could not.
+//! The plugin that every project has. Its generators use nothing that another plugin could not.
 
 mod scatter;
 mod tile_map;
@@ -6,5 +6,5 @@ mod tile_map;
 use crate::plugin::Plugin;
 
 pub fn plugin() -> Plugin {
-    Plugin::new("subscene").generator(tile_map::tile_map).generator(scatter::scatter)
+    Plugin::new("subscene").generator(tile_map::tile_map).generator(scatter::scatter).baker(crate::bakers::collect)
 }

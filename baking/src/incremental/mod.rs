@@ -90,7 +90,8 @@ pub fn bake(
         let reason = format!("the baking system `{}` sees the whole scene", system.name);
         return Ok(Baked { whole_because: Some(reason), ..pipeline.bake_whole(path, text, inputs, output)? });
     }
-    if kept.is_none() && text.len() < LEAST_BYTES_TO_CUT {
+    let is_collection = path.scene_name().is_none();
+    if is_collection || (kept.is_none() && text.len() < LEAST_BYTES_TO_CUT) {
         return pipeline.bake_whole(path, text, inputs, output);
     }
 

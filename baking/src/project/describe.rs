@@ -1,6 +1,7 @@
 //! Asking a project about itself.
 
 use super::Project;
+use super::survey::Survey;
 use crate::describe::{self, ComponentListing};
 use crate::diagnostic::Level;
 use crate::pipeline::Baked;
@@ -11,20 +12,20 @@ use crate::report::Error;
 impl Project {
     /// Everything that can be written in `components`, in order of name.
     pub fn components(&self) -> Result<Vec<ComponentListing>, Error> {
-        self.with_registry(describe::list_components)
+        self.with_registry(|registry, _| describe::list_components(registry))
     }
 
     /// Rust source for the components that `*.components.ron` files declare, and the types in them.
     pub fn rust_types(&self) -> Result<String, Error> {
-        self.with_registry(|registry| describe::rust_types(&registry.catalog))
+        self.with_registry(|registry, survey| describe::rust_types(&registry.catalog, survey.has_collections))
     }
 
-    fn with_registry<T: Send>(&self, describe: fn(&Registry<'_>) -> T) -> Result<T, Error> {
+    fn with_registry<T: Send>(&self, describe: fn(&Registry<'_>, &Survey) -> T) -> Result<T, Error> {
         self.open(|pipeline, survey| {
             if survey.diagnostics.iter().any(|found| found.level == Level::Error) {
                 return Err(Error::Content(self.present(&survey, [])));
             }
-            Ok(describe(pipeline.registry))
+            Ok(describe(pipeline.registry, &survey))
         })
     }
 

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use subscene_schema::image::Hash;
 
 use crate::diagnostic::{Diagnostic, Level, Place, code, one_of};
-use crate::path::{FileKind, SourcePath, composed, folded};
+use crate::path::{COLLECTION_SUFFIX, COLLECTION_WRAPPER, FileKind, SourcePath, composed, folded};
 use crate::read::{Folder, Inputs};
 use crate::report::Error;
 use crate::settings::{self, Allowances};
@@ -14,10 +14,11 @@ use crate::settings::{self, Allowances};
 #[derive(Default)]
 pub struct Survey {
     pub files: Vec<SourcePath>,
-    /// By name.
+    /// By name. A collection is baked as a scene.
     pub scenes: BTreeMap<String, SourcePath>,
     /// The names that two files have. Such a scene fails, as neither file is the obvious one.
     pub ambiguous: BTreeSet<String>,
+    pub has_collections: bool,
     pub declarations: Vec<SourcePath>,
     /// What reading them read.
     pub declared_from: Inputs,
@@ -44,6 +45,8 @@ impl Survey {
         for path in &files {
             if let Some(name) = path.scene_name() {
                 survey.add_scene(name, path);
+            } else if let Some(name) = path.strip_suffix(COLLECTION_SUFFIX) {
+                survey.add_collection(folder, name, path);
             } else if path.kind() == Some(FileKind::Components) {
                 survey.declarations.push(path.clone());
             } else if path.as_str().eq_ignore_ascii_case(settings::FILE) {
@@ -54,6 +57,15 @@ impl Survey {
         }
         survey.diagnostics.extend(similar_names(&files));
         Self { files, ..survey }
+    }
+
+    fn add_collection(&mut self, folder: &Folder<'_>, name: &str, path: &SourcePath) {
+        if folder.first_word(path).is_none_or(|word| word == COLLECTION_WRAPPER) {
+            self.has_collections = true;
+            return self.add_scene(name, path);
+        }
+        let message = format!("this was not baked as a collection: it does not start with `{COLLECTION_WRAPPER}(`");
+        self.diagnostics.push(Diagnostic::warning(code::MISNAMED_FILE, message, whole(path)));
     }
 
     fn add_scene(&mut self, name: &str, path: &SourcePath) {

@@ -54,6 +54,7 @@ pub struct Folder<'p> {
     listings: FrozenMap<String, Box<Listing>>,
     /// By its last name, the first file that has it. It is made once a file has been missed.
     by_name: OnceLock<HashMap<String, SourcePath>>,
+    all_files: OnceLock<Vec<SourcePath>>,
 }
 
 enum Medium<'p> {
@@ -67,7 +68,7 @@ enum Medium<'p> {
 
 impl<'p> Folder<'p> {
     fn new(medium: Medium<'p>) -> Self {
-        Self { medium, listings: FrozenMap::new(), by_name: OnceLock::new() }
+        Self { medium, listings: FrozenMap::new(), by_name: OnceLock::new(), all_files: OnceLock::new() }
     }
 
     pub fn has_assets(&self) -> bool {
@@ -93,6 +94,18 @@ impl<'p> Folder<'p> {
             Medium::Memory(files) => (files.keys().cloned().collect(), Vec::new()),
             Medium::Disk { root, allowed } => super::scan::scan(root, allowed),
         }
+    }
+
+    /// Those of the files that [`scan`](Self::scan) finds that are at this path, or below it.
+    pub fn files_below(&self, path: &SourcePath) -> Vec<SourcePath> {
+        let Ok(real) = (if path.as_str().is_empty() { Ok(path.clone()) } else { self.true_spelling(path) }) else {
+            return Vec::new();
+        };
+        let is_below = |file: &&SourcePath| match file.as_str().strip_prefix(real.as_str()) {
+            Some(rest) => real.as_str().is_empty() || rest.is_empty() || rest.starts_with('/'),
+            None => false,
+        };
+        self.all_files.get_or_init(|| self.scan().0).iter().filter(is_below).cloned().collect()
     }
 
     fn listing(&self, folder: &str) -> &Listing {

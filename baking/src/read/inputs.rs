@@ -14,6 +14,8 @@ pub enum Input {
     /// It is there, and its contents did not matter.
     Present,
     Content(Hash),
+    /// The hash of the names of all that is in and below a folder.
+    Listing(Hash),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, bincode::Encode, bincode::Decode)]

@@ -51,6 +51,10 @@ fn input_of(content: &Content) -> Input {
     content.as_ref().map_or(Input::Missing, |(_, hash)| Input::Content(*hash))
 }
 
+fn listing_of(files: &[SourcePath]) -> Input {
+    Input::Listing(blake3::hash(&subscene_schema::image::encode(&files)).into())
+}
+
 #[derive(Default)]
 struct File {
     content: OnceLock<Content>,
@@ -113,6 +117,9 @@ impl Sources<'_> {
     }
 
     fn change(&self, path: &SourcePath, input: Input, scene: Option<&SceneFile<'_>>) -> Option<&'static str> {
+        if let Input::Listing(_) = input {
+            return (input != listing_of(&self.folder.files_below(path))).then_some("gained or lost a file");
+        }
         match (input, self.folder.locate(path)) {
             (Input::Missing, Err(_)) | (Input::Present, Ok(_)) => None,
             (Input::Content(hash), Ok(found)) if self.hash_of(path, &found, scene) == Some(hash) => None,
@@ -167,6 +174,15 @@ impl Sources<'_> {
         inputs.record(path, input);
         self.store.inputs().record(path, input);
         found
+    }
+
+    /// The files in and below a folder, in order; or the one file at this path.
+    pub fn files_below(&self, path: &SourcePath, inputs: &mut Inputs) -> Vec<SourcePath> {
+        let files = self.folder.files_below(path);
+        // A path has one record, and a file's is made by whoever reads it.
+        let is_file = self.folder.locate(path).is_ok();
+        inputs.record(path, if is_file { Input::Present } else { listing_of(&files) });
+        if is_file { vec![path.clone()] } else { files }
     }
 
     /// A file as a syntax tree, made by `import` if this is its first use. Its bytes are not kept.

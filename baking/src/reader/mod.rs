@@ -67,6 +67,8 @@ pub struct Reader<'s> {
 pub(crate) struct Record {
     pub inputs: Inputs,
     pub blobs: Vec<Arc<BlobData>>,
+    /// The prefabs that files which it read as RON name by a `PrefabId`.
+    pub templates: Vec<SourcePath>,
     pub warnings: Vec<BakeError>,
 }
 
@@ -74,6 +76,7 @@ impl Record {
     fn append(&mut self, other: &Self) {
         self.inputs.append(&other.inputs);
         self.blobs.extend_from_slice(&other.blobs);
+        self.templates.extend_from_slice(&other.templates);
         self.warnings.extend_from_slice(&other.warnings);
     }
 }
@@ -155,7 +158,9 @@ impl<'s> Reader<'s> {
         let parsed = parsed.map_err(|cause| cannot_read(file, cause))?;
         let document = parsed.document.as_ref().ok_or_else(|| BakeError::elsewhere(parsed.diagnostics.clone()))?;
         let mut log = Log::default();
-        let value = deserialize(&mut Context::new(&self.environment.sources, &mut log), &[Layer::root_of(document)]);
+        let mut context = Context::new(&self.environment.sources, &mut log);
+        let value = deserialize(&mut context, &[Layer::root_of(document)]);
+        self.record.templates.extend(context.templates.into_iter().map(|(path, _)| path));
         let (diagnostics, inputs) = log.finish(&Scopes::default());
         self.record.inputs.append(&inputs);
         value.ok_or_else(|| BakeError::elsewhere(diagnostics))

@@ -86,12 +86,16 @@ impl Reader<'_> {
         self.environment.settings.target
     }
 
-    /// What `project.settings.ron` says of a file, in a section that was registered with
-    /// [`Plugin::settings`](crate::Plugin::settings). Each pattern that matches the file overrides those before it, field by field.
-    pub fn settings<T: DeserializeOwned + Default>(&mut self, section: &str, file: &FileRef) -> Result<T, BakeError> {
+    /// What `project.settings.ron` says of what these files make, in a section that was registered with
+    /// [`Plugin::settings`](crate::Plugin::settings). Each pattern that matches any of them overrides those before it, field by field.
+    pub fn settings<T: DeserializeOwned + Default>(
+        &mut self,
+        section: &str,
+        files: &[&FileRef],
+    ) -> Result<T, BakeError> {
         let mut layers = Vec::new();
         for rule in self.environment.settings.rules.iter().filter(|rule| rule.section == section) {
-            if rule.pattern.as_ref().is_none_or(|pattern| pattern.matches(file.path())) {
+            if rule.pattern.as_ref().is_none_or(|pattern| files.iter().any(|file| pattern.matches(file.path()))) {
                 layers.push(rule.value);
             }
         }

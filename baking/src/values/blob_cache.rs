@@ -1,11 +1,11 @@
-//! Building a large blob once in a scene, however many objects are written with it.
+//! Building a large blob, or an asset, once in a scene, however many objects are written with it.
 
 use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use subscene_schema::Type;
-use subscene_schema::blob::BlobData;
+use subscene_schema::blob::{BlobData, BlobType};
 
 use super::Layer;
 use crate::path::SourcePath;
@@ -21,6 +21,7 @@ enum Written {
     /// The file, as paths are relative to it, and the text.
     Text(SourcePath, SmallVec<[u8; 64]>),
     Node((usize, u32)),
+    Asset(SourcePath),
 }
 
 /// The address of a blob's type, and its layers. No blob holds an entity, so it does not matter which instance they are in.
@@ -31,7 +32,15 @@ pub struct Key(usize, SmallVec<[Written; 2]>);
 pub struct Built {
     /// The blobs that it refers to, and last, itself.
     pub blobs: Vec<Arc<BlobData>>,
+    /// The assets that it names, which are built apart.
+    pub assets: Vec<NamedAsset>,
     pub inputs: Inputs,
+}
+
+#[derive(Clone)]
+pub struct NamedAsset {
+    pub path: SourcePath,
+    pub ty: Arc<BlobType>,
 }
 
 #[derive(Default)]
@@ -49,6 +58,10 @@ impl Key {
             });
         }
         Self(Arc::as_ptr(ty).addr(), written)
+    }
+
+    pub fn of_asset(asset: &NamedAsset) -> Self {
+        Self(Arc::as_ptr(&asset.ty).addr(), smallvec::smallvec![Written::Asset(asset.path.clone())])
     }
 }
 

@@ -33,12 +33,14 @@ pub struct Context<'a, 's> {
     pub files: Vec<(SourcePath, Spot<'s>)>,
     /// The objects that it refers to.
     pub objects: Vec<ObjectRef>,
+    /// The prefabs that it has named through serde as a `PrefabId`, whose templates must be baked.
+    pub templates: Vec<(SourcePath, Spot<'s>)>,
 }
 
 impl<'a, 's> Context<'a, 's> {
     /// One with no scene.
     pub fn new(sources: &'s Sources<'s>, log: &'a mut Log<'s>) -> Self {
-        Self { sources, scene: None, blobs: None, log, files: Vec::new(), objects: Vec::new() }
+        Self { sources, scene: None, blobs: None, log, files: Vec::new(), objects: Vec::new(), templates: Vec::new() }
     }
 
     /// The layers, with each `File("..")` replaced by that file's contents.

@@ -7,6 +7,8 @@ use std::fmt;
 
 use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
+use subscene_schema::serde_impls::{ASSET_REF, BLOB_REF, ENTITY, PREFAB_ID, SCENE_ID};
+use subscene_schema::{PrefabId, SceneId};
 
 use super::references::{FILE, OBJECT, PREFAB, SCENE};
 use super::{Context, Layer, Layers, merge};
@@ -211,6 +213,22 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
             PREFAB => visitor.visit_str(self.context.file("Prefab", last)?.as_str()),
             FILE => visitor.visit_str(self.context.file("File", last)?.as_str()),
             SCENE => visitor.visit_str(&self.context.scene(last)?),
+            PREFAB_ID | SCENE_ID if last.is_null() => visitor.visit_u64(0),
+            PREFAB_ID => {
+                let path = self.context.file("Prefab", last)?;
+                let id = PrefabId::of(path.as_str());
+                self.context.templates.push((path, last.spot()));
+                visitor.visit_u64(id.to_bits())
+            }
+            SCENE_ID => visitor.visit_u64(SceneId::of(&self.context.scene(last)?).to_bits()),
+            ENTITY | BLOB_REF | ASSET_REF => {
+                let help = match name {
+                    ENTITY => "its plugin must read an `ObjectRef`, and call `Baker::entity_of`",
+                    BLOB_REF => "its plugin must read the value itself, and call `Reader::blob`",
+                    _ => "its plugin must read a `FileRef`, and call `Baker::asset`",
+                };
+                Err(last.error("this field's type is a handle, which only a baker can make").help(help).into())
+            }
             _ => {
                 let is_wrapper = |layer: &Layer<'_>| self.depth == 0 || layer.name() == name;
                 let inner: Layers<'s> = self

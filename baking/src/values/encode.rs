@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use subscene_schema::blob::{BlobData, Scope, SharedBytes, Writer};
-use subscene_schema::{Entity, EnumType, Field, Kind, Layout, PrefabId, SceneId, Type};
+use subscene_schema::blob::{BlobData, Scope, Writer};
+use subscene_schema::{Entity, EnumType, Field, Kind, Layout, PrefabId, SceneId, TextDoesNotFit, Type};
 
-use super::blob_cache::{self, Built, Key};
+use super::blob_cache::NamedAsset;
 use super::{Context, Layer, Referents, merge};
 use crate::diagnostic::one_of;
 use crate::limits;
@@ -13,12 +13,14 @@ use crate::log::Problem;
 use crate::syntax::Shape;
 
 pub struct Encoder<'e, 'a, 's> {
-    context: &'e mut Context<'a, 's>,
-    referents: &'e mut dyn Referents<'s>,
+    pub(super) context: &'e mut Context<'a, 's>,
+    pub(super) referents: &'e mut dyn Referents<'s>,
     depth: usize,
-    /// Every blob so far, and how many templates: what lies within a blob must be known to reuse it.
-    blobs: Vec<Arc<BlobData>>,
-    templates: usize,
+    /// Every blob and asset so far, and how many templates: what lies within a blob must be known to reuse it.
+    pub(super) blobs: Vec<Arc<BlobData>>,
+    /// Each with the text that led to it.
+    pub(super) assets: Vec<(NamedAsset, Layer<'s>)>,
+    pub(super) templates: usize,
 }
 
 /// Where a value goes, and what to call it in a message.
@@ -60,11 +62,23 @@ impl Slot<'_> {
 
 impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
     pub fn new(context: &'e mut Context<'a, 's>, referents: &'e mut dyn Referents<'s>) -> Self {
-        Self { context, referents, depth: 0, blobs: Vec::new(), templates: 0 }
+        Self { context, referents, depth: 0, blobs: Vec::new(), assets: Vec::new(), templates: 0 }
     }
 
     /// Appends a component to `out`. One value or element starts as `default`, under `default_layer` if there is one.
     pub fn component(
+        &mut self,
+        layout: &Layout,
+        default: (&[u8], Option<Layer<'s>>),
+        layers: &[Layer<'s>],
+        scratch: &mut Writer,
+        out: &mut Vec<u8>,
+    ) {
+        self.elements_of_component(layout, default, layers, scratch, out);
+        self.build_assets();
+    }
+
+    fn elements_of_component(
         &mut self,
         layout: &Layout,
         default: (&[u8], Option<Layer<'s>>),
@@ -107,12 +121,20 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         self.value(layout.ty(), &Scope::default(), layers, Slot { writer, at: 0, name: layout.name() });
     }
 
+    /// The bytes of a blob.
+    pub(super) fn root(&mut self, ty: &Type, layers: &[Layer<'s>], name: &str) -> Vec<u8> {
+        let mut writer = Writer::new(ty.size() as usize);
+        ty.write_default(writer.bytes_mut());
+        self.value(ty, &Scope::default(), layers, Slot { writer: &mut writer, at: 0, name });
+        writer.finish()
+    }
+
     /// Overwrites what the layers say of the value in `slot`, which holds its default.
     fn value(&mut self, ty: &Type, scope: &Scope<'_>, layers: &[Layer<'s>], slot: Slot<'_>) {
         let Some(&last) = layers.last() else { return };
         self.depth += 1;
-        let reads_bytes =
-            matches!(ty, Type::Bytes) || matches!(ty, Type::Blob(inner) if matches!(**inner, Type::Bytes));
+        let reads_bytes = matches!(ty, Type::Bytes | Type::Asset(_))
+            || matches!(ty, Type::Blob(inner) if matches!(**inner, Type::Bytes));
         let written = if self.depth > limits::VALUE_DEPTH {
             Err(last.head().error(format!("this value is nested more than {} deep", limits::VALUE_DEPTH)))
         } else if !reads_bytes && layers.iter().any(|layer| layer.name() == "File") && !matches!(ty, Type::Enum(_)) {
@@ -143,7 +165,22 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
             Type::Vec4 => slot.put_floats(&last.vector::<4>()?),
             Type::Mat4 => slot.put_floats(&last.vector::<16>()?),
             Type::Quat => slot.put_floats(&last.rotation()?.to_array()),
-            Type::Entity | Type::PrefabId | Type::SceneId | Type::Blob(_) if last.is_null() => slot.put(&[0; 8]),
+            Type::DQuat => slot.put(bytemuck::bytes_of(&last.rotation()?.to_array())),
+            _ if let Some((lane, count)) = ty.lanes() => {
+                for (index, number) in last.lanes(count as usize)?.enumerate() {
+                    self.opened(lane, scope, &[number], slot.at(slot.at + index * lane.size() as usize))?;
+                }
+            }
+            Type::ShortString(room) => {
+                let text = last.text()?;
+                TextDoesNotFit::check(text, *room as usize).map_err(|cause| last.error(cause.to_string()))?;
+                slot.reset(ty);
+                slot.put(text.as_bytes());
+            }
+            Type::Entity | Type::PrefabId | Type::SceneId | Type::Blob(_) | Type::Asset(_) if last.is_null() => {
+                slot.put(&[0; 8])
+            }
+            Type::Asset(asset) => slot.put(&self.asset(asset, last)?.to_le_bytes()),
             Type::Entity => slot.put(&self.entity(last)?.to_bits().to_le_bytes()),
             Type::PrefabId => {
                 let path = self.context.file("Prefab", last)?;
@@ -196,65 +233,6 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
             (_, Some(path)) => Ok(self.referents.template(path.path()?, path.spot())),
             _ => Err(layer.expected("`Object(\"path\")`, `Prefab(\"file\")` or `Null`")),
         }
-    }
-
-    /// The bits of a reference to the blob that these layers make.
-    fn blob(&mut self, ty: &Arc<Type>, layers: &[Layer<'s>], name: &str) -> Result<u64, String> {
-        let key = Key::new(ty, layers);
-        if let Some(built) = self.context.blobs.and_then(|cache| cache.get(&key)) {
-            self.context.log.inputs.append(&built.inputs);
-            let mut bits = 0;
-            for blob in &built.blobs {
-                bits = self.referents.blob(*blob.hash(), &mut || Ok(blob.clone()))?.id();
-                self.blobs.push(blob.clone());
-            }
-            return Ok(bits);
-        }
-
-        let earlier_inputs = std::mem::take(&mut self.context.log.inputs);
-        let earlier_blobs = self.blobs.len();
-        let before = (self.context.log.problems(), self.templates);
-        let built = self.build_blob(ty, layers, name);
-        let inputs = std::mem::replace(&mut self.context.log.inputs, earlier_inputs);
-        self.context.log.inputs.append(&inputs);
-        let Some(blob) = built? else { return Ok(0) };
-        let bits = blob.id();
-        let is_large = blob.bytes().len() >= blob_cache::LEAST_BYTES;
-        self.blobs.push(blob);
-
-        // A warning or a template has a place, which another use of the blob would not share.
-        if is_large
-            && before == (self.context.log.problems(), self.templates)
-            && let Some(cache) = self.context.blobs
-        {
-            cache.insert(key, Built { blobs: self.blobs[earlier_blobs..].to_vec(), inputs });
-        }
-        Ok(bits)
-    }
-
-    /// `None` if it has errors, which have been reported.
-    fn build_blob(
-        &mut self,
-        ty: &Arc<Type>,
-        layers: &[Layer<'s>],
-        name: &str,
-    ) -> Result<Option<Arc<BlobData>>, String> {
-        let blob_type = self.referents.blob_type(ty)?;
-        let errors = self.context.log.errors();
-        let mut writer = Writer::new(ty.size() as usize);
-        ty.write_default(writer.bytes_mut());
-        self.value(ty, &Scope::default(), layers, Slot { writer: &mut writer, at: 0, name });
-        if self.context.log.errors() > errors {
-            return Ok(None);
-        }
-        let bytes = writer.finish();
-        let hash = blob_type.hash_of(&bytes);
-        let blob = self.referents.blob(hash, &mut || {
-            BlobData::new(blob_type.clone(), hash, SharedBytes::copy_of(&bytes))
-                .map(Arc::new)
-                .map_err(|error| error.to_string())
-        });
-        blob.map(Some)
     }
 
     fn fields(&mut self, fields: &[Field], scope: &Scope<'_>, layers: &[Layer<'s>], mut slot: Slot<'_>) {

@@ -8,6 +8,7 @@ mod color;
 mod context;
 mod deserialize;
 mod encode;
+mod encode_blobs;
 mod layer;
 pub(crate) mod merge;
 mod numbers;

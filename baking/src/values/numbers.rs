@@ -96,9 +96,9 @@ impl<'s> Layer<'s> {
     /// How many numbers its name promises, if it is written as `ron` writes glam's types: `Vec3(1, 2, 3)`.
     fn lanes_by_name(self) -> Option<usize> {
         let lanes = match self.name() {
-            "Vec2" | "DVec2" => 2,
-            "Vec3" | "DVec3" | "Vec3A" => 3,
-            "Vec4" | "DVec4" | "Quat" | "DQuat" => 4,
+            "Vec2" | "DVec2" | "IVec2" | "UVec2" => 2,
+            "Vec3" | "DVec3" | "Vec3A" | "IVec3" | "UVec3" => 3,
+            "Vec4" | "DVec4" | "Quat" | "DQuat" | "IVec4" | "UVec4" => 4,
             "Mat4" | "DMat4" => 16,
             _ => return None,
         };
@@ -123,6 +123,17 @@ impl<'s> Layer<'s> {
             *lane = items.next().ok_or_else(wrong_count)?.float()?;
         }
         items.next().map_or(Ok(vector), |_| Err(wrong_count()))
+    }
+
+    /// The numbers of a vector that has so many.
+    pub fn lanes(self, count: usize) -> Result<impl Iterator<Item = Layer<'s>> + use<'s>, Problem<'s>> {
+        if !self.is_vector() || self.lanes_by_name().is_some_and(|lanes| lanes != count) {
+            return Err(self.expected(&format!("{count} numbers in `( )`")));
+        }
+        if self.items().count() != count {
+            return Err(self.wrong_count(&format!("{count} numbers")));
+        }
+        Ok(self.items())
     }
 
     /// A vector that may also be written as [`Color`] is.

@@ -61,7 +61,7 @@ fn column_bytes(row_type: &RowType, rows: usize) -> impl Iterator<Item = usize> 
 }
 
 fn has_references(layout: &Layout) -> bool {
-    !layout.entity_offsets().is_empty() || layout.blob_offsets().len() > 0
+    layout.has_entities() || layout.has_blobs()
 }
 
 #[inline(always)]
@@ -92,12 +92,11 @@ impl Chunk<'_, '_> {
             }
             let cells = &mut self.bytes[*offset..][..column.width * self.members.len()];
             copy_column(cells, self.members, column);
-            for at in column.layout.blob_offsets() {
+            for slot in column.layout.blob_slots() {
                 for cell in cells.chunks_exact(column.width) {
-                    let id = bytemuck::pod_read_unaligned(&cell[at..at + size_of::<u64>()]);
+                    let Some(id) = column.layout.blob_at(slot, cell) else { continue };
                     match self.blobs.last_mut() {
                         Some((last, count)) if *last == id => *count += 1,
-                        _ if id == 0 => {}
                         _ => self.blobs.push((id, 1)),
                     }
                 }

@@ -1,5 +1,6 @@
 //! A world's blobs, each held once however many scenes bring it.
 
+mod assets;
 mod lineage;
 
 use std::marker::PhantomData;
@@ -7,13 +8,13 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use subscene_schema::blob::{BlobData, BlobType};
-use subscene_schema::{Blob, BlobRef};
+use subscene_schema::{AssetEntry, Blob, BlobRef};
 
 pub(crate) use lineage::{Lineage, Succession};
 
 use crate::error::Error;
 
-/// Every blob that a world holds. In a system, ask for `&Blobs`.
+/// Every blob and named asset that a world holds. In a system, ask for `&Blobs`.
 #[derive(Default)]
 pub struct Blobs {
     entries: HashMap<u64, Entry>,
@@ -110,17 +111,29 @@ impl Blobs {
     /// Checks that no other blob has the same short hash.
     pub(crate) fn check(&self, blob: &BlobData) -> Result<(), Error> {
         match self.data(blob.id()) {
-            Some(held) if held.hash() != blob.hash() => {
-                Err(Error::InvalidBlob("two different blobs have the same short hash; change either slightly".into()))
-            }
-            _ => Ok(()),
+            Some(held) => check_pair(held, blob),
+            None => Ok(()),
         }
+    }
+
+    /// The same for a load, which must not give an asset that is in use another type. Only a live edit may.
+    pub(crate) fn check_arrival(&self, blob: &BlobData) -> Result<(), Error> {
+        let Some(held) = self.data(blob.id()) else { return Ok(()) };
+        let kind = |blob| AssetEntry::of(blob).map(|entry| entry.kind);
+        if kind(held) != kind(blob) {
+            return Err(Error::InvalidBlob(held.clash_with(blob)));
+        }
+        check_pair(held, blob)
     }
 
     /// Holds a blob that has passed [`check`](Self::check), adding `pins`.
     pub(crate) fn hold(&mut self, blob: &Arc<BlobData>, pins: u32) {
         let entry = self.entries.entry(blob.id()).or_insert_with(|| Entry { data: blob.clone(), pins: 0 });
         entry.pins += pins;
+        // Only an asset's entry can differ. The section that was loaded last has the newest.
+        if pins > 0 && entry.data.hash() != blob.hash() {
+            entry.data = blob.clone();
+        }
         for form in blob.forms() {
             entry.data.add_form(form);
         }
@@ -145,6 +158,9 @@ impl Blobs {
         }
         let has_handle = |id: &&u64| Arc::strong_count(&self.entries[*id].data) > 1;
         let (mut reached, mut last): (Vec<u64>, _) = (doomed.iter().filter(has_handle).copied().collect(), 0);
+        // The section that brought an asset's present value may have gone, while another still has the asset.
+        let pinned = self.entries.values().filter(|entry| entry.pins > 0);
+        reached.extend(pinned.filter_map(|entry| AssetEntry::value_of(&entry.data)));
         visit_refs(&mut |id| {
             reached.extend((std::mem::replace(&mut last, id) != id && doomed.contains(&id)).then_some(id))
         });
@@ -156,6 +172,13 @@ impl Blobs {
         }
         self.entries.retain(|id, _| !doomed.contains(id));
     }
+}
+
+/// Checks that two blobs with one id are the same blob, or are versions of one asset.
+pub(crate) fn check_pair(one: &BlobData, other: &BlobData) -> Result<(), Error> {
+    let are_versions =
+        || AssetEntry::of(one).zip(AssetEntry::of(other)).is_some_and(|(one, other)| one.path == other.path);
+    if one.hash() == other.hash() || are_versions() { Ok(()) } else { Err(Error::InvalidBlob(one.clash_with(other))) }
 }
 
 impl std::fmt::Debug for Blobs {

@@ -38,6 +38,8 @@ impl Drop for ParallelWriter<'_> {
         let shards = self.shards.drain(..).map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner));
         let mut recorded: Vec<_> = shards.flatten().collect();
         recorded.sort_by_key(|(sort_key, _)| *sort_key);
-        self.buffer.commands.extend(recorded.into_iter().flat_map(|(_, buffer)| buffer.commands));
+        for (_, buffer) in recorded {
+            self.buffer.take_over(buffer);
+        }
     }
 }

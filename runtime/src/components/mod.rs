@@ -12,7 +12,7 @@ pub use builtin::{
     CopiedFrom, Destroyed, Disabled, InstanceOf, LinkedEntity, LinkedEntityGroup, Prefab, Static, StaysInactive,
 };
 pub use hierarchy::Hierarchy;
-pub(crate) use hierarchy::Link;
+pub(crate) use hierarchy::{Link, Outdated};
 pub use split::scale_rotation_position;
 pub use template_reference::TemplateReference;
 pub use transform::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};

@@ -16,26 +16,34 @@ pub struct TemplateReference {
 }
 
 impl TemplateReference {
-    /// For one of the entities in a component's bytes, counted from 0 through all its elements.
-    pub fn new(layout: &Layout, position: usize) -> Self {
-        let fields = entity_fields(layout, &[]);
-        Self { field: fields[position % fields.len()][0], element: (position / fields.len()) as u32 }
+    /// For one of the entities that a component's `bytes` hold, counted from 0 through all its elements.
+    pub fn new(layout: &Layout, bytes: &[u8], position: usize) -> Option<Self> {
+        let (element, field) = held_entities(layout, bytes).nth(position)?;
+        Some(Self { field: entity_fields(layout, &[])[field][0], element })
     }
 
     /// The inverse of [`new`](Self::new): the positions of those of `all` that are in this component.
-    pub(crate) fn positions(all: &[Self], layout: &Layout, former_names: &[&str]) -> Vec<usize> {
+    pub(crate) fn positions(all: &[Self], layout: &Layout, bytes: &[u8], former_names: &[&str]) -> Vec<usize> {
         let fields = entity_fields(layout, former_names);
         let mut positions = Vec::new();
-        for reference in all {
-            if let Some(field) = fields.iter().position(|hashes| hashes.contains(&reference.field)) {
-                positions.push((reference.element as usize).saturating_mul(fields.len()).saturating_add(field));
+        for (position, (element, field)) in held_entities(layout, bytes).enumerate() {
+            if all.iter().any(|reference| reference.element == element && fields[field].contains(&reference.field)) {
+                positions.push(position);
             }
         }
         positions
     }
 }
 
-/// For each entity in a value, in order: the hash of its field's path, and then of each path that the field used to have.
+/// For each entity that `bytes` hold, its element, and its field's position among those of all variants.
+fn held_entities(layout: &Layout, bytes: &[u8]) -> impl Iterator<Item = (u32, usize)> {
+    bytes.chunks_exact(layout.size()).zip(0..).flat_map(move |(value, element)| {
+        let held = layout.entity_slots().iter().enumerate().filter(move |(_, slot)| layout.is_in(**slot, value));
+        held.map(move |(field, _)| (element, field))
+    })
+}
+
+/// For each of a layout's entity slots: the hash of its field's path, and then of each path that the field used to have.
 fn entity_fields(layout: &Layout, former_names: &[&str]) -> Vec<Vec<u64>> {
     let mut fields = Vec::new();
     collect(layout.ty(), &extended(&[String::new()], layout.name(), former_names), &mut fields);
@@ -48,6 +56,14 @@ fn collect(ty: &Type, paths: &[String], fields: &mut Vec<Vec<u64>>) {
         Type::Struct(ty) => {
             for field in &ty.fields {
                 collect(&field.ty, &extended(paths, &field.name, field.aliases), fields);
+            }
+        }
+        Type::Enum(ty) => {
+            for variant in &ty.variants {
+                let paths = extended(paths, &variant.name, variant.aliases);
+                for field in &variant.fields {
+                    collect(&field.ty, &extended(&paths, &field.name, field.aliases), fields);
+                }
             }
         }
         Type::Array(element, count) => {

@@ -9,12 +9,13 @@ mod path_index;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use subscene_schema::blob::{BlobType, SharedBytes};
 pub use subscene_schema::image::FormatError as Damage;
 use subscene_schema::image::{
     BlobRecord, CHUNK_BYTES, Hash, Head, INDEX_PAGE, Metadata, Part, PathTable, Region, SectionEntry, SortedPaths,
 };
-use subscene_schema::{Kind, Layout, Type};
+use subscene_schema::{Kind, Layout, PrefabId, Type};
 
 use archetype::Room;
 pub use archetype::{ImageArchetype, ImageChunk};
@@ -34,7 +35,10 @@ pub struct Image {
     archetypes: Vec<ImageArchetype>,
     /// With their types.
     pub blobs: Vec<(BlobRecord, Arc<BlobType>)>,
+    /// Each one's path, and its root's index.
     pub templates: Vec<(String, u32)>,
+    /// The same by id, once one has been asked for.
+    template_roots: OnceLock<HashMap<PrefabId, u32>>,
     spill: SharedBytes,
     /// For each page of indices, its archetype and chunk. Only live link asks for it.
     pages: OnceLock<Vec<(usize, usize)>>,
@@ -151,12 +155,24 @@ impl Image {
             archetypes,
             blobs,
             templates: metadata.templates,
+            template_roots: OnceLock::new(),
             pages: OnceLock::new(),
         })
     }
 
     pub fn archetypes(&self) -> &[ImageArchetype] {
         &self.archetypes
+    }
+
+    /// The whole file.
+    pub fn bytes(&self) -> &SharedBytes {
+        &self.bytes
+    }
+
+    /// The index of a template's root.
+    pub fn template(&self, id: PrefabId) -> Option<u32> {
+        let by_id = || self.templates.iter().map(|(path, root)| (PrefabId::of(path), *root)).collect();
+        self.template_roots.get_or_init(by_id).get(&id).copied()
     }
 
     pub fn index_span(&self) -> u32 {

@@ -7,9 +7,8 @@ mod group;
 mod param;
 
 pub(crate) use claim::Claim;
-pub use commands::{Commands, ThisSystem};
-pub(crate) use commands::{Outbox, Playback};
+pub(crate) use commands::Playback;
+pub use commands::{Commands, Outbox, ThisSystem};
 pub use events::{EventReader, EventWriter, Events};
 pub use group::Group;
-pub use param::{Either, Local, Res, ResMut, SystemParam};
-pub(crate) use param::{Run, Setup};
+pub use param::{Either, Local, Res, ResMut, Run, Setup, SystemParam};

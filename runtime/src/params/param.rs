@@ -14,7 +14,7 @@ use crate::error::{Error, short_type_name};
 use crate::query::{Query, QueryData, QueryFilter, QueryState, Terms, Ticks};
 use crate::world::World;
 
-/// What a system can ask for. See [the module](crate::system) for the list.
+/// What a system can ask for. See [the module](crate::system) for the list; for a struct of those, derive it.
 ///
 /// # Safety
 ///
@@ -274,3 +274,47 @@ macro_rules! tuple {
     };
 }
 subscene_schema::for_tuples!(tuple);
+
+/// What `#[derive(SystemParam)]` expands to: the struct does all that the tuple of its fields does.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __system_param {
+    ($param:ident, $fields:ty, |$parts:pat_param| $assemble:expr) => {
+        const _: () = {
+            // A safe function, so that what the caller wrote is not inside an unsafe one.
+            fn __assemble<'w>($parts: <$fields as $crate::system::SystemParam>::Item<'w>) -> $param<'w> {
+                $assemble
+            }
+
+            // SAFETY: every item forwards to the tuple.
+            unsafe impl $crate::system::SystemParam for $param<'_> {
+                type State = <$fields as $crate::system::SystemParam>::State;
+                type Item<'w> = $param<'w>;
+
+                fn set_up(setup: &mut $crate::system::Setup<'_>) -> ::core::result::Result<Self::State, $crate::Error> {
+                    <$fields as $crate::system::SystemParam>::set_up(setup)
+                }
+
+                unsafe fn get<'w>(
+                    state: &'w mut Self::State,
+                    run: $crate::system::Run<'w>,
+                ) -> ::core::result::Result<$param<'w>, $crate::Error> {
+                    // SAFETY: the caller's promise.
+                    unsafe { <$fields as $crate::system::SystemParam>::get(state, run) }.map(__assemble)
+                }
+
+                fn flush(state: &mut Self::State, outbox: &mut $crate::system::Outbox) {
+                    <$fields as $crate::system::SystemParam>::flush(state, outbox);
+                }
+
+                fn mark(state: &mut Self::State) {
+                    <$fields as $crate::system::SystemParam>::mark(state);
+                }
+
+                fn rewind(state: &mut Self::State, world: &mut $crate::World) {
+                    <$fields as $crate::system::SystemParam>::rewind(state, world);
+                }
+            }
+        };
+    };
+}

@@ -108,6 +108,13 @@ impl<'a> Terms<'a> {
         }
     }
 
+    /// Has the world keep a component's transitions, if this query will last.
+    pub(super) fn watch(&mut self, id: ComponentId) {
+        if let Components::Registered(storage) = &mut self.components {
+            storage.watch(id);
+        }
+    }
+
     pub(super) fn optionally<R>(&mut self, describe: impl FnOnce(&mut Self) -> R) -> R {
         let outer = std::mem::replace(&mut self.optional, true);
         let described = describe(self);

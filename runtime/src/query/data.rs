@@ -7,6 +7,7 @@ use subscene_schema::{Component, Entity, Kind};
 
 use super::access::Use;
 use super::filter::is_sparse;
+use super::iter::PREFETCH_ROWS;
 use super::{ChunkRef, QueryData, ReadOnly, Rows, Term, Terms, With};
 use crate::error::Error;
 use crate::storage::{self, Archetype, ComponentId};
@@ -46,9 +47,6 @@ fn every_row<S>(_: &S, _: ChunkRef<'_>, _: usize, candidates: u64) -> u64 {
 #[doc(hidden)]
 pub struct Values<'w, T> {
     first: *mut T,
-    /// In bytes.
-    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
-    to_next_chunk: isize,
     /// For a sparse component. Otherwise unused, and optimised away.
     chunk: ChunkRef<'w>,
     id: ComponentId,
@@ -66,22 +64,30 @@ impl<'w, T: Component> Values<'w, T> {
     /// Whether one value serves the whole chunk.
     const UNIFORM: bool = matches!(T::SPEC.kind, Kind::Shared | Kind::Chunk);
 
-    /// The chunk's archetype must have `id`, unless `T` is sparse.
+    /// The chunk must have rows, and its archetype must have `id`, unless `T` is sparse.
     #[inline(always)]
     unsafe fn new(id: ComponentId, chunk: ChunkRef<'w>, write: bool) -> Self {
         if is_sparse::<T>() {
-            return Self { first: std::ptr::null_mut(), to_next_chunk: 0, chunk, id };
+            return Self { first: std::ptr::null_mut(), chunk, id };
         }
-        // SAFETY: the caller's promise.
-        let column = unsafe { chunk.archetype.column(id).unwrap_unchecked() };
-        if write {
-            chunk.archetype.stamp(chunk.index, column, chunk.ticks.this_run);
-        }
-        let first = chunk.archetype.value_of_kind(T::SPEC.kind, chunk.index, 0, column);
-        let address = |index: usize| chunk.archetype.chunks.get(index).map(|chunk| chunk.data().addr().get() as isize);
-        let to_next_chunk =
-            address(chunk.index + 1).zip(address(chunk.index)).map_or(0, |(next, this)| next.wrapping_sub(this));
-        Self { first: first.cast(), to_next_chunk, chunk, id }
+        let archetype = chunk.archetype;
+        // SAFETY: the caller's promise, and a chunk is referred to with its own world and archetype.
+        let first = unsafe {
+            let place = archetype.place(id);
+            if write {
+                archetype.stamp_place(chunk.index, place, chunk.ticks.this_run);
+            }
+            if Self::UNIFORM {
+                archetype.uniform_value(T::SPEC.kind, chunk.index, place.offset as usize)
+            } else if size_of::<T>() == 0 {
+                std::ptr::dangling_mut::<T>().cast()
+            } else if write {
+                chunk.stored().data_mut(&chunk.rows.pool, archetype.align).add(place.offset as usize)
+            } else {
+                chunk.stored().data().add(place.offset as usize)
+            }
+        };
+        Self { first: first.cast(), chunk, id }
     }
 
     #[inline(always)]
@@ -96,17 +102,12 @@ impl<'w, T: Component> Values<'w, T> {
 
     /// The processor's own prefetcher loses its stride at the end of each chunk's column.
     #[inline(always)]
-    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    fn prefetch(self, row: usize) {
-        #[cfg(target_arch = "x86_64")]
+    fn prefetch(self, row: usize, to_next_chunk: isize) {
         if const { !Self::UNIFORM && !is_sparse::<T>() && size_of::<T>() <= 64 } {
-            use super::iter::PREFETCH_ROWS;
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            let ahead = self.first.wrapping_add(row).cast::<i8>().wrapping_offset(self.to_next_chunk);
-            // SAFETY: a prefetch reads nothing, and may be given any address.
-            (0..PREFETCH_ROWS * size_of::<T>())
-                .step_by(64)
-                .for_each(|at| unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(at)) });
+            let ahead = self.first.wrapping_add(row).cast::<u8>().wrapping_offset(to_next_chunk);
+            for offset in (0..PREFETCH_ROWS * size_of::<T>()).step_by(64) {
+                storage::prefetch(ahead.wrapping_add(offset));
+            }
         }
     }
 
@@ -147,8 +148,8 @@ unsafe impl<T: Component> QueryData for &T {
     }
 
     #[inline(always)]
-    fn prefetch(values: Self::Fetch<'_>, row: usize) {
-        values.prefetch(row);
+    fn prefetch(values: Self::Fetch<'_>, row: usize, to_next_chunk: isize) {
+        values.prefetch(row, to_next_chunk);
     }
 }
 
@@ -189,8 +190,8 @@ unsafe impl<T: Component> QueryData for &mut T {
     }
 
     #[inline(always)]
-    fn prefetch(values: Self::Fetch<'_>, row: usize) {
-        values.prefetch(row);
+    fn prefetch(values: Self::Fetch<'_>, row: usize, to_next_chunk: isize) {
+        values.prefetch(row, to_next_chunk);
     }
 }
 
@@ -232,7 +233,7 @@ unsafe impl QueryData for Entity {
 
     #[inline(always)]
     unsafe fn fetch<'w>((): &(), chunk: ChunkRef<'w>) -> Self::Fetch<'w> {
-        &chunk.archetype.chunks[chunk.index]
+        chunk.stored()
     }
 
     #[inline(always)]

@@ -43,7 +43,7 @@ const fn rows_of<T: Component>() -> Rows {
 impl ChunkRef<'_> {
     #[inline]
     pub(super) fn entity(&self, row: usize) -> Entity {
-        self.archetype.chunks[self.index].entity(row)
+        self.stored().entity(row)
     }
 
     fn select_sparse(
@@ -54,9 +54,19 @@ impl ChunkRef<'_> {
         holds: impl Fn(&SparseSet, Entity) -> bool,
     ) -> u64 {
         let Some(set) = self.rows.sparse(id) else { return 0 };
-        let rest = std::iter::successors(Some(candidates), |bits| Some(bits & bits.wrapping_sub(1)));
-        let bits = rest.take_while(|bits| *bits != 0).map(u64::trailing_zeros);
-        bits.filter(|bit| holds(set, self.entity(word * 64 + *bit as usize))).fold(0, |rows, bit| rows | 1 << bit)
+        self.select_entities(word, candidates, |entity| holds(set, entity))
+    }
+
+    /// The candidates for whose entities this holds.
+    pub(super) fn select_entities(&self, word: usize, candidates: u64, holds: impl Fn(Entity) -> bool) -> u64 {
+        let mut selected = 0;
+        let mut rest = candidates;
+        while rest != 0 {
+            let bit = rest.trailing_zeros();
+            rest &= rest - 1;
+            selected |= u64::from(holds(self.entity(word * 64 + bit as usize))) << bit;
+        }
+        selected
     }
 
     /// The candidates that have `T`, switched on.
@@ -152,8 +162,9 @@ filter!(
             chunk.select_sparse(id, word, candidates, |set, entity| set.changed_since(entity, chunk.ticks.last_run)),
     },
     #[inline(always)]
-    fn may_select(id: &ComponentId, archetype: &Archetype, last_run: u64) -> bool {
-        archetype.column(*id).is_none_or(|column| archetype.any_changed_since(column, last_run))
+    fn may_select(id: &ComponentId, chunk: ChunkRef<'_>) -> bool {
+        let ChunkRef { archetype, index, ticks, .. } = chunk;
+        archetype.column(*id).is_none_or(|column| archetype.block_touched_since(index, column, ticks.last_run))
     }
 );
 
@@ -198,8 +209,8 @@ macro_rules! or {
             }
 
             #[inline(always)]
-            fn may_select(($($name,)*): &Self::State, archetype: &Archetype, last_run: u64) -> bool {
-                false $(|| $name::matches($name, archetype) && $name::may_select($name, archetype, last_run))*
+            fn may_select(($($name,)*): &Self::State, chunk: ChunkRef<'_>) -> bool {
+                false $(|| $name::matches($name, chunk.archetype) && $name::may_select($name, chunk))*
             }
 
             #[inline(always)]

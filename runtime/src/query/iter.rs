@@ -8,6 +8,7 @@ use std::ops::Range;
 use subscene_schema::image::MAX_CHUNK_ROWS;
 
 use super::{ChunkRef, Query, QueryData, QueryFilter, Rows, Term};
+use crate::storage::BLOCK_CHUNKS;
 
 /// How many rows are visited between hints about the next chunk.
 pub(super) const PREFETCH_ROWS: usize = 16;
@@ -68,15 +69,19 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Spans<'w, D, F> {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let position = *self.query.matched.list.get(self.archetype)? as usize;
-            let chunk = self.query.chunk_ref(position, self.chunk);
-            let may_select =
-                self.chunk > 0 || <(D, F)>::may_select(&self.query.terms, chunk.archetype, chunk.ticks.last_run);
-            let Some(len) = chunk.archetype.chunks.get(self.chunk).filter(|_| may_select).map(|chunk| chunk.len())
-            else {
+            let Some(chunk) = self.query.chunk_ref(position, self.chunk) else {
                 self.archetype += 1;
                 self.chunk = 0;
                 continue;
             };
+            if self.chunk.is_multiple_of(BLOCK_CHUNKS)
+                && self.row == 0
+                && !<(D, F)>::may_select(&self.query.terms, chunk)
+            {
+                self.chunk += BLOCK_CHUNKS;
+                continue;
+            }
+            let len = chunk.stored().len();
             let span = match <(D, F)>::ROWS {
                 _ if len == 0 || (self.row == 0 && !self.query.has_wanted_values(chunk)) => None,
                 Rows::ByRow => self.next_in_chunk(chunk, len),
@@ -129,25 +134,64 @@ impl<'w, D: QueryData, F: QueryFilter> Iterator for Iter<'w, D, F> {
 
     #[inline]
     fn fold<B, G: FnMut(B, Self::Item) -> B>(mut self, mut folded: B, mut fold: G) -> B {
-        let mut is_large = false;
-        loop {
-            if let Some(fetch) = self.fetch {
-                // SAFETY: as in `next`.
-                let mut visit = |folded, row| fold(folded, unsafe { D::item(fetch, row) });
-                let Range { mut start, end } = self.rows;
-                while is_large && start + PREFETCH_ROWS <= end {
-                    D::prefetch(fetch, start);
-                    folded = (0..PREFETCH_ROWS).fold(folded, |folded, offset| visit(folded, start + offset));
-                    start += PREFETCH_ROWS;
-                }
-                folded = (start..end).fold(folded, visit);
-            }
-            let Some((_, chunk, rows)) = self.spans.next() else { return folded };
-            is_large = chunk.archetype.chunks.len() >= PREFETCH_FROM_CHUNKS;
+        if let Some(fetch) = self.fetch {
             // SAFETY: as in `next`.
-            (self.fetch, self.rows) = (Some(unsafe { D::fetch(&self.spans.query.terms.0, chunk) }), rows);
+            folded = self.rows.fold(folded, |folded, row| fold(folded, unsafe { D::item(fetch, row) }));
+        }
+        if !matches!(<(D, F)>::ROWS, Rows::All) || self.spans.query.has_value_filter() {
+            let state = self.spans.query.terms.0;
+            for (_, chunk, rows) in &mut self.spans {
+                // SAFETY: as in `next`.
+                folded = unsafe { fold_span::<D, B>(&state, chunk, rows, folded, &mut fold) };
+            }
+            return folded;
+        }
+        // Every row matches, so there is nothing to ask of each chunk. That counts where chunks are nearly empty.
+        let Spans { query, archetype: first_archetype, chunk: mut first_chunk, .. } = self.spans;
+        let rows = query.storage.rows();
+        let list = &query.matched.list[first_archetype..];
+        for (turn, position) in list.iter().enumerate() {
+            if let Some(coming) = list.get(turn + 3) {
+                rows.archetypes[*coming as usize].prefetch_tables();
+            }
+            let archetype = &rows.archetypes[*position as usize];
+            for index in std::mem::take(&mut first_chunk)..archetype.chunks.len() {
+                let chunk = ChunkRef { rows, archetype, index, ticks: query.ticks };
+                let len = chunk.stored().len();
+                if len > 0 {
+                    // SAFETY: as in `next`; `Spans` has yielded only the chunks before this one.
+                    folded = unsafe { fold_span::<D, B>(&query.terms.0, chunk, 0..len, folded, &mut fold) };
+                }
+            }
+        }
+        folded
+    }
+}
+
+/// # Safety
+///
+/// The rows are selected by a query with this state that holds its borrows for `'w`, and have not been yielded.
+#[inline(always)]
+unsafe fn fold_span<'w, D: QueryData, B>(
+    state: &D::State,
+    chunk: ChunkRef<'w>,
+    Range { mut start, end }: Range<usize>,
+    mut folded: B,
+    fold: &mut impl FnMut(B, D::Item<'w>) -> B,
+) -> B {
+    // SAFETY: the caller's promise.
+    let fetch = unsafe { D::fetch(state, chunk) };
+    // SAFETY: the caller's promise, and each row is visited once.
+    let mut visit = |folded, row| fold(folded, unsafe { D::item(fetch, row) });
+    if chunk.archetype.chunks.len() >= PREFETCH_FROM_CHUNKS {
+        let to_next_chunk = chunk.to_next_chunk();
+        while start + PREFETCH_ROWS <= end {
+            D::prefetch(fetch, start, to_next_chunk);
+            folded = (0..PREFETCH_ROWS).fold(folded, |folded, offset| visit(folded, start + offset));
+            start += PREFETCH_ROWS;
         }
     }
+    (start..end).fold(folded, visit)
 }
 
 /// Consecutive matching entities of one chunk. A chunk with entities switched off comes as several of these.

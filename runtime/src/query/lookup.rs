@@ -22,11 +22,22 @@ pub struct Lookup<'w, T> {
 
 impl<T: Component, F: QueryFilter> Query<'_, &T, F> {
     /// Prepares for many lookups, in time proportional to the number of archetypes.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// # let orc = world.spawn(Health(9.0))?;
+    /// let mortals = world.read::<&Health>()?;
+    /// let healths = mortals.lookup();
+    /// assert_eq!(healths.get(orc), Some(&Health(9.0)));
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn lookup(&self) -> Lookup<'_, T> {
         const { assert!(matches!(T::SPEC.kind, Kind::Plain | Kind::Buffer { .. }), "use the query's own `get`") };
         let rows = self.storage.rows();
         let id = self.terms.0;
-        let columns = rows.archetypes.iter().zip(&self.matched.flags).map(|(archetype, matches)| {
+        let columns = rows.archetypes.iter().zip(&*self.matched.flags).map(|(archetype, matches)| {
             archetype
                 .column(id)
                 .filter(|_| *matches)
@@ -44,6 +55,6 @@ impl<'w, T> Lookup<'w, T> {
         // SAFETY: there is an entry for each archetype, and none is added while the query is borrowed.
         let (chunks, offset) = *unsafe { self.columns.get_unchecked(at.archetype()) };
         // SAFETY: the entity's row is in that column (storage invariants 1 to 3), and the query may read the archetype.
-        chunks.get(at.chunk()).map(|chunk| unsafe { chunk.data().add(offset).cast::<T>().add(at.row()).as_ref() })
+        chunks.get(at.chunk()).map(|chunk| unsafe { &*chunk.data().add(offset).cast::<T>().add(at.row()) })
     }
 }

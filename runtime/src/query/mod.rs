@@ -16,6 +16,7 @@
 //! | [`With<T>`], [`Without<T>`] | `T` is there and on; or it is not. |
 //! | [`Off<T>`] | `T` is there and switched off. |
 //! | [`Changed<T>`] | `T`'s chunk was borrowed mutably, or gained an entity, since the system last ran. |
+//! | [`Added<T>`], [`Removed<T>`] | The entity has gained `T`, or has lost it, since the system last ran. |
 //! | a tuple; [`Or`] of a tuple | All do; any does. |
 //! | [`Include<T>`] | Always. Mentioning `Prefab` or `Disabled`, in any way, stops them being skipped. |
 //! | [`WriteGroups`] | The entity has no unmentioned member of the write group of a component that is written. |
@@ -24,10 +25,12 @@
 mod access;
 mod data;
 mod filter;
+mod internal;
 mod iter;
 mod lookup;
 mod state;
 mod term;
+mod transition;
 mod view;
 
 pub(crate) use access::Access;
@@ -44,6 +47,7 @@ pub(crate) use term::Ticks;
 #[doc(hidden)]
 pub use term::{ChunkRef, Rows, Term};
 pub use term::{QueryData, QueryFilter, ReadOnly};
+pub use transition::{Added, Removed};
 pub use view::Query;
 
 #[doc(hidden)]

@@ -1,6 +1,8 @@
 //! Which archetypes a query matches, kept up to date as the world gains more.
 #![forbid(unsafe_code)]
 
+use std::borrow::Cow;
+
 use subscene_schema::Component;
 
 use super::{Access, Term, Terms};
@@ -8,18 +10,26 @@ use crate::components::{Disabled, Prefab};
 use crate::error::Error;
 use crate::storage::{Archetype, ComponentId, Storage};
 
-#[derive(Clone, Default)]
-pub struct Matched {
-    pub list: Vec<u32>,
+/// Each field is a `Cow` of its own, as reading a slice through one takes no branch.
+#[derive(Default)]
+pub struct Matched<'s> {
+    pub list: Cow<'s, [u32]>,
     /// By archetype.
-    pub flags: Vec<bool>,
+    pub flags: Cow<'s, [bool]>,
+}
+
+impl Matched<'_> {
+    #[inline]
+    pub fn borrowed(&self) -> Matched<'_> {
+        Matched { list: Cow::Borrowed(&self.list), flags: Cow::Borrowed(&self.flags) }
+    }
 }
 
 /// What a system keeps of a query between runs.
 pub struct QueryState<S> {
     pub(super) terms: S,
     pub(crate) access: Access,
-    pub(super) matched: Matched,
+    pub(super) matched: Matched<'static>,
     late_bindings: u32,
 }
 
@@ -36,8 +46,8 @@ impl<S> QueryState<S> {
         }
         for (index, archetype) in storage.rows().archetypes.iter().enumerate().skip(self.matched.flags.len()) {
             let matches = T::matches(&self.terms, archetype) && !is_skipped(&self.access, archetype);
-            self.matched.flags.push(matches);
-            self.matched.list.extend(matches.then_some(index as u32));
+            self.matched.flags.to_mut().push(matches);
+            self.matched.list.to_mut().extend(matches.then_some(index as u32));
         }
     }
 }

@@ -18,8 +18,25 @@ pub(crate) struct Ticks {
 pub struct ChunkRef<'w> {
     pub(super) rows: &'w storage::Rows,
     pub(super) archetype: &'w Archetype,
+    /// Always that of a chunk that the archetype has.
     pub(super) index: usize,
     pub(super) ticks: Ticks,
+}
+
+impl<'w> ChunkRef<'w> {
+    #[inline(always)]
+    pub(super) fn stored(self) -> &'w storage::Chunk {
+        debug_assert!(self.index < self.archetype.chunks.len(), "a query reads a chunk that is not there");
+        // SAFETY: see `index`.
+        unsafe { self.archetype.chunks.get_unchecked(self.index) }
+    }
+
+    /// In bytes, or 0 for the last chunk.
+    #[inline]
+    pub(super) fn to_next_chunk(self) -> isize {
+        let Some(next) = self.archetype.chunks.get(self.index + 1) else { return 0 };
+        next.data().addr().wrapping_sub(self.stored().data().addr()) as isize
+    }
 }
 
 /// How finely a term can tell entities apart, beyond their archetype.
@@ -56,9 +73,9 @@ pub unsafe trait Term {
 
     fn matches(state: &Self::State, archetype: &Archetype) -> bool;
 
-    /// False if no row of an archetype that matches can pass, because nothing has changed since this tick.
+    /// False if no row can pass in the whole block that has this chunk, because nothing there has changed.
     #[inline(always)]
-    fn may_select(_: &Self::State, _: &Archetype, _last_run: u64) -> bool {
+    fn may_select(_: &Self::State, _: ChunkRef<'_>) -> bool {
         true
     }
 
@@ -108,10 +125,10 @@ pub unsafe trait QueryData: Term {
     #[doc(hidden)]
     unsafe fn slice<'w>(fetch: Self::Fetch<'w>, rows: std::ops::Range<usize>) -> Self::Slice<'w>;
 
-    /// Hints that `PREFETCH_ROWS` rows of the next chunk, from `row`, will soon be read.
+    /// Hints that `PREFETCH_ROWS` rows from `row` of the next chunk, which is so many bytes away, will soon be read.
     #[doc(hidden)]
     #[inline(always)]
-    fn prefetch(_fetch: Self::Fetch<'_>, _row: usize) {}
+    fn prefetch(_fetch: Self::Fetch<'_>, _row: usize, _to_next_chunk: isize) {}
 }
 
 /// Query data that borrows nothing mutably.
@@ -142,8 +159,8 @@ macro_rules! tuple {
             }
 
             #[inline(always)]
-            fn may_select(($($name,)*): &Self::State, archetype: &Archetype, last_run: u64) -> bool {
-                true $(&& $name::may_select($name, archetype, last_run))*
+            fn may_select(($($name,)*): &Self::State, chunk: ChunkRef<'_>) -> bool {
+                true $(&& $name::may_select($name, chunk))*
             }
 
             #[inline(always)]
@@ -182,8 +199,8 @@ macro_rules! tuple {
             }
 
             #[inline(always)]
-            fn prefetch(($($name,)*): Self::Fetch<'_>, row: usize) {
-                $($name::prefetch($name, row);)*
+            fn prefetch(($($name,)*): Self::Fetch<'_>, row: usize, to_next_chunk: isize) {
+                $($name::prefetch($name, row, to_next_chunk);)*
             }
         }
 
@@ -258,8 +275,8 @@ macro_rules! __aspect {
                 }
 
                 #[inline(always)]
-                fn prefetch(fetch: Self::Fetch<'_>, row: usize) {
-                    <$fields as $crate::query::QueryData>::prefetch(fetch, row);
+                fn prefetch(fetch: Self::Fetch<'_>, row: usize, to_next_chunk: isize) {
+                    <$fields as $crate::query::QueryData>::prefetch(fetch, row, to_next_chunk);
                 }
             }
 

@@ -1,6 +1,5 @@
 //! [`Query`]: a borrow of the matching part of a world.
 
-use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -11,7 +10,7 @@ use super::iter::Spans;
 use super::state::Matched;
 use super::{Chunk, ChunkRef, Iter, QueryData, QueryFilter, QueryState, ReadOnly, Term, Terms, Ticks};
 use crate::error::{Error, short_type_name};
-use crate::storage::{ComponentId, Storage};
+use crate::storage::{Location, Storage};
 
 type Invariant<T> = PhantomData<fn(T) -> T>;
 type ValueFilter = Arc<dyn Fn(ChunkRef<'_>) -> bool + Send + Sync>;
@@ -22,8 +21,8 @@ type ValueFilter = Arc<dyn Fn(ChunkRef<'_>) -> bool + Send + Sync>;
 pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
     pub(super) storage: &'w Storage,
     pub(super) terms: (D::State, F::State),
-    pub(super) matched: Cow<'w, Matched>,
-    ticks: Ticks,
+    pub(super) matched: Matched<'w>,
+    pub(super) ticks: Ticks,
     values: Option<ValueFilter>,
     types: Invariant<(D, F)>,
 }
@@ -38,14 +37,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         ticks: Ticks,
     ) -> Self {
         state.update::<(D, F)>(storage);
-        Self {
-            storage,
-            terms: state.terms,
-            matched: Cow::Borrowed(&state.matched),
-            ticks,
-            values: None,
-            types: PhantomData,
-        }
+        Self { storage, terms: state.terms, matched: state.matched.borrowed(), ticks, values: None, types: PhantomData }
     }
 
     pub(crate) fn exclusive(storage: &'w mut Storage) -> Result<Self, Error> {
@@ -63,24 +55,17 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let mut state = QueryState::new::<(D, F)>(Terms::once(storage.registry()))?;
         state.update::<(D, F)>(storage);
         let ticks = Ticks { last_run: 0, this_run: storage.rows().tick() };
-        Ok(Self {
-            storage,
-            terms: state.terms,
-            matched: Cow::Owned(state.matched),
-            ticks,
-            values: None,
-            types: PhantomData,
-        })
+        Ok(Self { storage, terms: state.terms, matched: state.matched, ticks, values: None, types: PhantomData })
     }
 
     /// A second query with the same rights. Callers keep the two from borrowing at once, unless both only read.
     #[inline]
-    fn alias(&self) -> Query<'_, D, F> {
+    pub(super) fn alias(&self) -> Query<'_, D, F> {
         let Self { storage, terms, ticks, .. } = *self;
         Query {
             storage,
             terms,
-            matched: Cow::Borrowed(&self.matched),
+            matched: self.matched.borrowed(),
             ticks,
             values: self.values.clone(),
             types: PhantomData,
@@ -93,9 +78,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    pub(super) fn chunk_ref(&self, archetype: usize, index: usize) -> ChunkRef<'w> {
+    pub(super) fn chunk_ref(&self, archetype: usize, index: usize) -> Option<ChunkRef<'w>> {
         let rows = self.storage.rows();
-        ChunkRef { rows, archetype: &rows.archetypes[archetype], index, ticks: self.ticks }
+        let archetype = &rows.archetypes[archetype];
+        (index < archetype.chunks.len()).then_some(ChunkRef { rows, archetype, index, ticks: self.ticks })
+    }
+
+    #[inline(always)]
+    pub(super) fn has_value_filter(&self) -> bool {
+        self.values.is_some()
     }
 
     #[inline(always)]
@@ -118,6 +109,17 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// The items, entity by entity.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// # let orc = world.spawn(Health(9.0))?;
+    /// # _ = orc;
+    /// let total: f32 = world.read::<&Health>()?.iter().map(|health| health.0).sum();
+    /// assert_eq!(total, 9.0);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn iter(&self) -> Iter<'_, D, F>
     where
         D: ReadOnly,
@@ -126,6 +128,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// The items, entity by entity.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// world.query::<&mut Health>()?.iter_mut().for_each(|health| health.0 += 1.0);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn iter_mut(&mut self) -> Iter<'_, D, F> {
         self.alias().into_iter()
     }
@@ -139,6 +149,16 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// The items as slices, chunk by chunk.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// for chunk in world.query::<&mut Health>()?.chunks_mut() {
+    ///     chunk.data.fill(Health(10.0));
+    /// }
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn chunks_mut(&mut self) -> impl Iterator<Item = Chunk<'_, D>> {
         self.alias().into_chunks()
     }
@@ -161,6 +181,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// Calls `each` for every entity, on rayon's threads, with the entity's position in the query as a sort key.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// world.query::<&mut Health>()?.par_for_each(|_, health| health.0 *= 0.5);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn par_for_each<'q>(&'q mut self, each: impl Fn(usize, D::Item<'q>) + Sync) {
         const { assert!(!D::WRITES_CHUNK, "a chunk component can only be written by chunk; use `par_chunks`") };
         let (state, spans): (_, Vec<_>) = (self.terms.0, Spans::new(self.alias()).numbered().collect());
@@ -177,16 +205,31 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn find(&self, entity: Entity) -> Result<(ChunkRef<'w>, usize), Error> {
-        let at = self.storage.locate(entity)?;
-        if self.matched.flags.get(at.archetype()) == Some(&true) {
-            let chunk = self.chunk_ref(at.archetype(), at.chunk());
-            let row = at.row();
-            if <(D, F)>::select(&self.terms, chunk, row / 64, 1 << (row % 64)) != 0 && self.has_wanted_values(chunk) {
-                return Ok((chunk, row));
-            }
+    fn find(&self, entity: Entity) -> Option<(ChunkRef<'w>, usize)> {
+        let rows = self.storage.rows();
+        let at = rows.entities.locate(entity)?;
+        if self.matched.flags.get(at.archetype()) != Some(&true) {
+            return None;
         }
-        Err(Error::NoMatch(entity))
+        // SAFETY: a living entity's location is a row (storage invariant 2).
+        let archetype = unsafe { rows.archetypes.get_unchecked(at.archetype()) };
+        let chunk = ChunkRef { rows, archetype, index: at.chunk(), ticks: self.ticks };
+        let row = at.row();
+        let is_selected = <(D, F)>::select(&self.terms, chunk, row / 64, 1 << (row % 64)) != 0;
+        (is_selected && (self.values.is_none() || self.has_wanted_values_at(at))).then_some((chunk, row))
+    }
+
+    /// Out of line, as random access waits on memory, and the fewer instructions each takes, the more of those waits overlap.
+    #[cold]
+    #[inline(never)]
+    fn has_wanted_values_at(&self, at: Location) -> bool {
+        self.chunk_ref(at.archetype(), at.chunk()).is_some_and(|chunk| self.has_wanted_values(chunk))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn why_not(&self, entity: Entity) -> Error {
+        self.storage.locate(entity).err().unwrap_or(Error::NoMatch(entity))
     }
 
     /// # Safety
@@ -197,11 +240,22 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     where
         'w: 'q,
     {
+        let Some((chunk, row)) = self.find(entity) else { return Err(self.why_not(entity)) };
         // SAFETY: the row matches, and the rest is the caller's promise.
-        self.find(entity).map(|(chunk, row)| unsafe { D::item(D::fetch(&self.terms.0, chunk), row) })
+        Ok(unsafe { D::item(D::fetch(&self.terms.0, chunk), row) })
     }
 
     /// One entity's item, in constant time.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// # let orc = world.spawn(Health(9.0))?;
+    /// let mortals = world.read::<&Health>()?;
+    /// assert_eq!(mortals.get(orc)?.0, 9.0);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     #[inline(always)]
     pub fn get(&self, entity: Entity) -> Result<D::Item<'_>, Error>
     where
@@ -212,6 +266,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// One entity's item, in constant time.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// # let orc = world.spawn(Health(9.0))?;
+    /// world.query::<&mut Health>()?.get_mut(orc)?.0 = 0.0;
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     #[inline(always)]
     pub fn get_mut(&mut self, entity: Entity) -> Result<D::Item<'_>, Error> {
         // SAFETY: the query is borrowed exclusively.
@@ -219,6 +282,18 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// Two different entities' items at once.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// # let orc = world.spawn(Health(9.0))?;
+    /// let vampire = world.spawn(Health(1.0))?;
+    /// let mut mortals = world.query::<&mut Health>()?;
+    /// let (biter, bitten) = mortals.get_pair_mut(vampire, orc)?;
+    /// std::mem::swap(biter, bitten);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn get_pair_mut(&mut self, a: Entity, b: Entity) -> Result<(D::Item<'_>, D::Item<'_>), Error> {
         const { assert!(!D::WRITES_CHUNK, "two entities may see the same chunk component") };
         if a == b {
@@ -229,6 +304,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// The item of the only matching entity: a singleton.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// # let orc = world.spawn(Health(9.0))?;
+    /// assert_eq!(world.read_filtered::<Entity, With<Health>>()?.single()?, orc);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn single(self) -> Result<D::Item<'w>, Error> {
         let entity = self.entities().next().filter(|_| self.count() == 1);
         let entity = entity.ok_or_else(|| Error::NotSingle { query: short_type_name::<D>(), found: self.count() })?;
@@ -239,7 +323,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Whether the entity matches.
     #[inline]
     pub fn contains(&self, entity: Entity) -> bool {
-        self.find(entity).is_ok()
+        self.find(entity).is_some()
     }
 
     /// The matching entities. This borrows no component, so it marks nothing as changed.
@@ -263,20 +347,6 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             .list
             .iter()
             .any(|index| self.storage.rows().archetypes[*index as usize].reshaped > self.ticks.last_run)
-    }
-
-    /// The archetype and position of each chunk that matches whole and has no linked groups; and the other entities.
-    pub(crate) fn split_whole_chunks(&self) -> (Vec<(usize, usize)>, Vec<Entity>) {
-        let mut whole = Vec::new();
-        let mut rest = Vec::new();
-        for (archetype, chunk, rows) in Spans::new(self.alias()) {
-            if rows.len() == chunk.archetype.chunks[chunk.index].len() && !chunk.archetype.has(ComponentId::LINKED) {
-                whole.push((archetype, chunk.index));
-            } else {
-                rest.extend(rows.map(|row| chunk.entity(row)));
-            }
-        }
-        (whole, rest)
     }
 }
 

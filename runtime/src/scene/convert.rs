@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use subscene_schema::blob::{BlobType, Migration};
-use subscene_schema::{EnumType, Kind, Layout, Type, TypeError};
+use subscene_schema::{EnumType, Field, Kind, Layout, Type, TypeError};
 
 use crate::blobs::Succession;
 use crate::storage::ComponentInfo;
@@ -25,6 +25,8 @@ pub struct OldBlob {
     pub path: String,
     /// Its place in a baked value or element.
     pub offset: usize,
+    /// The offset and the value of each tag that the baked value must have, for this field to be there.
+    pub tags: Vec<(usize, u8)>,
     pub target: Arc<BlobType>,
     migration: Arc<Migration>,
 }
@@ -39,8 +41,29 @@ enum Action {
     Copy(usize),
     /// Between two types of number, of which the second holds every value of the first.
     Widen(Type, Type),
-    /// With the field's path.
-    Variant(Arc<EnumType>, Arc<EnumType>, String),
+    /// By the baked tag; an error for a variant that the code lacks.
+    Variant(Vec<(u8, Result<Arm, TypeError>)>),
+}
+
+/// How one baked variant is converted.
+struct Arm {
+    /// The new variant, with its fields' defaults.
+    blank: Vec<u8>,
+    steps: Vec<Step>,
+}
+
+/// Where a part of a value is. Offsets count from the start of the whole value.
+#[derive(Clone, Copy)]
+struct Position<'a> {
+    from: usize,
+    to: usize,
+    path: &'a str,
+    /// See [`OldBlob::tags`].
+    tags: &'a [(usize, u8)],
+}
+
+fn joined(path: &str, name: &str) -> String {
+    if path.is_empty() { name.into() } else { format!("{path}.{name}") }
 }
 
 fn is_buffer(layout: &Layout) -> bool {
@@ -60,58 +83,87 @@ impl Converter {
             old_blobs: Vec::new(),
         };
         match is_buffer(from) == converter.is_buffer {
-            true => converter.plan((from.ty(), 0), (layout.ty(), 0), "")?,
+            true => converter.plan(from.ty(), layout.ty(), Position { from: 0, to: 0, path: "", tags: &[] })?,
             false if lenient => converter.from_size = 0,
             false => return Err(TypeError::new("it is a buffer in one and not in the other")),
         }
         Ok(converter)
     }
 
-    fn plan(&mut self, (old, from): (&Type, usize), (new, to): (&Type, usize), path: &str) -> Result<(), TypeError> {
+    fn plan(&mut self, old: &Type, new: &Type, at: Position<'_>) -> Result<(), TypeError> {
         let action = match (old, new) {
-            (Type::Struct(old), Type::Struct(new)) => {
-                for field in &new.fields {
-                    let Some(baked) = field.predecessor(&old.fields) else { continue };
-                    let path = if path.is_empty() { field.name.clone() } else { format!("{path}.{}", field.name) };
-                    self.plan(
-                        (&baked.ty, from + baked.offset as usize),
-                        (&field.ty, to + field.offset as usize),
-                        &path,
-                    )?;
+            (Type::Struct(old), Type::Struct(new)) => return self.plan_fields(&old.fields, &new.fields, at),
+            (Type::Array(old, count), Type::Array(new, room)) if count <= room => {
+                for index in 0..*count as usize {
+                    let from = at.from + index * old.size() as usize;
+                    let to = at.to + index * new.size() as usize;
+                    self.plan(old, new, Position { from, to, ..at })?;
                 }
                 return Ok(());
             }
-            (Type::Array(old, count), Type::Array(new, room)) if count <= room => {
-                let at = |index: u32, ty: &Type| (index * ty.size()) as usize;
-                return (0..*count)
-                    .try_for_each(|index| self.plan((old, from + at(index, old)), (new, to + at(index, new)), path));
-            }
-            (Type::Enum(old), Type::Enum(new)) => Action::Variant(old.clone(), new.clone(), path.into()),
+            (Type::Enum(old), Type::Enum(new)) => self.plan_variants(old, new, at)?,
             (Type::Blob(baked), Type::Blob(code)) if code.matches(baked).is_err() => {
-                match self.plan_blob(baked, code, from, path) {
+                match self.plan_blob(baked, code, at) {
                     Ok(()) => Action::Copy(old.size() as usize),
                     Err(_) if self.lenient => return Ok(()),
-                    Err(error) => return Err(error.within(path)),
+                    Err(error) => return Err(error.within(at.path)),
                 }
             }
             _ if old.widens_to(new) => Action::Widen(old.clone(), new.clone()),
             _ => match new.matches(old) {
                 Ok(()) => Action::Copy(old.size() as usize),
                 Err(_) if self.lenient => return Ok(()),
-                Err(error) => return Err(error.within(path)),
+                Err(error) => return Err(error.within(at.path)),
             },
         };
-        self.steps.push(Step { from, to, action });
+        self.steps.push(Step { from: at.from, to: at.to, action });
         Ok(())
     }
 
-    fn plan_blob(&mut self, baked: &Type, code: &Type, offset: usize, path: &str) -> Result<(), TypeError> {
-        let (target, migration) = match self.old_blobs.last().filter(|last| last.path == path) {
+    fn plan_fields(&mut self, old: &[Field], new: &[Field], at: Position<'_>) -> Result<(), TypeError> {
+        for field in new {
+            let Some(baked) = field.predecessor(old) else { continue };
+            let from = at.from + baked.offset as usize;
+            let to = at.to + field.offset as usize;
+            self.plan(&baked.ty, &field.ty, Position { from, to, path: &joined(at.path, &field.name), ..at })?;
+        }
+        Ok(())
+    }
+
+    fn plan_variants(&mut self, old: &EnumType, new: &EnumType, at: Position<'_>) -> Result<Action, TypeError> {
+        let mut arms = Vec::new();
+        for baked in &old.variants {
+            let variant = match new.successor(&baked.name) {
+                Ok(variant) => variant,
+                Err(error) => {
+                    arms.push((baked.tag, Err(error.within(at.path))));
+                    continue;
+                }
+            };
+            let mut blank = vec![0; new.size as usize];
+            blank[0] = variant.tag;
+            for field in &variant.fields {
+                field.ty.write_default(&mut blank[field.offset as usize..]);
+            }
+            let tags = [at.tags, &[(at.from, baked.tag)]].concat();
+            let outer_steps = std::mem::take(&mut self.steps);
+            self.plan_fields(
+                &baked.fields,
+                &variant.fields,
+                Position { path: &joined(at.path, &variant.name), tags: &tags, ..at },
+            )?;
+            arms.push((baked.tag, Ok(Arm { blank, steps: std::mem::replace(&mut self.steps, outer_steps) })));
+        }
+        Ok(Action::Variant(arms))
+    }
+
+    fn plan_blob(&mut self, baked: &Type, code: &Type, at: Position<'_>) -> Result<(), TypeError> {
+        let (target, migration) = match self.old_blobs.last().filter(|last| last.path == at.path) {
             // The elements of an array share a path and a type.
             Some(last) => (last.target.clone(), last.migration.clone()),
             None => (BlobType::new(code.clone())?, Arc::new(Migration::new(baked, code)?)),
         };
-        self.old_blobs.push(OldBlob { path: path.into(), offset, target, migration });
+        self.old_blobs.push(OldBlob { path: at.path.into(), offset: at.from, tags: at.tags.into(), target, migration });
         Ok(())
     }
 
@@ -133,28 +185,27 @@ impl Converter {
         let count = if self.is_buffer { old.len().checked_div(self.from_size).unwrap_or(0) } else { 1 };
         let mut converted = self.default.repeat(count);
         for index in 0..count {
-            for step in &self.steps {
-                self.apply(
-                    &step.action,
-                    &old[index * self.from_size + step.from..],
-                    &mut converted[index * self.default.len() + step.to..],
-                )?;
-            }
+            self.apply(&self.steps, &old[index * self.from_size..], &mut converted[index * self.default.len()..])?;
         }
         Ok(converted)
     }
 
-    fn apply(&self, action: &Action, old: &[u8], new: &mut [u8]) -> Result<(), TypeError> {
-        match action {
-            Action::Copy(size) => new[..*size].copy_from_slice(&old[..*size]),
-            Action::Widen(from, to) => from.widen(old, to, new),
-            Action::Variant(from, to, path) => {
-                let name = from.variant(old[0]).map_or("", |variant| &variant.name);
-                match to.successor(name) {
-                    Ok(variant) => new[0] = variant.tag,
-                    Err(_) if self.lenient => {}
-                    Err(error) => return Err(error.within(path)),
-                }
+    fn apply(&self, steps: &[Step], old: &[u8], new: &mut [u8]) -> Result<(), TypeError> {
+        for &Step { from, to, ref action } in steps {
+            match action {
+                Action::Copy(size) => new[to..][..*size].copy_from_slice(&old[from..][..*size]),
+                Action::Widen(narrow, wide) => narrow.widen(&old[from..], wide, &mut new[to..]),
+                Action::Variant(arms) => match arms.iter().find(|(tag, _)| *tag == old[from]) {
+                    Some((_, Ok(arm))) => {
+                        // Where the default has the same variant, it has the values for fields that are new.
+                        if new[to] != arm.blank[0] {
+                            new[to..][..arm.blank.len()].copy_from_slice(&arm.blank);
+                        }
+                        self.apply(&arm.steps, old, new)?;
+                    }
+                    Some((_, Err(error))) if !self.lenient => return Err(error.clone()),
+                    _ => {}
+                },
             }
         }
         Ok(())

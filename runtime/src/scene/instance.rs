@@ -12,7 +12,7 @@ use super::worker::Worker;
 use super::{Library, LoadError};
 use crate::error::Error;
 use crate::image::Contents;
-use crate::storage::{ChunkIds, IndexRange, PrivateMapping, Resources};
+use crate::storage::{ChunkIds, IndexRange, Resources};
 use crate::world::World;
 
 /// One copy of a scene in one world.
@@ -34,6 +34,8 @@ pub(super) struct Scenes {
     next: u64,
     pub(super) worker: Worker,
     pub(super) links: Vec<Link>,
+    /// See [`World::live_link_copies`].
+    pub(super) links_copies: bool,
     /// How often `stream` has been called.
     pub(super) frames: u64,
 }
@@ -102,11 +104,10 @@ pub(super) enum State {
 
 /// What a loaded section holds on to.
 pub(super) struct Resident {
+    /// It has the image, so unloading can leave the unmapping to another thread.
     pub contents: Arc<Contents>,
     /// The ids of the blobs that it has pinned.
     pub blobs: Vec<u64>,
-    /// So that unloading can leave the unmapping to another thread.
-    pub _mapping: Option<Arc<PrivateMapping>>,
 }
 
 /// Each section's number and handles, loaded or not, in order of number.

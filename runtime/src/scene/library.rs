@@ -23,7 +23,7 @@ use crate::storage::{BakedFile, OpenImage};
 ///
 /// Loading maps the folder's larger files. For any bytes in them it gives an error or a memory-safe world, on one condition:
 /// **nothing changes or truncates a file while it is mapped.** `bake` never does; it writes new, read-only files.
-/// Where that cannot be promised, use [`from_storage`](Self::from_storage), which copies.
+/// Where that cannot be promised, use [`from_storage`](Self::from_storage), which maps nothing.
 #[derive(Clone)]
 pub struct Library {
     source: Source,
@@ -68,7 +68,7 @@ impl Library {
         Self::new(Source::Folder(folder.as_ref().into()))
     }
 
-    /// Reads the manifest from `storage`. Loading then copies each file, and needs no file system.
+    /// Reads the manifest from `storage`. Loading then needs no file system, and uses each file in the buffer that `storage` returns.
     pub fn from_storage(storage: impl Storage) -> Result<Self, LoadError> {
         Self::new(Source::Custom(Arc::new(storage)))
     }

@@ -112,7 +112,7 @@ impl World {
     /// Checks that the world can take a section, and tells it of the components.
     fn admit(&mut self, prepared: &Prepared) -> Result<(), LoadError> {
         for blob in &prepared.blobs {
-            self.blobs.check(blob)?;
+            self.blobs.check_arrival(blob)?;
         }
         self.blobs.lineage.note(prepared.successions.iter().copied());
         for layout in prepared.chunks.layouts() {
@@ -129,11 +129,7 @@ impl World {
     pub(super) fn adopt(&mut self, scene: SceneInstance, position: usize, prepared: Prepared) -> Result<(), LoadError> {
         self.admit(&prepared)?;
         let Prepared { contents, chunks, converted, conversions, blobs, .. } = prepared;
-        let resident = Resident {
-            contents,
-            blobs: blobs.iter().map(|blob| blob.id()).collect(),
-            _mapping: chunks.mapping().cloned(),
-        };
+        let resident = Resident { contents, blobs: blobs.iter().map(|blob| blob.id()).collect() };
         let instance = Scenes::among(&mut self.resources).get_mut(scene)?;
         let ids = instance.ids(position);
         self.storage.adopt(chunks, ids).map_err(|refusal| match refusal {

@@ -1,5 +1,7 @@
 //! Finding loaded entities by path, and paths by entity.
 
+use std::collections::BTreeMap;
+
 use subscene_schema::{Entity, PrefabId};
 
 use super::SceneInstance;
@@ -10,6 +12,15 @@ use crate::world::World;
 
 impl World {
     /// The living entity at `path` in a scene instance, such as `Mill/Sails` or `prefabs/soldier.prefab.ron/Gun`.
+    ///
+    /// ```no_run
+    /// # use subscene_runtime::prelude::*;
+    /// # let (mut world, library) = (World::new(), Library::open("baked")?);
+    /// let town = world.load(&library, "town")?;
+    /// let sails = world.find(town, "Mill/Sails").ok_or("the mill has no sails")?;
+    /// world.get_mut::<LocalTransform>(sails)?.rotate_y(0.1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn find(&self, scene: SceneInstance, path: &str) -> Option<Entity> {
         let instance = self.scenes().instances.get(&scene)?;
         let in_section =
@@ -77,12 +88,34 @@ impl World {
 
     /// The root of any loaded copy of a template, ready to [`instantiate`](Self::instantiate). For one by path,
     /// give `PrefabId::of(path)`, or use [`find`](Self::find).
+    ///
+    /// ```no_run
+    /// # use subscene_runtime::prelude::*;
+    /// # let (mut world, library) = (World::new(), Library::open("baked")?);
+    /// world.load(&library, "town")?;
+    /// let orc = world.template(PrefabId::of("units/orc.prefab.ron")).ok_or("no scene has brought it")?;
+    /// world.instantiate(orc)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn template(&self, id: PrefabId) -> Option<Entity> {
         let in_instance = |instance: &Instance| {
             let section = instance.sections.first()?;
-            let (_, root) = section.contents()?.image.templates.iter().find(|(path, _)| PrefabId::of(path) == id)?;
-            instance.ids(0).get(*root).filter(|root| self.is_alive(*root))
+            instance.ids(0).get(section.contents()?.image.template(id)?).filter(|root| self.is_alive(*root))
         };
         self.scenes().instances.values().find_map(in_instance)
+    }
+
+    /// The path and the root of each loaded template, in order of path.
+    pub fn templates(&self) -> Vec<(&str, Entity)> {
+        let mut all = BTreeMap::new();
+        for instance in self.scenes().instances.values() {
+            let Some(contents) = instance.sections.first().and_then(Section::contents) else { continue };
+            for (path, root) in &contents.image.templates {
+                if let Some(root) = instance.ids(0).get(*root).filter(|root| self.is_alive(*root)) {
+                    all.entry(path.as_str()).or_insert(root);
+                }
+            }
+        }
+        all.into_iter().collect()
     }
 }

@@ -109,7 +109,7 @@ impl Translator {
         for row in image.rows(archetype) {
             let (values, _) = image.stored(&row, column).map_err(|error| self.damaged(error))?;
             for value in values.chunks_exact(baked.size()) {
-                for field in old_blobs {
+                for field in old_blobs.iter().filter(|field| field.tags.iter().all(|(at, tag)| value[*at] == *tag)) {
                     let id = bytemuck::pod_read_unaligned(&value[field.offset..][..size_of::<u64>()]);
                     walk.convert(id, &field.target).map_err(|error| mismatch(baked, error.within(&field.path)))?;
                 }

@@ -10,7 +10,7 @@ use super::translate::{Part, Setting, Translator};
 use crate::blobs::Succession;
 use crate::error::Error;
 use crate::image::Contents;
-use crate::storage::{ComponentInfo, Pool, PreparedSection};
+use crate::storage::{ComponentInfo, Pace, Pool, PreparedSection};
 
 pub struct Job {
     pub setting: Setting,
@@ -33,19 +33,23 @@ pub struct Prepared {
 
 impl Job {
     pub fn run(&self) -> Result<Prepared, LoadError> {
-        let (prepared, translator) = self.prepare_entities()?;
+        self.run_at(Pace::Blocking)
+    }
+
+    fn run_at(&self, pace: Pace) -> Result<Prepared, LoadError> {
+        let (prepared, translator) = self.prepare_entities(pace)?;
         let blobs = self.setting.library.open_blobs(&self.entry, prepared.chunks.image())?;
         translator.convert_blobs(&blobs)?;
         Ok(Prepared { blobs, ..prepared })
     }
 
     pub fn run_without_blobs(&self) -> Result<Prepared, LoadError> {
-        self.prepare_entities().map(|(prepared, _)| prepared)
+        self.prepare_entities(Pace::Blocking).map(|(prepared, _)| prepared)
     }
 
-    fn prepare_entities(&self) -> Result<(Prepared, Translator), LoadError> {
+    fn prepare_entities(&self, pace: Pace) -> Result<(Prepared, Translator), LoadError> {
         let Self { setting, entry, pool, known } = self;
-        let mut chunks = PreparedSection::new(setting.library.open_image(entry)?, pool);
+        let mut chunks = PreparedSection::new(setting.library.open_image(entry)?, pool, pace);
         let contents = setting.library.open_links(entry, chunks.image().clone())?;
         let translator = Translator::new(setting, entry, contents.clone(), known, false)?;
         let resolve = setting.handles.resolver(&contents);
@@ -62,15 +66,14 @@ impl Job {
                 .with_archetype(index, &resolve, place.as_ref().map(|place| place as _))
                 .map_err(|error| translator.damaged(error))?;
         }
-        chunks.close_file();
         let conversions = translator.conversions().cloned().collect();
         let successions = translator.successions().collect();
         let contents = contents.clone();
         Ok((Prepared { contents, chunks, converted, conversions, successions, blobs: Vec::new() }, translator))
     }
 
-    /// The same as [`run`](Self::run), and reads from the disk all that the game's thread would otherwise wait for.
+    /// The same as [`run`](Self::run), and does the reading and copying that the game's thread would otherwise wait for.
     pub fn run_ahead(&self) -> Result<Prepared, LoadError> {
-        self.run().inspect(|prepared| prepared.chunks.fault_in())
+        self.run_at(Pace::Background).inspect(|prepared| prepared.chunks.fault_in())
     }
 }

@@ -85,7 +85,7 @@ impl Source {
     pub fn open(&self, name: &str) -> io::Result<BakedFile> {
         match self {
             Self::Folder(folder) => BakedFile::new(File::open(folder.join(name))?),
-            Self::Custom(storage) => Ok(BakedFile::copy_of(&storage.read(name)?)),
+            Self::Custom(storage) => Ok(BakedFile::of(storage.read(name)?)),
         }
     }
 

@@ -8,11 +8,11 @@ use foldhash::HashSet;
 use subscene_schema::{Entity, Kind};
 
 use super::archetype::{NONE, SharedValues};
-use super::prepare::PreparedArchetype;
+use super::prepare::{Copied, PreparedArchetype};
 use super::value::Value;
-use super::{Archetype, ChunkIds, Location, PreparedSection, PrivateMapping, Storage};
+use super::{Archetype, ChunkIds, Location, PreparedSection, Storage};
 use crate::error::Error;
-use crate::image::{ImageArchetype, ImageChunk};
+use crate::image::{Image, ImageArchetype, ImageChunk};
 
 /// Why a section was not adopted. No entity has been added.
 pub enum Refusal {
@@ -26,8 +26,9 @@ pub enum Refusal {
 struct Adoption<'a> {
     source: &'a ImageArchetype,
     target: usize,
-    /// With its position among the world's mappings.
-    mapping: Option<(&'a PrivateMapping, u32)>,
+    image: &'a Image,
+    /// The image's position among the world's mappings, if any chunk is borrowed.
+    mapping: u32,
     ids: &'a ChunkIds,
 }
 
@@ -45,11 +46,13 @@ impl Storage {
             return Err(Refusal::Handles);
         }
 
-        let mapped_chunks = section.mapped_chunks().count();
-        let mapping = section.mapping.as_ref().filter(|_| mapped_chunks > 0);
-        let mapping = mapping.map(|mapping| (&**mapping, self.rows.mappings.insert(mapping.clone(), mapped_chunks)));
+        let mapping = match section.borrowed_chunks().count() {
+            0 => NONE,
+            count => self.rows.mappings.insert(image.bytes().clone(), count),
+        };
         for (prepared, target) in section.archetypes.iter_mut().zip(targets) {
-            let adoption = Adoption { source: &image.archetypes()[prepared.index], target, mapping, ids };
+            let adoption =
+                Adoption { source: &image.archetypes()[prepared.index], target, image: &image, mapping, ids };
             // SAFETY: the target came from `archetype_like`, and `has_handles_for` has accepted the ids.
             unsafe { self.adopt_archetype(prepared, &adoption) };
         }
@@ -90,7 +93,7 @@ impl Storage {
             let layout = &source.layouts[buffer.column];
             let shape = layout.buffer_shape().expect("only buffers spill");
             let len = buffer.elements.len() / layout.size();
-            let chunk = copies[buffer.chunk].expect("a chunk with a buffer is copied");
+            let Copied(chunk) = copies[buffer.chunk].expect("a chunk with a buffer is copied");
             // SAFETY: preparing left an empty buffer there, and checked the elements.
             unsafe { shape.append(chunk.as_ptr().add(buffer.offset), buffer.elements.as_ptr(), len) };
         }
@@ -143,7 +146,7 @@ impl Storage {
         let tick = rows.tick();
         let archetype = &mut rows.archetypes[target];
         archetype.len += chunk.rows;
-        archetype.reshaped = tick;
+        archetype.note_reshaped(index, tick);
         let stored = &mut archetype.chunks[index];
         stored.ids.extend(handles_of(table, chunk));
         stored.len = chunk.rows as u32;
@@ -151,6 +154,7 @@ impl Storage {
         for (row, entity) in stored.ids.iter().enumerate() {
             rows.entities.set(*entity, Location::new(target, index, row));
         }
+        rows.note_new_rows(target, index, 0..chunk.rows);
     }
 }
 
@@ -159,12 +163,12 @@ fn handles_of<'t>(table: &'t [Entity], chunk: &ImageChunk) -> &'t [Entity] {
 }
 
 /// A chunk's bytes, and the mapping that holds them.
-fn memory_of(chunk: &ImageChunk, copies: &[Option<NonNull<u8>>], adoption: &Adoption<'_>) -> (NonNull<u8>, u32) {
-    if let Some(copy) = copies[chunk.ordinal] {
+fn memory_of(chunk: &ImageChunk, copies: &[Option<Copied>], adoption: &Adoption<'_>) -> (NonNull<u8>, u32) {
+    if let Some(Copied(copy)) = copies[chunk.ordinal] {
         return (copy, NONE);
     }
-    let (mapping, index) = adoption.mapping.expect("preparing copies every chunk that it cannot map");
-    (mapping.chunk_at(chunk.position), index)
+    let whole = adoption.image.whole_chunk(chunk).expect("preparing copies every chunk that is not whole");
+    (NonNull::from_ref(whole).cast(), adoption.mapping)
 }
 
 /// The archetype's group with these shared values.

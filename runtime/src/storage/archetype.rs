@@ -1,8 +1,10 @@
 //! An archetype: the chunks of all entities with one set of components.
 //!
-//! A chunk's 16 KiB hold only columns, so a mapped one needs no write. Everything else sits beside the chunks in flat
+//! A chunk's 16 KiB hold only columns, so a loaded one needs no write. Everything else sits beside the chunks in flat
 //! arrays, indexed by the chunk's position. That position never changes: an emptied chunk leaves a hole for the next.
 //! Chunks with the same shared values form a [`Group`].
+//!
+//! Changes are noted for each chunk, and again for each *block* of chunks, so that looking for a few need not visit them all.
 
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -10,15 +12,17 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::HashTable;
 use smallvec::SmallVec;
+use subscene_schema::Kind;
 use subscene_schema::image::Columns;
-use subscene_schema::{Entity, Kind};
 
-use super::pool::reserve_faulted;
+use super::pool::{prefetch, reserve_faulted};
 use super::value::{Slots, Value};
-use super::{ComponentId, ComponentInfo, Entities, Location, Registry, Tick};
+use super::{Chunk, ComponentId, ComponentInfo, Location, Registry, Tick};
 use crate::error::Error;
 
 pub(super) const NONE: u32 = u32::MAX;
+/// How many chunks a block has.
+pub const BLOCK_CHUNKS: usize = 64;
 
 /// One component of an archetype.
 pub struct Column {
@@ -33,32 +37,15 @@ pub struct Column {
     position: usize,
     /// Its position among the enableable columns.
     pub switch: Option<usize>,
-    /// The latest of its chunks' versions.
-    version: AtomicU64,
 }
 
-pub struct Chunk {
-    pub(super) data: NonNull<u8>,
-    /// 0 in a hole.
-    pub(super) len: u32,
-    pub(super) group: u32,
-    /// The first id, while the ids are a run; null once they are in `ids`.
-    pub(super) first: Entity,
-    pub(super) ids: Vec<Entity>,
-    /// When an entity last arrived, which counts as a change to every column.
-    pub(super) arrived: Tick,
-    /// The mapping that holds `data`, or `NONE` for the pool.
-    pub(super) mapping: u32,
-    /// Its position in a list of open chunks, or `NONE`.
-    pub(super) open_at: u32,
-    /// Which of its group's `open_by_values` that list is, in an archetype with chunk components.
-    pub(super) open_under: u32,
+/// The little of a [`Column`] that a query needs for each chunk.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub offset: u32,
+    /// `NONE` if the archetype lacks the component.
+    position: u32,
 }
-
-// SAFETY: a chunk owns the values behind `data`, and every component is `Send`.
-unsafe impl Send for Chunk {}
-// SAFETY: likewise, and every component is `Sync`.
-unsafe impl Sync for Chunk {}
 
 pub(super) type SharedValues = SmallVec<[Arc<Value>; 2]>;
 
@@ -75,19 +62,23 @@ pub(super) struct Group {
 }
 
 #[doc(hidden)]
+// What a query reads comes first, to share cache lines.
+#[repr(C)]
 pub struct Archetype {
+    pub(crate) chunks: Vec<Chunk>,
+    /// By component id.
+    places: Box<[Place]>,
+    /// When each column was last borrowed mutably. It has a row of them for a block, and then one for each of that block's chunks.
+    versions: Vec<AtomicU64>,
     /// In order of name, as in an image.
     pub(crate) columns: Box<[Column]>,
-    /// From a component id to its column.
-    positions: Box<[u32]>,
     pub(crate) capacity: usize,
-    pub(crate) chunks: Vec<Chunk>,
+    /// The greatest alignment of any component, which its chunks have.
+    pub(crate) align: usize,
     holes: Vec<u32>,
     pub(super) groups: Vec<Group>,
     groups_by_value: HashTable<u32>,
     spare_groups: Vec<u32>,
-    /// By chunk, then column: when it was last borrowed mutably.
-    versions: Vec<AtomicU64>,
     /// By chunk, then enableable column, then row: set bits are switched off. Rows past `len` are clear.
     disabled: Vec<AtomicU64>,
     pub(super) switches: usize,
@@ -101,47 +92,8 @@ pub struct Archetype {
     pub(crate) len: usize,
     /// When an entity last came or went.
     pub(crate) reshaped: Tick,
-}
-
-impl Chunk {
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.len as usize
-    }
-
-    #[inline]
-    pub fn entity(&self, row: usize) -> Entity {
-        if self.first.is_null() {
-            self.ids[row]
-        } else {
-            Entity::new(self.first.index() + row as u32, self.first.version())
-        }
-    }
-
-    /// The start of its columns.
-    #[inline]
-    pub fn data(&self) -> NonNull<u8> {
-        self.data
-    }
-
-    pub fn is_mapped(&self) -> bool {
-        self.mapping != NONE
-    }
-
-    /// Readies the ids for a structural change.
-    #[inline]
-    pub(super) fn split_run(&mut self, entities: &mut Entities) {
-        #[cold]
-        fn split(chunk: &mut Chunk, entities: &mut Entities) {
-            let first = std::mem::take(&mut chunk.first);
-            let len = chunk.len;
-            chunk.ids.extend((0..len).map(|row| Entity::new(first.index() + row, first.version())));
-            entities.split_run(first, len as usize);
-        }
-        if !self.first.is_null() {
-            split(self, entities);
-        }
-    }
+    /// The same for each block.
+    blocks_reshaped: Vec<Tick>,
 }
 
 impl Archetype {
@@ -153,13 +105,13 @@ impl Archetype {
             let sizes: Vec<_> = infos().map(|info| format!("{} ({} bytes)", info.short_name(), info.size)).collect();
             return Err(Error::TooLarge(sizes.join(", ")));
         };
-        let mut positions = vec![NONE; ids.iter().map(|id| id.index() + 1).max().unwrap_or(0)];
+        let absent = Place { offset: 0, position: NONE };
+        let mut places = vec![absent; ids.iter().map(|id| id.index() + 1).max().unwrap_or(0)];
         let mut columns = Vec::new();
         let mut chunk_values = Vec::new();
         let mut shared = 0..;
         let mut switches = 0..;
         for (position, (&id, info)) in ids.iter().zip(infos()).enumerate() {
-            positions[id.index()] = position as u32;
             let offset = match info.kind {
                 Kind::Shared => shared.next().unwrap_or_default(),
                 Kind::Chunk => {
@@ -168,6 +120,7 @@ impl Archetype {
                 }
                 _ => fit.offsets[position],
             };
+            places[id.index()] = Place { offset: offset as u32, position: position as u32 };
             let switch = if info.enableable { switches.next() } else { None };
             columns.push(Column {
                 id,
@@ -177,7 +130,6 @@ impl Archetype {
                 stride: stride(info),
                 position,
                 switch,
-                version: AtomicU64::new(0),
             });
         }
         let with_data = columns.iter().filter(|column| column.stride > 0);
@@ -186,8 +138,9 @@ impl Archetype {
             has_shared: shared.start > 0,
             has_cleanup: infos().any(|info| info.cleanup),
             needs_drop: columns.iter().any(Column::drops_rows),
+            align: infos().map(|info| info.align).fold(1, usize::max),
             columns: columns.into(),
-            positions: positions.into(),
+            places: places.into(),
             capacity: fit.capacity,
             chunks: Vec::new(),
             holes: Vec::new(),
@@ -200,55 +153,143 @@ impl Archetype {
             chunk_values,
             len: 0,
             reshaped: 0,
+            blocks_reshaped: Vec::new(),
         })
     }
 
     #[inline]
     pub(crate) fn column(&self, id: ComponentId) -> Option<&Column> {
-        self.columns.get(*self.positions.get(id.index())? as usize)
+        self.columns.get(self.places.get(id.index())?.position as usize)
     }
 
     #[inline]
     pub(crate) fn has(&self, id: ComponentId) -> bool {
-        self.column(id).is_some()
+        self.places.get(id.index()).is_some_and(|place| place.position != NONE)
     }
 
-    /// A pointer to the value that a row sees: its own, its group's or its chunk's.
+    /// # Safety
+    ///
+    /// The archetype has this component.
+    #[inline(always)]
+    pub(crate) unsafe fn place(&self, id: ComponentId) -> Place {
+        debug_assert!(self.has(id), "a query reads a column that is not there");
+        // SAFETY: the table reaches to the highest id that the archetype has.
+        *unsafe { self.places.get_unchecked(id.index()) }
+    }
+
+    /// A pointer to the value that a row sees: its own, its group's or its chunk's. A row's own may be written only if the chunk is
+    /// not borrowed.
     #[inline]
     pub(crate) fn value(&self, chunk: usize, row: usize, column: &Column) -> *mut u8 {
-        self.value_of_kind(column.kind, chunk, row, column)
+        debug_assert!(row < self.capacity, "row {row} of {}", column.info.name);
+        match column.kind {
+            Kind::Shared | Kind::Chunk => self.uniform_value(column.kind, chunk, column.offset),
+            _ => self.chunks[chunk].data().wrapping_add(column.offset + row * column.stride),
+        }
     }
 
-    /// The same, where `kind` is the column's and is known when compiling.
+    /// The value of the shared or chunk component whose column has this offset.
     #[inline(always)]
-    pub(crate) fn value_of_kind(&self, kind: Kind, chunk: usize, row: usize, column: &Column) -> *mut u8 {
-        debug_assert!(row < self.capacity && kind == column.kind, "row {row} of {}", column.info.name);
+    pub(crate) fn uniform_value(&self, kind: Kind, chunk: usize, offset: usize) -> *mut u8 {
         match kind {
-            Kind::Shared => self.groups[self.chunks[chunk].group as usize].shared[column.offset].pointer(),
-            Kind::Chunk => self.chunk_values[column.offset].1.at(chunk),
-            _ => self.chunks[chunk].data.as_ptr().wrapping_add(column.offset + row * column.stride),
+            Kind::Shared => self.groups[self.chunks[chunk].group as usize].shared[offset].pointer(),
+            _ => self.chunk_values[offset].1.at(chunk),
         }
+    }
+
+    /// Where a chunk's row of `versions` starts.
+    #[inline(always)]
+    fn chunk_versions(&self, chunk: usize) -> usize {
+        (chunk + chunk / BLOCK_CHUNKS + 1) * self.columns.len()
+    }
+
+    /// Where that of its block does.
+    #[inline(always)]
+    fn block_versions(&self, chunk: usize) -> usize {
+        chunk / BLOCK_CHUNKS * (BLOCK_CHUNKS + 1) * self.columns.len()
     }
 
     #[inline]
     pub(crate) fn stamp(&self, chunk: usize, column: &Column, tick: Tick) {
-        self.versions[chunk * self.columns.len() + column.position].store(tick, Relaxed);
-        // Looking first keeps threads from fighting over its cache line.
-        if column.version.load(Relaxed) < tick {
-            column.version.fetch_max(tick, Relaxed);
+        assert!(chunk < self.chunks.len() && column.position < self.columns.len());
+        // SAFETY: the assertion.
+        unsafe { self.stamp_place(chunk, Place { offset: 0, position: column.position as u32 }, tick) }
+    }
+
+    /// # Safety
+    ///
+    /// The archetype has this chunk and this place.
+    #[inline(always)]
+    pub(crate) unsafe fn stamp_place(&self, chunk: usize, place: Place, tick: Tick) {
+        // SAFETY: `add_chunk` makes both rows, and the rest is the caller's promise.
+        let [own, block] = [self.chunk_versions(chunk), self.block_versions(chunk)]
+            .map(|row| unsafe { self.versions.get_unchecked(row + place.position as usize) });
+        own.store(tick, Relaxed);
+        // Threads that write one column at once belong to one system, and so have one tick. Looking first keeps them from
+        // fighting over the cache line.
+        if block.load(Relaxed) < tick {
+            block.store(tick, Relaxed);
         }
     }
 
-    /// Whether [`changed_since`](Self::changed_since) may hold for any chunk.
+    /// Starts fetching all that filling a row with its chunk's last one will touch, so that the waits overlap.
+    #[inline(always)]
+    pub(super) fn prefetch_removal(&self, at: Location) {
+        let chunk = &self.chunks[at.chunk()];
+        let data = chunk.data();
+        let last = chunk.len() - 1;
+        prefetch(chunk.ids.as_ptr().wrapping_add(last));
+        prefetch(chunk.ids.as_ptr().wrapping_add(at.row()));
+        for &(offset, stride, _) in &self.data_columns {
+            prefetch(data.wrapping_add(offset + last * stride));
+            prefetch(data.wrapping_add(offset + at.row() * stride));
+        }
+    }
+
+    /// Starts fetching what a query reads before it can reach the first chunk's rows.
+    #[inline(always)]
+    pub(crate) fn prefetch_tables(&self) {
+        prefetch(self.chunks.as_ptr());
+        prefetch(self.places.as_ptr());
+        prefetch(self.versions.as_ptr());
+        prefetch(self.versions.as_ptr().wrapping_add(self.columns.len()));
+    }
+
+    /// Notes that an entity has come to a chunk, or left it.
+    #[inline(always)]
+    pub(super) fn note_reshaped(&mut self, chunk: usize, tick: Tick) {
+        if self.chunks[chunk].reshaped != tick {
+            self.chunks[chunk].reshaped = tick;
+            self.blocks_reshaped[chunk / BLOCK_CHUNKS] = tick;
+            self.reshaped = tick;
+        }
+    }
+
+    /// Whether any chunk in the same block as this one has been reshaped.
     #[inline]
-    pub(crate) fn any_changed_since(&self, column: &Column, tick: Tick) -> bool {
-        self.reshaped > tick || column.version.load(Relaxed) > tick
+    pub(crate) fn block_reshaped_since(&self, chunk: usize, tick: Tick) -> bool {
+        self.blocks_reshaped[chunk / BLOCK_CHUNKS] > tick
+    }
+
+    /// Whether any chunk in the same block as this one has been reshaped, or has changed.
+    #[inline]
+    pub(crate) fn block_touched_since(&self, chunk: usize, column: &Column, tick: Tick) -> bool {
+        self.block_reshaped_since(chunk, tick)
+            || self.versions[self.block_versions(chunk) + column.position].load(Relaxed) > tick
     }
 
     #[inline]
     pub(crate) fn changed_since(&self, chunk: usize, column: &Column, tick: Tick) -> bool {
         self.chunks[chunk].arrived > tick
-            || self.versions[chunk * self.columns.len() + column.position].load(Relaxed) > tick
+            || self.versions[self.chunk_versions(chunk) + column.position].load(Relaxed) > tick
+    }
+
+    /// Whether any of a chunk's columns has been borrowed mutably.
+    #[inline]
+    pub(super) fn any_written_since(&self, chunk: usize, tick: Tick) -> bool {
+        self.versions[self.chunk_versions(chunk)..][..self.columns.len()]
+            .iter()
+            .any(|version| version.load(Relaxed) > tick)
     }
 
     /// A chunk's enable bits, for all its enableable columns.
@@ -310,33 +351,24 @@ impl Archetype {
     pub(super) fn reserve_chunks(&mut self, count: usize) {
         let count = count.saturating_sub(self.holes.len());
         reserve_faulted(&mut self.chunks, count);
-        reserve_faulted(&mut self.versions, count * self.columns.len());
+        reserve_faulted(&mut self.versions, (count + count / BLOCK_CHUNKS + 1) * self.columns.len());
     }
 
     /// Adds an empty chunk, whose chunk values the caller must write before giving it a row.
     #[inline]
     pub(super) fn add_chunk(&mut self, data: NonNull<u8>, mapping: u32, group: u32) -> usize {
         self.groups[group as usize].chunks += 1;
-        let chunk = Chunk {
-            data,
-            len: 0,
-            group,
-            first: Entity::NULL,
-            ids: Vec::new(),
-            arrived: 0,
-            mapping,
-            open_at: NONE,
-            open_under: 0,
-        };
+        let mut chunk = Chunk::new(data, mapping, group);
         if let Some(hole) = self.holes.pop() {
-            let ids = std::mem::take(&mut self.chunks[hole as usize].ids);
-            self.chunks[hole as usize] = Chunk { ids, ..chunk };
+            chunk.ids = std::mem::take(&mut self.chunks[hole as usize].ids);
+            self.chunks[hole as usize] = chunk;
             return hole as usize;
         }
         assert!(self.chunks.len() < Location::MAX_CHUNKS, "an archetype holds at most 64 GiB");
         self.chunks.push(chunk);
         let count = self.chunks.len();
-        self.versions.resize_with(count * self.columns.len(), AtomicU64::default);
+        self.versions.resize_with(self.chunk_versions(count - 1) + self.columns.len(), AtomicU64::default);
+        self.blocks_reshaped.resize(count.div_ceil(BLOCK_CHUNKS), 0);
         self.disabled.resize_with(count * self.switches * self.capacity.div_ceil(64), AtomicU64::default);
         for (_, values) in self.chunk_values.iter_mut() {
             values.reserve(count);

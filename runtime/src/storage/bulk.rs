@@ -80,8 +80,9 @@ impl Rows {
         chunk.len = len as u32;
         chunk.arrived = tick;
         archetype.len += len;
-        archetype.reshaped = tick;
+        archetype.note_reshaped(index, tick);
         self.entities.set_run(first, len, target, index);
+        self.note_new_rows(target, index, 0..len);
     }
 
     /// Readies an archetype to take `count` entities in new chunks.
@@ -107,17 +108,18 @@ impl Storage {
             return Ok(spawned);
         }
         rows.expect_batch(plan.target, bundles.size_hint().0);
+        let align = rows.archetypes[plan.target].align;
         let mut spawned = Spawned::in_runs_of(capacity);
         loop {
             // The chunk joins the world only once it is filled, so a panicking iterator merely leaks it.
-            let data = rows.pool.take();
+            let data = rows.pool.take(align);
             let column = |added: &super::plans::Added| data.as_ptr().wrapping_add(added.offset);
             let columns: SmallVec<[*mut u8; 16]> = plan.added.iter().map(column).collect();
             // SAFETY: a simple plan has a column for each of `B`'s components and no other, of `capacity` rows.
             let len = unsafe { fill(&mut bundles, &columns, capacity) };
             if len == 0 {
                 // SAFETY: it was just taken.
-                unsafe { rows.pool.give_back(data) };
+                unsafe { rows.pool.give_back(data, align) };
                 return Ok(spawned);
             }
             let first = rows.entities.take_range(len as u32, false).first;

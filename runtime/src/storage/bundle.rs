@@ -23,11 +23,14 @@ pub(super) fn register<B: Bundle>(registry: &mut Registry) -> Result<Vec<Compone
 }
 
 /// Calls `visit` on each entity in a bundle.
+#[inline]
 pub fn visit_entities(bundle: &mut impl Bundle, visit: &mut dyn FnMut(&mut Entity)) {
     struct Visit<'a>(&'a mut dyn FnMut(&mut Entity));
     impl ValueVisitor for Visit<'_> {
+        #[inline]
         fn visit<T: Component>(&mut self, value: &mut T) {
             match T::layout() {
+                Some(layout) if !layout.has_entities() => {}
                 // SAFETY: `Component` promises that the layout describes the value.
                 Some(layout) => unsafe {
                     visit_plain_entities(layout, plain_values(layout, std::ptr::from_mut(value).cast()), &mut *self.0);

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use subscene_schema::{Buffer, Component, Entity, Kind};
 
 use super::archetype::SharedValues;
+use super::info::entity_fields;
 use super::value::{Slots, Value};
 use super::{ComponentId, ComponentInfo, Location, Spawned, Storage};
 use crate::components::{CopiedFrom, InstanceOf, LinkedEntity, LinkedEntityGroup, Prefab, TemplateReference};
@@ -16,15 +17,15 @@ use crate::error::Error;
 
 /// The entities to copy.
 pub struct Prototypes {
-    members: Vec<Vec<Part>>,
+    pub(super) members: Vec<Vec<Part>>,
     /// From each original to its position in `members`.
     positions: HashMap<Entity, usize>,
 }
 
 /// One component of one member.
-struct Part {
-    value: Arc<Value>,
-    enabled: bool,
+pub(super) struct Part {
+    pub value: Arc<Value>,
+    pub enabled: bool,
     /// Whether entities in the value are redirected.
     redirected: bool,
     /// Even so, not these, counted in the order in which they are visited: they name the template itself.
@@ -32,13 +33,13 @@ struct Part {
 }
 
 /// One member's copies, as they take shape in the target world.
-struct Batch {
-    archetype: usize,
-    ids: Vec<ComponentId>,
+pub(super) struct Batch {
+    pub archetype: usize,
+    pub ids: Vec<ComponentId>,
     /// For each managed column, a clone per copy.
     clones: Vec<Option<Slots>>,
-    shared: SharedValues,
-    chunk_values: Vec<Value>,
+    pub shared: SharedValues,
+    pub chunk_values: Vec<Value>,
     /// Each stretch of rows, and how many.
     spans: Vec<(Location, usize)>,
 }
@@ -85,7 +86,8 @@ fn capture_parts(source: &Storage, entity: Entity, instantiating: bool) -> Resul
         };
         let kept = match (references, view.layout()) {
             (Some(references), Some(layout)) if layout.has_entities() => {
-                TemplateReference::positions(references, layout, view.spec().map_or(&[], |spec| spec.aliases))
+                let former_names = view.spec().map_or(&[][..], |spec| spec.aliases);
+                TemplateReference::positions(references, layout, &view.to_bytes(), former_names)
             }
             _ => Vec::new(),
         };
@@ -198,7 +200,7 @@ impl Prototypes {
     }
 
     /// Whether `fill` leaves this part unfinished: it is sparse, or has entities at no fixed offset in a row.
-    fn needs_second_pass(&self, part: &Part, outside: fn(Entity) -> Entity) -> bool {
+    pub(super) fn needs_second_pass(&self, part: &Part, outside: fn(Entity) -> Entity) -> bool {
         let info = &part.value.info;
         if info.kind == Kind::Sparse {
             return true;
@@ -273,21 +275,25 @@ impl Prototypes {
 
     /// For a value copied bit for bit: the offset of each entity to replace, and the member or the outsider to put there.
     fn patches(&self, part: &Part, outside: fn(Entity) -> Entity) -> Vec<(usize, Result<usize, Entity>)> {
-        let value = part.value.pointer();
+        if is_bitwise(&part.value) { self.redirections(part, part.value.pointer(), outside) } else { Vec::new() }
+    }
+
+    /// The same for any value with a layout, with offsets counted from `start`, which is in the same allocation as its entities.
+    pub(super) fn redirections(
+        &self,
+        part: &Part,
+        start: *mut u8,
+        outside: fn(Entity) -> Entity,
+    ) -> Vec<(usize, Result<usize, Entity>)> {
         let mut patches = Vec::new();
-        let Some(layout) = part.value.info.layout.as_ref().filter(|_| part.redirected && is_bitwise(&part.value))
-        else {
-            return patches;
-        };
+        let Some(layout) = part.value.info.layout.as_ref().filter(|_| part.redirected) else { return patches };
         // SAFETY: a `Value` is valid, and its layout says where its entities are.
         unsafe {
-            let elements = part.value.info.elements(value);
-            let fields = elements.flat_map(|at| layout.entity_offsets().iter().map(move |offset| at.add(*offset)));
+            let fields = entity_fields(layout, part.value.info.elements(part.value.pointer()));
             for (_, field) in fields.enumerate().filter(|(position, _)| !part.kept.contains(position)) {
-                let offset = field.offset_from_unsigned(value);
-                let entity = field.cast::<Entity>().read_unaligned();
+                let entity = field.read_unaligned();
                 let target = self.positions.get(&entity).copied().ok_or_else(|| outside(entity));
-                patches.extend((target != Err(entity)).then_some((offset, target)));
+                patches.extend((target != Err(entity)).then_some((field.addr() - start.addr(), target)));
             }
         }
         patches
@@ -295,7 +301,7 @@ impl Prototypes {
 }
 
 /// Whether the value lives in a row, and copying its bytes copies all of it.
-fn is_bitwise(value: &Value) -> bool {
+pub(super) fn is_bitwise(value: &Value) -> bool {
     match value.info.buffer {
         // SAFETY: a `Value` is valid.
         Some(shape) => unsafe { shape.elements(value.pointer()).0 == value.pointer().wrapping_add(shape.align()) },
@@ -304,14 +310,14 @@ fn is_bitwise(value: &Value) -> bool {
 }
 
 /// The ids of a member's components in the target world, and their archetype. Nothing after this can fail.
-fn target_of(storage: &mut Storage, parts: &[Part]) -> Result<(Vec<ComponentId>, usize), Error> {
+pub(super) fn target_of(storage: &mut Storage, parts: &[Part]) -> Result<(Vec<ComponentId>, usize), Error> {
     let ids: Vec<_> = parts.iter().map(|part| storage.registry.import(&part.value.info)).collect::<Result<_, _>>()?;
     let plan = storage.plan(None, &ids, &[])?;
     Ok((ids, storage.plans.all[plan].target))
 }
 
 /// Does everything that can panic, before the world changes.
-fn prepare(
+pub(super) fn prepare(
     storage: &Storage,
     parts: &[Part],
     (ids, archetype): (Vec<ComponentId>, usize),
@@ -374,6 +380,7 @@ unsafe fn allocate(
                 let entity = reserved.take().unwrap_or_else(|| rows.entities.reserve());
                 let at = rows.push_row(entity, target, group, &batch.chunk_values);
                 rows.entities.set(entity, at);
+                rows.note_new_rows(target, at.chunk(), at.row()..at.row() + 1);
                 (entity, at, 1)
             }
         };

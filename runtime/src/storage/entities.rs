@@ -2,7 +2,8 @@
 //!
 //! Indices are grouped in pages of 128. A page starts as a *run*: its entities have one version and sit in
 //! consecutive rows of one chunk, which is how loading and bulk spawning leave them. The first structural change to
-//! that chunk turns its pages into *blocks*, with a slot per entity.
+//! that chunk gives its pages *blocks*, with a slot per entity. A page remembers which entities are still where its run had them, so
+//! that finding those needs no slot, which would seldom be in a cache.
 //!
 //! Pages that a scene reserves are *pinned*: their versions never rise and their slots are never handed out, so that
 //! reloading a section revives its handles. Freed pages are reused at a higher version.
@@ -100,12 +101,23 @@ impl IndexRange {
 struct Page {
     /// The run's version; in a free page, the highest used so far.
     version: u32,
-    /// The run's first row. In a block's page, `place` is the block.
+    /// The run's first row.
     first: Location,
-    /// How many entities the run has; 0 in a block's page.
-    len: u8,
-    is_block: bool,
-    pinned: bool,
+    /// A bit for each entity that is still where the run has it.
+    in_run: [u64; PAGE / 64],
+    /// `NONE` until the run is split.
+    block: u32,
+}
+
+impl Page {
+    const fn empty(version: u32) -> Self {
+        Self { version, first: NOWHERE, in_run: [0; PAGE / 64], block: NONE }
+    }
+
+    /// How many entities a page with no block has.
+    fn run_len(&self) -> u32 {
+        self.in_run.iter().map(|word| word.count_ones()).sum()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -126,6 +138,8 @@ struct Block {
 #[derive(Default)]
 pub struct Entities {
     pages: Vec<Page>,
+    /// By page.
+    pinned: Vec<bool>,
     blocks: Vec<Block>,
     open_blocks: Vec<u32>,
     spare_blocks: Vec<u32>,
@@ -151,11 +165,11 @@ impl Locator<'_> {
     pub fn locate(self, entity: Entity) -> Option<Location> {
         let (page, offset) = split(entity);
         let page = self.pages.get(page)?;
-        if offset < usize::from(page.len) {
+        if page.in_run[offset / 64] >> (offset % 64) & 1 == 1 {
             return (page.version == entity.version())
                 .then_some(Location { place: page.first.place + offset as u32, ..page.first });
         }
-        let slot = &self.blocks.get(page.first.place as usize).filter(|_| page.is_block)?.slots[offset];
+        let slot = &self.blocks.get(page.block as usize)?.slots[offset];
         (slot.version == entity.version() && slot.location.archetype < RESERVED).then_some(slot.location)
     }
 }
@@ -171,23 +185,33 @@ impl Entities {
         self.locator().locate(entity)
     }
 
+    /// Starts fetching what ending a handle will touch.
+    #[inline(always)]
+    pub(super) fn prefetch_freeing(&self, entity: Entity) {
+        let (page, offset) = split(entity);
+        if let Some(block) = self.pages.get(page).and_then(|page| self.blocks.get(page.block as usize)) {
+            super::prefetch(&block.slots[offset]);
+            super::prefetch(&block.free);
+        }
+    }
+
     /// Whether an entity could be put at this handle: it is reserved, or belongs to a scene and is vacant.
     pub fn is_vacant(&self, entity: Entity) -> bool {
-        let (page, offset) = split(entity);
-        self.pages.get(page).is_some_and(|page| {
-            if !page.is_block {
-                return page.pinned && page.version == entity.version() && page.len == 0;
-            }
-            let slot = self.blocks[page.first.place as usize].slots[offset];
-            let vacant = slot.location.archetype == RESERVED || (page.pinned && slot.location.archetype == NONE);
-            slot.version == entity.version() && vacant
-        })
+        let (index, offset) = split(entity);
+        let Some(page) = self.pages.get(index) else { return false };
+        let Some(block) = self.blocks.get(page.block as usize) else {
+            return self.pinned[index] && page.version == entity.version() && page.run_len() == 0;
+        };
+        let slot = block.slots[offset];
+        let vacant = slot.location.archetype == RESERVED || (self.pinned[index] && slot.location.archetype == NONE);
+        slot.version == entity.version() && vacant
     }
 
     /// Whether a scene holds exactly these handles.
     pub fn is_pinned(&self, range: IndexRange) -> bool {
-        let pages = self.pages.get(range.pages());
-        pages.is_some_and(|pages| pages.iter().all(|page| page.pinned && page.version == range.first.version()))
+        let has_version =
+            |index: usize| self.pages.get(index).is_some_and(|page| page.version == range.first.version());
+        range.pages().all(|index| has_version(index) && self.pinned[index])
     }
 
     /// A handle with no row yet.
@@ -212,10 +236,13 @@ impl Entities {
     #[inline]
     fn slot(&mut self, entity: Entity) -> &mut Slot {
         let (page, offset) = split(entity);
-        if !self.pages[page].is_block {
+        if self.pages[page].block == NONE {
             self.make_block(page);
         }
-        &mut self.blocks[self.pages[page].first.place as usize].slots[offset]
+        let page = &mut self.pages[page];
+        // The slot is about to change, and from now on has the last word.
+        page.in_run[offset / 64] &= !(1 << (offset % 64));
+        &mut self.blocks[page.block as usize].slots[offset]
     }
 
     #[inline]
@@ -228,12 +255,12 @@ impl Entities {
     pub(super) fn free(&mut self, entity: Entity) {
         self.set(entity, NOWHERE);
         let (page, offset) = split(entity);
-        if self.pages[page].pinned || entity.version() >= MAX_VERSION {
+        if self.pinned[page] || entity.version() >= MAX_VERSION {
             return;
         }
-        let index = self.pages[page].first.place;
+        let index = self.pages[page].block;
         let block = &mut self.blocks[index as usize];
-        block.slots[offset].version += 1;
+        block.slots[offset].version = entity.version() + 1;
         if block.free == 0 {
             block.open_at = self.open_blocks.len() as u32;
             self.open_blocks.push(index);
@@ -253,12 +280,12 @@ impl Entities {
     #[cold]
     fn make_block(&mut self, index: usize) {
         let page = self.pages[index];
-        let len = u32::from(page.len);
+        let len = page.run_len();
         let slot = |offset: usize| {
             let location = Location { place: page.first.place + offset as u32, ..page.first };
             Slot { version: page.version, location: if (offset as u32) < len { location } else { NOWHERE } }
         };
-        let free = if page.pinned { 0 } else { u128::MAX.checked_shl(len).unwrap_or(0) };
+        let free = if self.pinned[index] { 0 } else { u128::MAX.checked_shl(len).unwrap_or(0) };
         let open_at = self.open_blocks.len() as u32;
         let block = Block { slots: std::array::from_fn(slot), free, page: index as u32, open_at };
         let place = self.spare_blocks.pop().unwrap_or(self.blocks.len() as u32);
@@ -269,18 +296,17 @@ impl Entities {
         if free != 0 {
             self.open_blocks.push(place);
         }
-        self.pages[index] = Page { first: Location { archetype: NONE, place }, len: 0, is_block: true, ..page };
+        self.pages[index].block = place;
     }
 
     /// Turns a page back into an empty run, at the highest version that it has used.
     fn dissolve(&mut self, index: usize) {
         let page = &mut self.pages[index];
-        if page.is_block {
-            let slots = &self.blocks[page.first.place as usize].slots;
-            page.version = slots.iter().map(|slot| slot.version).fold(0, u32::max);
-            self.spare_blocks.push(page.first.place);
+        if let Some(block) = self.blocks.get(page.block as usize) {
+            page.version = block.slots.iter().map(|slot| slot.version).fold(0, u32::max);
+            self.spare_blocks.push(page.block);
         }
-        *page = Page { first: NOWHERE, len: 0, is_block: false, ..*page };
+        *page = Page::empty(page.version);
     }
 
     /// Reserves `len` indices, rounded up to whole pages. `None` if the world has too few left.
@@ -295,17 +321,18 @@ impl Entities {
             }
             None if self.pages.len() + count > u32::MAX as usize / PAGE => return None,
             None => {
-                let unused = Page { version: 0, first: NOWHERE, len: 0, is_block: false, pinned: false };
                 super::pool::reserve_faulted(&mut self.pages, count);
-                self.pages.resize(self.pages.len() + count, unused);
+                self.pages.resize(self.pages.len() + count, Page::empty(0));
+                self.pinned.resize(self.pages.len(), false);
                 self.pages.len() - count
             }
         };
         let pages = &mut self.pages[start..start + count];
         let version = pages.iter().map(|page| page.version).fold(0, u32::max) + 1;
         for page in pages.iter_mut() {
-            *page = Page { version, pinned, ..*page };
+            page.version = version;
         }
+        self.pinned[start..start + count].fill(pinned);
         Some(IndexRange { first: Entity::new((start * PAGE) as u32, version), len: (count * PAGE) as u32 })
     }
 
@@ -329,7 +356,7 @@ impl Entities {
     fn release_pages(&mut self, pages: std::ops::Range<usize>) {
         for index in pages.clone() {
             self.dissolve(index);
-            self.pages[index].pinned = false;
+            self.pinned[index] = false;
         }
         if pages.is_empty() || self.pages[pages.clone()].iter().any(|page| page.version >= MAX_VERSION) {
             return;
@@ -349,14 +376,15 @@ impl Entities {
             self.dissolve(index);
             let page = &mut self.pages[index];
             page.first = Location::new(archetype, chunk, row);
-            page.len = (len - row).min(PAGE) as u8;
+            let in_run = u128::MAX >> (PAGE - (len - row).min(PAGE));
+            page.in_run = [in_run as u64, (in_run >> 64) as u64];
         }
     }
 
     /// Ends the entities of a run, whose pages no block has replaced.
     pub(super) fn free_run(&mut self, first: Entity, len: usize) {
         let pages = IndexRange { first, len: index_span(len) }.pages();
-        if self.pages[pages.start].pinned {
+        if self.pinned[pages.start] {
             for index in pages {
                 self.dissolve(index);
             }
@@ -377,7 +405,7 @@ impl Entities {
     pub fn living(&self, range: IndexRange) -> impl Iterator<Item = Entity> {
         let occupied = |offset: &u32| {
             let page = &self.pages[split(range.entity(*offset)).0];
-            page.is_block || page.len > 0
+            page.block != NONE || page.run_len() > 0
         };
         let firsts = (0..range.len).step_by(PAGE).filter(occupied).collect::<Vec<_>>();
         let all = firsts.into_iter().flat_map(move |first| (first..first + INDEX_PAGE).map(move |at| range.entity(at)));
@@ -386,11 +414,9 @@ impl Entities {
 
     /// Counts the living by walking every page.
     pub fn count(&self) -> usize {
-        let count = |page: &Page| match page.is_block {
-            true => {
-                self.blocks[page.first.place as usize].slots.iter().filter(|s| s.location.archetype < RESERVED).count()
-            }
-            false => page.len.into(),
+        let count = |page: &Page| match self.blocks.get(page.block as usize) {
+            Some(block) => block.slots.iter().filter(|slot| slot.location.archetype < RESERVED).count(),
+            None => page.run_len() as usize,
         };
         self.pages.iter().map(count).sum()
     }

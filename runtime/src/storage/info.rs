@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use subscene_schema::{BufferShape, Component, ComponentSpec, Entity, Kind, Layout};
+use subscene_schema::{BufferShape, Component, ComponentSpec, Entity, Kind, Layout, Slot};
 
 /// A component, known by its layout, its Rust type, or both.
 ///
@@ -186,7 +186,7 @@ impl ComponentInfo {
     }
 
     pub fn may_hold_entities(&self) -> bool {
-        self.layout.as_ref().is_none_or(|layout| !layout.entity_offsets().is_empty())
+        self.layout.as_ref().is_none_or(|layout| layout.has_entities())
     }
 
     /// Needs `value` to be writable.
@@ -202,9 +202,8 @@ impl ComponentInfo {
 
     /// The bytes of one plain value that are not padding.
     unsafe fn data(&self, value: *const u8) -> impl Iterator<Item = &[u8]> {
-        let ranges = self.layout.iter().flat_map(|layout| layout.data_ranges());
-        // SAFETY: what is not padding is initialised.
-        ranges.map(move |range| unsafe { std::slice::from_raw_parts(value.add(range.start), range.len()) })
+        // SAFETY: the caller's promise.
+        self.layout.iter().flat_map(move |layout| unsafe { data_of(layout, value) }).map(|(_, bytes)| bytes)
     }
 
     /// For shared and chunk values. Plain ones compare by their bits.
@@ -237,24 +236,63 @@ impl ComponentInfo {
     }
 }
 
+/// Whether a value has a slot, which depends on its enums' tags.
+///
 /// # Safety
 ///
-/// Each of `values` is a writable value of `layout`.
+/// `value` is a valid value or element of `layout`.
+#[inline]
+pub(super) unsafe fn has_slot(layout: &Layout, slot: Slot, value: *const u8) -> bool {
+    // SAFETY: the layout only asks for the tags that the value has, and those are initialised.
+    layout.has_slot(slot, |offset| unsafe { value.add(offset).read() })
+}
+
+/// The stretches of a value that are not padding, each with its offset.
+///
+/// # Safety
+///
+/// `value` is a valid value or element of `layout`, and is not written while the result is used.
+#[inline]
+pub(super) unsafe fn data_of(layout: &Layout, value: *const u8) -> impl Iterator<Item = (usize, &[u8])> {
+    // SAFETY: the caller's promise, and what is not padding in the variants that the value has is initialised.
+    layout.data_slots().iter().filter_map(move |slot| unsafe {
+        has_slot(layout, *slot, value)
+            .then(|| (slot.offset, std::slice::from_raw_parts(value.add(slot.offset), slot.len)))
+    })
+}
+
+/// Where each entity of these values is. An image's layout need not align it.
+///
+/// # Safety
+///
+/// Each of `values` is a valid value or element of `layout`, for as long as the result is used.
+#[inline]
+pub(super) unsafe fn entity_fields(
+    layout: &Layout,
+    values: impl Iterator<Item = *mut u8>,
+) -> impl Iterator<Item = *mut Entity> {
+    values.flat_map(move |value| {
+        // SAFETY: the caller's promise.
+        let held = layout.entity_slots().iter().filter(move |slot| unsafe { has_slot(layout, **slot, value) });
+        held.map(move |slot| value.wrapping_add(slot.offset).cast())
+    })
+}
+
+/// # Safety
+///
+/// Each of `values` is a valid, writable value or element of `layout`.
 #[inline]
 pub(super) unsafe fn visit_plain_entities(
     layout: &Layout,
     values: impl Iterator<Item = *mut u8>,
     mut visit: impl FnMut(&mut Entity),
 ) {
-    for value in values {
-        for &offset in layout.entity_offsets() {
-            // SAFETY: the layout says that an entity is there. An image's layout need not align it.
-            unsafe {
-                let field = value.add(offset).cast::<Entity>();
-                let mut entity = field.read_unaligned();
-                visit(&mut entity);
-                field.write_unaligned(entity);
-            }
+    // SAFETY: the caller's promise, and the layout says that an entity is at each.
+    unsafe {
+        for field in entity_fields(layout, values) {
+            let mut entity = field.read_unaligned();
+            visit(&mut entity);
+            field.write_unaligned(entity);
         }
     }
 }

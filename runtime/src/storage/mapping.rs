@@ -5,13 +5,11 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::ptr::NonNull;
-use std::sync::Arc;
+use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use memmap2::{Mmap, MmapOptions, MmapRaw};
+use memmap2::Mmap;
 use subscene_schema::blob::SharedBytes;
-use subscene_schema::image::CHUNK_BYTES;
 
 /// Reading a file of up to this size is no slower than mapping it, and uses up no mapping.
 const MOST_BYTES_READ: u64 = 64 << 10;
@@ -48,16 +46,14 @@ impl AsRef<[u8]> for ReadOnlyMapping {
     }
 }
 
-/// A whole file's bytes.
-pub struct BakedFile {
-    bytes: SharedBytes,
-    /// If there is one, `bytes` is a mapping of it.
-    mapped: Option<File>,
-}
+/// A whole file's bytes, which never change or move.
+pub struct BakedFile(SharedBytes);
 
 impl BakedFile {
-    pub fn copy_of(bytes: &[u8]) -> Self {
-        Self { bytes: SharedBytes::copy_of(bytes), mapped: None }
+    /// It keeps the very buffer if that is aligned as blobs need, which the usual allocators see to.
+    pub fn of(bytes: Vec<u8>) -> Self {
+        let is_aligned = bytes.as_ptr().addr().is_multiple_of(16);
+        Self(if is_aligned { SharedBytes::new(bytes) } else { SharedBytes::copy_of(&bytes) })
     }
 
     pub fn new(file: File) -> io::Result<Self> {
@@ -67,57 +63,40 @@ impl BakedFile {
         {
             // SAFETY: nothing changes the file, as the top of this module says.
             let map = unsafe { Mmap::map(&file) }?;
-            return Ok(Self { bytes: SharedBytes::new(ReadOnlyMapping { map, _permit: permit }), mapped: Some(file) });
+            return Ok(Self(SharedBytes::new(ReadOnlyMapping { map, _permit: permit })));
         }
         let mut bytes = Vec::with_capacity(len.min(MOST_BYTES_READ) as usize);
         file.take(len).read_to_end(&mut bytes)?;
-        Ok(Self::copy_of(&bytes))
+        Ok(Self::of(bytes))
     }
 
     pub fn bytes(&self) -> &SharedBytes {
-        &self.bytes
-    }
-
-    /// The same bytes again, to be written to. `None` if they cannot be mapped, and must be copied.
-    pub(super) fn map_privately(&self) -> Option<PrivateMapping> {
-        let file = self.mapped.as_ref()?;
-        let permit = Permit::take()?;
-        // SAFETY: nothing changes the file, as the top of this module says, and our own writes never reach it.
-        let map = unsafe { MmapOptions::new().len(self.bytes.len()).no_reserve_swap().map_copy(file) }.ok()?;
-        Some(PrivateMapping { map: map.into(), _permit: permit })
+        &self.0
     }
 }
 
-/// A copy-on-write mapping of a whole image.
-pub struct PrivateMapping {
-    map: MmapRaw,
-    _permit: Permit,
-}
-
-impl PrivateMapping {
-    /// The chunk that starts this far into the file.
-    pub(super) fn chunk_at(&self, position: usize) -> NonNull<u8> {
-        assert!(position + CHUNK_BYTES <= self.map.len(), "a chunk lies outside its image");
-        NonNull::new(self.map.as_mut_ptr().wrapping_add(position)).expect("a mapping has an address")
-    }
-
-    /// Reads these bytes from the disk and maps them now, so that whoever touches them first does not wait.
-    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-    pub(super) fn fault_in(&self, start: usize, len: usize) {
-        #[cfg(target_os = "linux")]
-        let _ = self.map.advise_range(memmap2::Advice::PopulateRead, start, len);
+/// Reads these bytes from the disk and maps them now, so that whoever touches them first does not wait.
+#[cfg_attr(any(not(target_os = "linux"), miri), allow(unused_variables))]
+pub(super) fn fault_in(bytes: &[u8]) {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    // SAFETY: the advice changes no contents. For bytes that do not start a page, as in a buffer, it fails harmlessly.
+    unsafe {
+        libc::madvise(bytes.as_ptr().cast_mut().cast(), bytes.len(), libc::MADV_POPULATE_READ);
     }
 }
 
-/// The mappings that chunks point into, each with a count of those chunks.
+/// The images that chunks were borrowed from, each with a count of those chunks.
 #[derive(Default)]
 pub struct Mappings {
-    slots: Vec<Option<(Arc<PrivateMapping>, usize)>>,
+    slots: Vec<Option<(SharedBytes, usize)>>,
     free: Vec<u32>,
 }
 
+// An image never changes, so no panic leaves one half changed. Public types that borrow a chunk, such as `Switch`, rely on this.
+impl RefUnwindSafe for Mappings {}
+
 impl Mappings {
-    pub(super) fn insert(&mut self, mapping: Arc<PrivateMapping>, chunks: usize) -> u32 {
+    pub(super) fn insert(&mut self, mapping: SharedBytes, chunks: usize) -> u32 {
         let index = self.free.pop().unwrap_or_else(|| {
             self.slots.push(None);
             self.slots.len() as u32 - 1

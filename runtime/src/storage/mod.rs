@@ -1,13 +1,13 @@
 //! Where entities and their components live.
 //!
 //! Entities with the same components form an [`Archetype`], stored in 16 KiB chunks of columns that come from a
-//! [`Pool`] or straight from a mapped image. [`Entities`] maps a handle to its row, and a [`Plan`] says how a row moves
+//! [`Pool`] or straight from an image. [`Entities`] maps a handle to its row, and a [`Plan`] says how a row moves
 //! from one archetype to another.
 //!
 //! Every `unsafe` block here leans on these invariants, which [`Storage::check`] tests as far as it can:
 //!
-//! 1. Each row below a chunk's `len` holds a valid value in every column, and the chunk's memory stays put, owned by
-//!    this storage, until the chunk is empty.
+//! 1. Each row below a chunk's `len` holds a valid value in every column, and the chunk's memory stays put, kept by
+//!    this storage, until the chunk is empty. A [borrowed](chunk) chunk is never written, and has no value that needs dropping.
 //! 2. A living entity's location is such a row, whose id is that entity.
 //! 3. A component id's [`ComponentInfo`] describes the values stored under it, and is bound to at most one Rust type,
 //!    which has that same layout.
@@ -23,6 +23,7 @@ mod archetype;
 mod bulk;
 mod bundle;
 mod check;
+mod chunk;
 mod copy;
 mod entities;
 mod handles;
@@ -33,10 +34,12 @@ mod open_chunks;
 mod plans;
 mod pool;
 mod prepare;
+mod recipe;
 mod reflect;
 mod registry;
 mod resources;
 mod sparse;
+mod transitions;
 mod value;
 
 use std::sync::Arc;
@@ -46,17 +49,18 @@ use subscene_schema::{Bundle, Component, Entity, Kind, Layout};
 
 pub(crate) use adopt::Refusal;
 pub use archetype::Archetype;
-pub(crate) use archetype::{Chunk, Column};
+pub(crate) use archetype::{BLOCK_CHUNKS, Column};
 pub use bulk::Spawned;
 pub(crate) use bundle::{find_placeholder, visit_entities};
+pub(crate) use chunk::Chunk;
 pub(crate) use copy::Prototypes;
 pub(crate) use entities::{Entities, IndexRange, Location, Locator};
 pub(crate) use handles::ChunkIds;
 pub(crate) use info::ComponentInfo;
-pub(crate) use mapping::{BakedFile, PrivateMapping};
+pub(crate) use mapping::BakedFile;
 use plans::{Plan, Plans};
-pub(crate) use pool::Pool;
-pub(crate) use prepare::{OpenImage, PreparedSection, fix_values};
+pub(crate) use pool::{Pool, prefetch};
+pub(crate) use prepare::{OpenImage, Pace, PreparedSection, fix_values};
 pub use reflect::{ComponentView, RawComponent, append_bytes, from_bytes};
 pub use registry::ComponentId;
 pub(crate) use registry::{Registry, mismatch};
@@ -71,6 +75,7 @@ pub(crate) type Tick = u64;
 pub(crate) struct Storage {
     registry: Registry,
     plans: Plans,
+    recipes: recipe::Recipes,
     rows: Rows,
 }
 
@@ -79,6 +84,7 @@ pub(crate) struct Rows {
     pub entities: Entities,
     pub archetypes: Vec<Archetype>,
     sparse: Vec<SparseSet>,
+    watched: Vec<transitions::Transitions>,
     tick: AtomicU64,
     /// Chunk memory, declared last so that it outlives the values in it.
     mappings: mapping::Mappings,
@@ -91,11 +97,12 @@ impl Storage {
             entities: Entities::default(),
             archetypes: Vec::new(),
             sparse: Vec::new(),
+            watched: Vec::new(),
             tick: AtomicU64::new(1),
             mappings: Default::default(),
             pool: Arc::default(),
         };
-        Self { registry: Registry::new(), plans: Plans::default(), rows }
+        Self { registry: Registry::new(), plans: Plans::default(), recipes: Default::default(), rows }
     }
 
     /// Never lent mutably: with another in its place, every id would name the wrong type.
@@ -152,6 +159,7 @@ impl Storage {
         let column = archetype.column(id).ok_or_else(missing)?;
         if write {
             archetype.stamp(location.chunk(), column, self.rows.tick());
+            return Ok(self.rows.value_mut(location, column).cast());
         }
         Ok(archetype.value(location.chunk(), location.row(), column).cast())
     }
@@ -181,6 +189,17 @@ impl Storage {
 }
 
 impl Rows {
+    /// A pointer through which the value that an entity sees may be written. `column` is of its archetype.
+    #[inline]
+    fn value_mut(&self, at: Location, column: &Column) -> *mut u8 {
+        let archetype = &self.archetypes[at.archetype()];
+        if column.stride > 0 {
+            // SAFETY: the chunk has the row at `at`.
+            unsafe { archetype.chunks[at.chunk()].data_mut(&self.pool, archetype.align) };
+        }
+        archetype.value(at.chunk(), at.row(), column)
+    }
+
     /// The stamp for writes outside systems: later than every run of a system so far.
     #[inline]
     pub fn tick(&self) -> Tick {

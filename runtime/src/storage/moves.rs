@@ -1,8 +1,9 @@
 //! Structural changes to one entity: giving it a row, moving it between chunks, and ending it.
 
-use smallvec::SmallVec;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use subscene_schema::{Entity, Kind};
 
 use super::archetype::{NONE, SharedValues};
@@ -20,6 +21,9 @@ impl Rows {
     /// writable and aligned.
     #[inline(always)]
     pub(super) unsafe fn apply(&mut self, entity: Entity, from: Option<Location>, plan: &Plan, values: &[*mut u8]) {
+        if !self.watched.is_empty() {
+            self.note_move(entity, from, plan);
+        }
         if !plan.is_simple {
             // SAFETY: the caller's promise.
             return unsafe { self.apply_in_general(entity, from, plan, values) };
@@ -28,7 +32,7 @@ impl Rows {
         // are written before `leave` runs any `Drop`.
         unsafe {
             let to = self.push_row(entity, plan.target, 0, &[]);
-            let data = self.archetypes[plan.target].chunks[to.chunk()].data.as_ptr();
+            let data = self.archetypes[plan.target].chunks[to.chunk()].own_data();
             for (added, value) in plan.added.iter().zip(values) {
                 copy_value(*value, data.add(added.offset + to.row() * added.stride), added.stride);
             }
@@ -89,7 +93,7 @@ impl Rows {
                         .extend(self.sparse_mut(added.id, &added.info).insert(entity, value, tick).then_some(index));
                     continue;
                 };
-                let slot = target.value(to.chunk(), to.row(), column);
+                let slot = self.value_mut(to, column);
                 if added.replaces && column.drops_rows() {
                     std::ptr::swap_nonoverlapping(slot, value, added.stride);
                     replaced.push(index);
@@ -139,7 +143,7 @@ impl Rows {
         chunk.len += 1;
         chunk.arrived = tick;
         archetype.len += 1;
-        archetype.reshaped = tick;
+        archetype.note_reshaped(index, tick);
         if row == 0 || row + 1 == archetype.capacity {
             archetype.update_open(index);
         }
@@ -152,7 +156,7 @@ impl Rows {
     #[cold]
     pub(super) unsafe fn add_pool_chunk(&mut self, target: usize, group: u32, chunk_values: &[Value]) -> usize {
         let archetype = &mut self.archetypes[target];
-        let index = archetype.add_chunk(self.pool.take(), NONE, group);
+        let index = archetype.add_chunk(self.pool.take(archetype.align), NONE, group);
         for (value, (_, stored)) in chunk_values.iter().zip(&archetype.chunk_values) {
             // SAFETY: `add_chunk` made room, and a chunk value is plain data.
             unsafe { value.pointer().copy_to_nonoverlapping(stored.at(index), value.info.size) };
@@ -160,15 +164,34 @@ impl Rows {
         index
     }
 
+    /// Readies an entity's chunk to lose a row: its ids become a list, and its memory its own.
+    #[inline(always)]
+    fn loosen(&mut self, at: Location) {
+        let chunk = &mut self.archetypes[at.archetype()].chunks[at.chunk()];
+        chunk.split_run(&mut self.entities);
+        if chunk.is_mapped() {
+            self.stop_borrowing(at);
+        }
+    }
+
+    #[cold]
+    fn stop_borrowing(&mut self, at: Location) {
+        let archetype = &mut self.archetypes[at.archetype()];
+        let chunk = &mut archetype.chunks[at.chunk()];
+        // SAFETY: the chunk has the row at `at`.
+        unsafe { chunk.data_mut(&self.pool, archetype.align) };
+        self.mappings.release(std::mem::replace(&mut chunk.mapping, NONE));
+    }
+
     /// Moves the kept values and enable bits to the entity's new row.
     #[inline(always)]
     unsafe fn carry_over(&mut self, entity: Entity, from: Location, to: Location, plan: &Plan) {
-        self.archetypes[from.archetype()].chunks[from.chunk()].split_run(&mut self.entities);
+        self.loosen(from);
         self.entities.set(entity, to);
+        let old = self.archetypes[from.archetype()].chunks[from.chunk()].own_data();
+        let new = self.archetypes[to.archetype()].chunks[to.chunk()].own_data();
         let source = &self.archetypes[from.archetype()];
         let target = &self.archetypes[to.archetype()];
-        let old = source.chunks[from.chunk()].data.as_ptr();
-        let new = target.chunks[to.chunk()].data.as_ptr();
         for &(old_offset, new_offset, stride) in &plan.kept {
             // SAFETY: both rows are within their chunks' capacity, and the chunks differ.
             unsafe {
@@ -204,7 +227,7 @@ impl Rows {
         }
     }
 
-    /// Fills a row, in a chunk whose ids are a list, with the last one. Returns the row just past the new end, where
+    /// Fills a row, in a loosened chunk, with the last one. Returns the row just past the new end, where
     /// the old row's values that need dropping now are.
     #[inline(always)]
     fn pop_row(&mut self, at: Location) -> usize {
@@ -212,11 +235,12 @@ impl Rows {
         let chunk = &mut archetype.chunks[at.chunk()];
         let row = at.row();
         let last = chunk.len() - 1;
-        let data = chunk.data.as_ptr();
+        let data = chunk.own_data();
+        let moved = chunk.ids[last];
         chunk.ids.swap_remove(row);
         chunk.len -= 1;
         if row != last {
-            self.entities.set(chunk.ids[row], at);
+            self.entities.set(moved, at);
             for &(offset, stride, needs_drop) in &archetype.data_columns {
                 // SAFETY: two different rows of one column.
                 unsafe {
@@ -236,7 +260,7 @@ impl Rows {
             archetype.set_enabled(at.chunk(), last, switch, true);
         }
         archetype.len -= 1;
-        archetype.reshaped = *self.tick.get_mut();
+        archetype.note_reshaped(at.chunk(), *self.tick.get_mut());
         if may_open_or_close {
             archetype.update_open(at.chunk());
         }
@@ -248,25 +272,37 @@ impl Rows {
     pub(super) fn release_chunk(&mut self, archetype: usize, index: usize) {
         let archetype = &mut self.archetypes[archetype];
         let chunk = &mut archetype.chunks[index];
-        match std::mem::replace(&mut chunk.mapping, NONE) {
-            // SAFETY: the chunk is about to be a hole, whose `data` nothing reads.
-            NONE => unsafe { self.pool.give_back(chunk.data) },
-            mapping => self.mappings.release(mapping),
+        if let Some(data) = NonNull::new(chunk.data()).filter(|_| !chunk.is_borrowed()) {
+            // SAFETY: what is not borrowed is the pool's. The chunk is about to be a hole, whose data nothing reads.
+            unsafe { self.pool.give_back(data, archetype.align) };
+        }
+        if chunk.is_mapped() {
+            self.mappings.release(std::mem::replace(&mut chunk.mapping, NONE));
         }
         drop(archetype.remove_chunk(index));
     }
 
     /// Ends a living entity outright, cleanup components and all.
     pub(super) fn erase(&mut self, entity: Entity) {
-        let Some(at) = self.entities.locate(entity) else { return };
+        if let Some(at) = self.entities.locate(entity) {
+            self.erase_at(entity, at);
+        }
+    }
+
+    /// `at` is the entity's location.
+    #[inline(always)]
+    fn erase_at(&mut self, entity: Entity, at: Location) {
         for set in self.sparse.iter_mut() {
             set.remove(entity);
         }
-        self.archetypes[at.archetype()].chunks[at.chunk()].split_run(&mut self.entities);
+        self.loosen(at);
         self.entities.free(entity);
         let last = self.pop_row(at);
-        // SAFETY: `pop_row` left the values there, outside the chunk's rows.
-        unsafe { self.archetypes[at.archetype()].drop_rows(at.chunk(), last..last + 1) };
+        let archetype = &self.archetypes[at.archetype()];
+        if archetype.needs_drop {
+            // SAFETY: `pop_row` left the values there, outside the chunk's rows.
+            unsafe { archetype.drop_rows(at.chunk(), last..last + 1) };
+        }
         if last == 0 {
             self.release_chunk(at.archetype(), at.chunk());
         }
@@ -293,7 +329,7 @@ impl Rows {
         }
         chunk.len = 0;
         source.len -= len;
-        source.reshaped = tick;
+        source.note_reshaped(index, tick);
         for word in source.disabled_words(index).iter() {
             word.store(0, std::sync::atomic::Ordering::Relaxed);
         }
@@ -314,7 +350,10 @@ impl Rows {
         chunk.ids[at.row()] = self.entities.reserve();
         self.entities.set(chunk.ids[at.row()], at);
         self.entities.free(entity);
-        Some(chunk.ids[at.row()])
+        let renamed = chunk.ids[at.row()];
+        self.archetypes[at.archetype()].note_reshaped(at.chunk(), *self.tick.get_mut());
+        self.note_renaming(entity, renamed);
+        Some(renamed)
     }
 }
 
@@ -330,6 +369,20 @@ impl Storage {
         unsafe { self.rows.apply(entity, Some(from), plan, &[]) }
     }
 
+    /// Ends an entity if it is alive and nothing complicates that: no group, and no cleanup component. Returns whether it did.
+    #[inline]
+    pub fn destroy_if_simple(&mut self, entity: Entity) -> bool {
+        self.rows.entities.prefetch_freeing(entity);
+        let Some(at) = self.rows.entities.locate(entity) else { return false };
+        let archetype = &self.rows.archetypes[at.archetype()];
+        if archetype.has_cleanup || archetype.has(ComponentId::LINKED) || archetype.has(ComponentId::DESTROYED) {
+            return false;
+        }
+        archetype.prefetch_removal(at);
+        self.rows.erase_at(entity, at);
+        true
+    }
+
     /// Ends a living entity, except for its cleanup components.
     pub fn destroy(&mut self, entity: Entity) -> Result<(), Error> {
         let from = self.locate(entity)?;
@@ -341,12 +394,10 @@ impl Storage {
             self.rows.erase(entity);
             return Ok(());
         }
-        let removed: Vec<_> =
+        let mut removed: Vec<_> =
             source.columns.iter().filter(|column| !column.info.cleanup).map(|column| column.id).collect();
+        removed.extend(self.rows.sparse.iter().map(|set| set.id));
         let plan = self.plan(Some(from.archetype()), &[ComponentId::DESTROYED], &removed)?;
-        for set in self.rows.sparse.iter_mut() {
-            set.remove(entity);
-        }
         // SAFETY: the plan is for this location, and a tag has no bytes to read.
         unsafe { self.rows.apply(entity, Some(from), &self.plans.all[plan], &[std::ptr::dangling_mut()]) };
         Ok(())

@@ -1,7 +1,7 @@
 //! Finding a chunk with room for one more entity, in constant time.
 //!
-//! Each group lists its *open* chunks: those of the pool that are neither empty nor full. A mapped chunk is never open, as a
-//! newcomer would keep the image mapped after an unload.
+//! Each group lists its *open* chunks: those of the pool that are neither empty nor full. A chunk that keeps its image is never open,
+//! as a newcomer would keep the image after an unload.
 //!
 //! A newcomer must also agree with a chunk's chunk values, so where there are any, the lists are by a hash of those. A system may
 //! write a chunk value at any time, which leaves the chunk in the wrong list until a search comes across it there.

@@ -1,6 +1,9 @@
 //! Chunk memory, cut from 2 MiB slabs so that Linux can back each with one huge page.
 //!
 //! A page fault costs microseconds, and a million entities span thirty thousand small pages.
+//!
+//! Chunks lie a little more than 16 KiB apart. Otherwise the first rows of all of them would compete for the same few places in the
+//! processor's caches.
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
@@ -15,6 +18,8 @@ const SLAB: Layout = match Layout::from_size_align(SLAB_BYTES, SLAB_BYTES) {
     Err(_) => unreachable!(),
 };
 
+const CACHE_LINE: usize = 64;
+
 /// Hands out chunks to one world and its loading threads. Memory is reused, and freed when the pool is dropped.
 #[derive(Default)]
 pub struct Pool(Mutex<Slabs>);
@@ -22,7 +27,30 @@ pub struct Pool(Mutex<Slabs>);
 #[derive(Default)]
 struct Slabs {
     all: Vec<Slab>,
-    free: Vec<NonNull<u8>>,
+    /// By [`Spacing`].
+    free: [Vec<NonNull<u8>>; 2],
+    in_use: usize,
+}
+
+/// How a slab is cut.
+#[derive(Clone, Copy)]
+enum Spacing {
+    Staggered,
+    /// For components that are aligned to more than a cache line.
+    Aligned,
+}
+
+impl Spacing {
+    fn of(align: usize) -> Self {
+        if align <= CACHE_LINE { Self::Staggered } else { Self::Aligned }
+    }
+
+    fn stride(self) -> usize {
+        match self {
+            Self::Staggered => CHUNK_BYTES + 3 * CACHE_LINE,
+            Self::Aligned => CHUNK_BYTES,
+        }
+    }
 }
 
 // SAFETY: the pointers lead into plain allocations that this value owns.
@@ -47,6 +75,15 @@ impl Slab {
         }
         Self(start)
     }
+
+    /// Has the system supply all its pages now, which without huge pages is far quicker than a fault for each.
+    fn populate(&self) {
+        #[cfg(all(target_os = "linux", not(miri)))]
+        // SAFETY: the range is ours, and the advice changes no contents. An old kernel refuses it harmlessly.
+        unsafe {
+            libc::madvise(self.0.as_ptr().cast(), SLAB_BYTES, libc::MADV_POPULATE_WRITE);
+        }
+    }
 }
 
 impl Drop for Slab {
@@ -61,36 +98,51 @@ impl Pool {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// An uninitialised chunk, aligned to its size, that is the caller's until it is given back.
-    pub(super) fn take(&self) -> NonNull<u8> {
+    /// An uninitialised chunk, aligned to `align`, that is the caller's until it is given back.
+    pub(super) fn take(&self, align: usize) -> NonNull<u8> {
+        let spacing = Spacing::of(align);
         let mut slabs = self.lock();
-        if let Some(chunk) = slabs.free.pop() {
+        slabs.in_use += 1;
+        if let Some(chunk) = slabs.free[spacing as usize].pop() {
             return chunk;
         }
+        // A small world may never need all of its first slab.
+        let is_large = !slabs.all.is_empty();
+        // Clearing a slab is half the cost of filling it, so each thread that runs out clears one of its own, at the same time.
+        drop(slabs);
         let slab = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Slab::new);
+        if is_large {
+            slab.populate();
+        }
         let start = slab.0;
+        let mut slabs = self.lock();
         slabs.all.push(slab);
-        // SAFETY: each offset is inside the slab.
-        slabs.free.extend((1..SLAB_BYTES / CHUNK_BYTES).rev().map(|index| unsafe { start.add(index * CHUNK_BYTES) }));
+        for index in (1..SLAB_BYTES / spacing.stride()).rev() {
+            // SAFETY: the chunk is inside the slab.
+            slabs.free[spacing as usize].push(unsafe { start.add(index * spacing.stride()) });
+        }
         start
     }
 
     /// # Safety
     ///
-    /// `chunk` came from this pool's `take`, and is not used again.
-    pub(super) unsafe fn give_back(&self, chunk: NonNull<u8>) {
-        self.lock().free.push(chunk);
+    /// `chunk` came from this pool's `take` with the same `align`, and is not used again.
+    pub(super) unsafe fn give_back(&self, chunk: NonNull<u8>, align: usize) {
+        let mut slabs = self.lock();
+        slabs.in_use -= 1;
+        slabs.free[Spacing::of(align) as usize].push(chunk);
     }
 
     /// Makes the next chunks ascend in memory, as the prefetcher likes.
     pub(super) fn sort(&self) {
-        self.lock().free.sort_unstable_by(|a, b| b.cmp(a));
+        for free in &mut self.lock().free {
+            free.sort_unstable_by(|a, b| b.cmp(a));
+        }
     }
 
     /// How many chunks are handed out.
     pub fn in_use(&self) -> usize {
-        let slabs = self.lock();
-        slabs.all.len() * (SLAB_BYTES / CHUNK_BYTES) - slabs.free.len()
+        self.lock().in_use
     }
 }
 
@@ -112,5 +164,16 @@ pub(super) fn reserve_faulted<T>(list: &mut Vec<T>, additional: usize) {
         let skipped = room.align_offset(4096);
         // SAFETY: the range is inside the allocation, and the advice changes no contents. It may fail harmlessly.
         unsafe { libc::madvise(room.add(skipped).cast(), bytes - skipped, libc::MADV_POPULATE_WRITE) };
+    }
+}
+
+/// Starts bringing a byte into the processor's cache. Any address will do.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     }
 }

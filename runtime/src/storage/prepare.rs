@@ -1,58 +1,73 @@
 //! Checking an image's chunks, on any thread, so that a world can adopt them.
 //!
-//! Preparing checks every `bool`, enum, buffer and reference. Chunks that loading or the game will write are copied to
-//! the pool, because copying a page costs less than faulting it in privately; so are packed chunks, which the file does not
-//! hold whole. The rest stay in a copy-on-write mapping.
+//! Preparing checks every `bool`, enum, buffer and reference. Chunks that loading must write to are copied to the pool; so are packed
+//! chunks, which the file does not hold whole. The world borrows the rest.
 
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use subscene_schema::image::{CHUNK_BYTES, SectionEntry};
 use subscene_schema::{Entity, Kind, Layout};
 
-use super::{BakedFile, Pool, PrivateMapping};
+use super::{BakedFile, Pool};
 use crate::image::{Damage, Image, ImageArchetype, ImageChunk};
 
-/// Changes a column's values, which lie end to end. They are checked afterwards.
-type Edit<'a> = Option<&'a dyn Fn(&Layout, &mut [u8])>;
-/// From a reference as an image stores it to a handle.
-type Resolve<'a> = &'a dyn Fn(Entity) -> Option<Entity>;
+/// Fewer chunks than this are not worth handing to another thread.
+const LEAST_CHUNKS_TO_SHARE: usize = 128;
 
-/// An image, and the very file that it was read from.
-pub struct OpenImage {
-    image: Arc<Image>,
-    file: BakedFile,
-}
+/// Changes a column's values, which lie end to end. They are checked afterwards.
+type Edit<'a> = Option<&'a (dyn Fn(&Layout, &mut [u8]) + Sync)>;
+/// From a reference as an image stores it to a handle.
+type Resolve<'a> = &'a (dyn Fn(Entity) -> Option<Entity> + Sync);
+
+/// An image whose bytes are a [`BakedFile`]'s, and so stay as they are.
+pub struct OpenImage(Arc<Image>);
 
 impl OpenImage {
     pub fn new(file: BakedFile, entry: &SectionEntry) -> Result<Self, Damage> {
-        Ok(Self { image: Arc::new(Image::open(file.bytes().clone(), entry)?), file })
+        Ok(Self(Arc::new(Image::open(file.bytes().clone(), entry)?)))
     }
 
     pub fn image(&self) -> &Arc<Image> {
-        &self.image
+        &self.0
     }
+}
+
+/// Who is waiting for a section.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    /// The game. As little as possible is copied, and that on all of rayon's threads.
+    Blocking,
+    /// Nobody. The chunks that the game is going to write are copied now, so that no frame pays for it.
+    Background,
 }
 
 /// Some archetypes of one image, checked and ready to adopt.
 ///
 /// What [`Storage::adopt`](super::Storage::adopt) relies on holds by construction: every value in these archetypes is valid,
-/// none is here twice, and `mapping` is a mapping of `image` that no other chunk points into.
+/// none is here twice, and each chunk that has no copy is whole, and aligned for its components.
 pub struct PreparedSection {
     pub(super) image: Arc<Image>,
     pub(super) pool: Arc<Pool>,
-    /// Made for the first chunk that can stay mapped.
-    pub(super) mapping: Option<Arc<PrivateMapping>>,
     pub(super) archetypes: Vec<PreparedArchetype>,
-    /// Until [`close_file`](Self::close_file).
-    file: Option<BakedFile>,
+    pace: Pace,
 }
+
+/// A chunk of the pool, which this value alone owns.
+#[derive(Clone, Copy)]
+pub(super) struct Copied(pub NonNull<u8>);
+
+// SAFETY: it points to plain bytes that nothing else does.
+unsafe impl Send for Copied {}
+// SAFETY: nothing reads or writes through it with only a shared reference.
+unsafe impl Sync for Copied {}
 
 pub(super) struct PreparedArchetype {
     /// Its position in the image.
     pub index: usize,
-    /// By chunk; `None` for one that stays mapped, which is never a packed one.
-    pub copies: Vec<Option<NonNull<u8>>>,
+    /// By chunk; `None` for one that will be borrowed.
+    pub copies: Vec<Option<Copied>>,
     /// As the record has them, but with references resolved.
     pub shared_values: Vec<u8>,
     pub chunk_values: Vec<u8>,
@@ -68,18 +83,21 @@ pub(super) struct SpilledBuffer {
     pub elements: Vec<u8>,
 }
 
-// SAFETY: `copies` points to plain bytes that this value alone owns.
-unsafe impl Send for PreparedArchetype {}
-// SAFETY: nothing reads or writes through `copies` with only `&self`.
-unsafe impl Sync for PreparedArchetype {}
-
 impl Drop for PreparedSection {
     fn drop(&mut self) {
-        for chunk in self.archetypes.iter_mut().flat_map(|archetype| archetype.copies.drain(..)).flatten() {
-            // SAFETY: each came from this pool, and `adopt` takes the chunks that it keeps out of the list.
-            unsafe { self.pool.give_back(chunk) }
+        for prepared in &mut self.archetypes {
+            let align = alignment(&self.image.archetypes()[prepared.index]);
+            for Copied(chunk) in prepared.copies.drain(..).flatten() {
+                // SAFETY: each came from this pool, and `adopt` takes the chunks that it keeps out of the list.
+                unsafe { self.pool.give_back(chunk, align) }
+            }
         }
     }
+}
+
+/// What a world's archetype with the same layouts has as its `align`.
+fn alignment(archetype: &ImageArchetype) -> usize {
+    archetype.layouts.iter().map(|layout| layout.stored().1).fold(1, usize::max)
 }
 
 /// Checks plain values, end to end, and resolves their references.
@@ -102,7 +120,10 @@ pub fn fix_values(layout: &Layout, values: &mut [u8], resolve: Resolve<'_>) -> R
 
 fn check_values(layout: &Layout, values: &[u8]) -> Result<(), Damage> {
     if layout.needs_validation() && !values.chunks_exact(layout.size()).all(|value| layout.is_valid(value)) {
-        return Err(Damage::new(format!("a `{}` has a `bool` or an enum out of range", layout.name())));
+        return Err(Damage::new(format!(
+            "a `{}` has a `bool` or an enum out of range, or text that is not UTF-8",
+            layout.name()
+        )));
     }
     Ok(())
 }
@@ -145,8 +166,8 @@ impl Fixer<'_> {
 }
 
 impl PreparedSection {
-    pub fn new(OpenImage { image, file }: OpenImage, pool: &Arc<Pool>) -> Self {
-        Self { image, pool: pool.clone(), mapping: None, archetypes: Vec::new(), file: Some(file) }
+    pub fn new(OpenImage(image): OpenImage, pool: &Arc<Pool>, pace: Pace) -> Self {
+        Self { image, pool: pool.clone(), archetypes: Vec::new(), pace }
     }
 
     /// Prepares one more archetype; they must come in the image's order. Giving an `edit` forces a copy.
@@ -163,34 +184,94 @@ impl PreparedSection {
         // It joins the list before its chunks are copied, so that an error gives them back to the pool.
         let copies = vec![None; archetype.chunks.len()];
         self.archetypes.push(PreparedArchetype { index, copies, shared_values, chunk_values, spilled: Vec::new() });
+        let prepared = self.archetypes.last_mut().expect("the archetype has been added");
 
-        let is_written = archetype.record.moves || edit.is_some() || archetype.layouts.iter().any(is_rewritten);
-        if !is_written && self.mapping.is_none() && archetype.chunks.iter().any(|chunk| !chunk.is_packed) {
-            self.mapping = self.file.as_ref().and_then(BakedFile::map_privately).map(Arc::new);
-        }
-        let checked: Vec<_> =
-            archetype.columns_of(Kind::Plain).filter(|(_, layout)| layout.needs_validation()).collect();
-        for chunk in &archetype.chunks {
-            if is_written || chunk.is_packed || self.mapping.is_none() {
-                self.copy_chunk(chunk, fixer)?;
-                continue;
+        let will_be_written = archetype.record.moves && self.pace == Pace::Background;
+        let copies_all = will_be_written || edit.is_some() || archetype.layouts.iter().any(is_rewritten);
+        let work = ChunkWork { image: &image, pool: &self.pool, fixer, align: alignment(archetype), copies_all };
+        if copies_all && self.pace == Pace::Blocking && archetype.chunks.len() >= 2 * LEAST_CHUNKS_TO_SHARE {
+            let shares = archetype.chunks.par_chunks(LEAST_CHUNKS_TO_SHARE);
+            let shares = shares.zip(prepared.copies.par_chunks_mut(LEAST_CHUNKS_TO_SHARE));
+            for spilled in shares.map(|(chunks, copies)| work.prepare(chunks, copies)).collect::<Vec<_>>() {
+                prepared.spilled.extend(spilled?);
             }
-            for &(column, layout) in &checked {
-                check_values(layout, image.column_bytes(archetype, chunk, column))?;
-            }
+        } else {
+            prepared.spilled = work.prepare(&archetype.chunks, &mut prepared.copies)?;
         }
         Ok(self)
     }
 
-    /// Gives the latest archetype a copy of one of its chunks.
-    fn copy_chunk(&mut self, chunk: &ImageChunk, fixer: Fixer<'_>) -> Result<(), Damage> {
-        let prepared = self.archetypes.last_mut().expect("the archetype has been added");
+    pub fn image(&self) -> &Arc<Image> {
+        &self.image
+    }
+
+    /// The components of the prepared archetypes.
+    pub fn layouts(&self) -> impl Iterator<Item = &Arc<Layout>> {
+        self.archetypes.iter().flat_map(|prepared| &self.image.archetypes()[prepared.index].layouts)
+    }
+
+    /// The chunks that have no copy, in the order of the file.
+    pub(super) fn borrowed_chunks(&self) -> impl Iterator<Item = &ImageChunk> {
+        self.archetypes.iter().flat_map(|prepared| {
+            let chunks = self.image.archetypes()[prepared.index].chunks.iter();
+            chunks.filter(|chunk| prepared.copies[chunk.ordinal].is_none())
+        })
+    }
+
+    /// Does the waiting that reading the borrowed chunks would otherwise do.
+    pub fn fault_in(&self) {
+        let positions: Vec<_> = self.borrowed_chunks().map(|chunk| chunk.position).collect();
+        for adjacent in positions.chunk_by(|a, b| a + CHUNK_BYTES == *b) {
+            super::mapping::fault_in(&self.image.bytes()[adjacent[0]..][..adjacent.len() * CHUNK_BYTES]);
+        }
+    }
+}
+
+/// Checks the chunks of one archetype, and copies those that cannot be borrowed.
+struct ChunkWork<'a> {
+    image: &'a Image,
+    pool: &'a Pool,
+    fixer: Fixer<'a>,
+    align: usize,
+    copies_all: bool,
+}
+
+impl ChunkWork<'_> {
+    fn prepare(&self, chunks: &[ImageChunk], copies: &mut [Option<Copied>]) -> Result<Vec<SpilledBuffer>, Damage> {
+        let archetype = self.fixer.archetype;
+        let checked: Vec<_> =
+            archetype.columns_of(Kind::Plain).filter(|(_, layout)| layout.needs_validation()).collect();
+        // A borrowed chunk's address must also be even.
+        let is_aligned = |whole: &[u8; CHUNK_BYTES]| whole.as_ptr().addr().is_multiple_of(self.align.max(2));
+        let mut spilled = Vec::new();
+        for (chunk, copy) in chunks.iter().zip(copies) {
+            if self.copies_all || !self.image.whole_chunk(chunk).is_some_and(is_aligned) {
+                let data = copy.insert(Copied(self.pool.take(self.align))).0;
+                // SAFETY: it was just taken.
+                unsafe { self.copy(chunk, data, &mut spilled) }?;
+                continue;
+            }
+            for &(column, layout) in &checked {
+                check_values(layout, self.image.column_bytes(archetype, chunk, column))?;
+            }
+        }
+        Ok(spilled)
+    }
+
+    /// # Safety
+    ///
+    /// `data` is a chunk of the pool that nothing else uses.
+    unsafe fn copy(
+        &self,
+        chunk: &ImageChunk,
+        data: NonNull<u8>,
+        spilled: &mut Vec<SpilledBuffer>,
+    ) -> Result<(), Damage> {
+        let fixer = self.fixer;
         let columns = &fixer.archetype.columns;
         let source = |column| self.image.column_bytes(fixer.archetype, chunk, column);
         let whole = self.image.whole_chunk(chunk);
-        let data = self.pool.take();
-        prepared.copies[chunk.ordinal] = Some(data);
-        // SAFETY: the pool's chunk is ours, and either arm initialises all of it.
+        // SAFETY: the caller's promise, and either arm initialises all of it.
         let bytes = unsafe {
             match whole {
                 Some(whole) => whole.as_ptr().copy_to_nonoverlapping(data.as_ptr(), CHUNK_BYTES),
@@ -219,44 +300,9 @@ impl PreparedSection {
                 fixer.column(layout, &mut elements)?;
                 // A length and a capacity of zero make an empty buffer.
                 bytes[offset..offset + 8].fill(0);
-                prepared.spilled.push(SpilledBuffer { chunk: chunk.ordinal, offset, column, elements });
+                spilled.push(SpilledBuffer { chunk: chunk.ordinal, offset, column, elements });
             }
         }
         Ok(())
-    }
-
-    /// A process may have few files open, and thousands of sections may wait to be adopted.
-    pub fn close_file(&mut self) {
-        self.file = None;
-    }
-
-    pub fn image(&self) -> &Arc<Image> {
-        &self.image
-    }
-
-    pub fn mapping(&self) -> Option<&Arc<PrivateMapping>> {
-        self.mapping.as_ref()
-    }
-
-    /// The components of the prepared archetypes.
-    pub fn layouts(&self) -> impl Iterator<Item = &Arc<Layout>> {
-        self.archetypes.iter().flat_map(|prepared| &self.image.archetypes()[prepared.index].layouts)
-    }
-
-    /// The chunks that stay in the mapping, in the order of the file.
-    pub(super) fn mapped_chunks(&self) -> impl Iterator<Item = &ImageChunk> {
-        self.archetypes.iter().flat_map(|prepared| {
-            let chunks = self.image.archetypes()[prepared.index].chunks.iter();
-            chunks.filter(|chunk| prepared.copies[chunk.ordinal].is_none())
-        })
-    }
-
-    /// Does the waiting that reading the mapped chunks would otherwise do.
-    pub fn fault_in(&self) {
-        let Some(mapping) = &self.mapping else { return };
-        let positions: Vec<_> = self.mapped_chunks().map(|chunk| chunk.position).collect();
-        for adjacent in positions.chunk_by(|a, b| a + CHUNK_BYTES == *b) {
-            mapping.fault_in(adjacent[0], adjacent.len() * CHUNK_BYTES);
-        }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use subscene_schema::{Component, ComponentSpec, Entity, Kind, Layout};
 
-use super::info::plain_values;
+use super::info::{data_of, has_slot, plain_values};
 use super::value::Value;
 use super::{Column, ComponentId, ComponentInfo, Storage};
 use crate::error::Error;
@@ -146,19 +146,19 @@ unsafe fn write_stored(layout: &Layout, bytes: &[u8], to: *mut u8) {
 #[inline]
 unsafe fn append_stored(layout: Option<&Layout>, value: *mut u8, out: &mut Vec<u8>) {
     let Some(layout) = layout else { return };
-    if let ([all], None) = (layout.data_ranges(), layout.buffer_shape())
-        && all.len() == layout.size()
+    if let ([all], None) = (layout.data_slots(), layout.buffer_shape())
+        && all.len == layout.size()
     {
         // SAFETY: the caller's promise, and there is no padding.
-        return out.extend_from_slice(unsafe { std::slice::from_raw_parts(value, all.len()) });
+        return out.extend_from_slice(unsafe { std::slice::from_raw_parts(value, all.len) });
     }
-    // SAFETY: the caller's promise, and what is not padding is initialised.
+    // SAFETY: the caller's promise.
     unsafe {
         for element in plain_values(layout, value) {
             let start = out.len();
-            for range in layout.data_ranges() {
-                out.resize(start + range.start, 0);
-                out.extend_from_slice(std::slice::from_raw_parts(element.add(range.start), range.len()));
+            for (offset, bytes) in data_of(layout, element) {
+                out.resize(start + offset, 0);
+                out.extend_from_slice(bytes);
             }
             out.resize(start + layout.size(), 0);
         }
@@ -301,7 +301,7 @@ impl Storage {
     pub fn visit_blob_refs(&self, mut found: impl FnMut(u64)) {
         for archetype in &self.rows.archetypes {
             for column in &archetype.columns {
-                let Some(layout) = column.info.layout.as_ref().filter(|layout| layout.blob_offsets().len() > 0) else {
+                let Some(layout) = column.info.layout.as_ref().filter(|layout| layout.has_blobs()) else {
                     continue;
                 };
                 for (index, chunk) in archetype.chunks.iter().enumerate() {
@@ -310,8 +310,8 @@ impl Storage {
                         // SAFETY: each row's value is valid, and the layout says that a `u64` is at each offset.
                         unsafe {
                             for value in column.info.elements(archetype.value(index, row, column)) {
-                                for at in layout.blob_offsets() {
-                                    found(value.add(at).cast::<u64>().read_unaligned());
+                                for slot in layout.blob_slots().filter(|slot| has_slot(layout, *slot, value)) {
+                                    found(value.add(slot.offset).cast::<u64>().read_unaligned());
                                 }
                             }
                         }

@@ -1,6 +1,7 @@
 //! The two ways to write a system, as one trait.
 
 use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::Error;
 use crate::params::SystemParam;
@@ -118,6 +119,20 @@ where
             Hook::Stop => self.stop(world),
             Hook::Destroy => self.destroy(world),
         }
+    }
+}
+
+/// One condition that several systems have. Each has its own state for the parameters.
+pub struct Shared<B>(pub Arc<Mutex<B>>);
+
+pub struct IsShared<M>(PhantomData<M>);
+
+impl<B: Body<M>, M> Body<IsShared<M>> for Shared<B> {
+    type Param = B::Param;
+    type Output = B::Output;
+
+    fn call(&mut self, param: <Self::Param as SystemParam>::Item<'_>) -> Self::Output {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).call(param)
     }
 }
 

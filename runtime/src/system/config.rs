@@ -1,8 +1,9 @@
 //! Saying where and when a system or a group runs.
 
 use std::any::{TypeId, type_name};
+use std::sync::{Arc, Mutex};
 
-use super::body::Body;
+use super::body::{Body, IsShared, Shared};
 use super::node::{Node, Work};
 use super::runner::Runner;
 use crate::error::shorten;
@@ -62,11 +63,13 @@ impl IntoLabel<()> for &'static str {
     }
 }
 
-/// A system or a group with its options, ready for [`Schedule::add`](super::Schedule::add).
+/// Systems or groups with their options, ready for [`Schedule::add`](super::Schedule::add).
 #[must_use]
-pub struct SystemConfig(pub(super) Node);
+pub struct SystemConfig(pub(super) Vec<Node>);
 
 /// A function, a [`System`](super::System) or a [`Group`], and the options that they take.
+///
+/// A tuple of them is added in its own order, and an option on it goes to each: `(aim, fire).after(walk).run_if(in_battle)`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     note = "each parameter must be a `SystemParam`, such as `Query`, `Res` or `Commands`; it returns nothing or a `Result<(), _>`"
@@ -77,12 +80,14 @@ pub trait IntoSystem<Marker>: Sized {
 
     /// Runs it before `other`, which is in the same group. With no such option, systems run in the order of adding.
     fn before<M>(self, other: impl IntoLabel<M>) -> SystemConfig {
-        self.into_config().with(|node| node.before.push(other.into_label()))
+        let other = other.into_label();
+        self.into_config().with(|node| node.before.push(other))
     }
 
     /// Runs it after `other`, which is in the same group.
     fn after<M>(self, other: impl IntoLabel<M>) -> SystemConfig {
-        self.into_config().with(|node| node.after.push(other.into_label()))
+        let other = other.into_label();
+        self.into_config().with(|node| node.after.push(other))
     }
 
     /// Gives it a further label, which it is shown by. This tells apart two systems made from one function.
@@ -90,13 +95,13 @@ pub trait IntoSystem<Marker>: Sized {
         self.into_config().with(|node| node.labels.push(name.into_label()))
     }
 
-    /// Presets its first `Local<T>` that has no value yet.
+    /// Presets its first `Local<T>` that has no value yet. In a tuple, that is the first system's.
     fn with_local<T: Send + 'static>(self, value: T) -> SystemConfig {
-        self.into_config().with(|node| {
-            if let Some(runner) = node.runner_mut() {
-                runner.presets.push(Box::new(value));
-            }
-        })
+        let mut config = self.into_config();
+        if let Some(runner) = config.0.iter_mut().find_map(Node::runner_mut) {
+            runner.presets.push(Box::new(value));
+        }
+        config
     }
 
     /// Runs it only while some entity passes `F`.
@@ -109,15 +114,16 @@ pub trait IntoSystem<Marker>: Sized {
         self.run_if(|resource: Option<Res<'_, T>>| resource.is_some())
     }
 
-    /// Runs it only while `condition`, a function with a system's parameters, returns true.
+    /// Runs it only while `condition`, a function with a system's parameters, returns true. For a tuple, it is asked before each system.
     fn run_if<M: 'static>(self, condition: impl Body<M, Output = bool>) -> SystemConfig {
-        self.into_config().with(|node| node.conditions.push(Runner::new(condition)))
+        let condition = Arc::new(Mutex::new(condition));
+        self.into_config().with(|node| node.conditions.push(Runner::new::<_, IsShared<M>>(Shared(condition.clone()))))
     }
 }
 
 impl SystemConfig {
-    fn with(mut self, change: impl FnOnce(&mut Node)) -> Self {
-        change(&mut self.0);
+    fn with(mut self, change: impl FnMut(&mut Node)) -> Self {
+        self.0.iter_mut().for_each(change);
         self
     }
 }
@@ -130,12 +136,34 @@ impl IntoSystem<()> for SystemConfig {
 
 impl IntoSystem<()> for Group {
     fn into_config(self) -> SystemConfig {
-        SystemConfig(Node::new(self.into_label(), Work::Group(self)))
+        SystemConfig(vec![Node::new(self.into_label(), Work::Group(self))])
     }
 }
 
 impl<B: Body<M>, M: 'static> IntoSystem<IsBody<M>> for B {
     fn into_config(self) -> SystemConfig {
-        SystemConfig(Node::new(Label::of::<B>(), Work::System(Runner::new(self).into())))
+        SystemConfig(vec![Node::new(Label::of::<B>(), Work::System(Runner::new(self).into()))])
     }
 }
+
+pub struct IsTuple<Markers>(Markers);
+
+macro_rules! tuple {
+    () => {};
+    ($first:ident $first_marker:ident $($name:ident $marker:ident)*) => {
+        #[allow(non_snake_case)]
+        impl<$first: IntoSystem<$first_marker>, $first_marker, $($name: IntoSystem<$marker>, $marker),*>
+            IntoSystem<IsTuple<($first_marker, $($marker,)*)>> for ($first, $($name,)*)
+        {
+            fn into_config(self) -> SystemConfig {
+                let ($first, $($name,)*) = self;
+                let configs = [$first.into_config(), $($name.into_config()),*];
+                SystemConfig(configs.into_iter().flat_map(|config| config.0).collect())
+            }
+        }
+
+        tuple!($($name $marker)*);
+    };
+}
+
+tuple!(A MA B MB C MC D MD E ME F MF G MG H MH I MI J MJ K MK L ML);

@@ -13,6 +13,7 @@
 //! | `&Blobs` | The world's blobs. |
 //! | `&World`, `&mut World` | Everything. |
 //! | a tuple; [`Either<A, B>`] | All its parts; two that would alias, one at a time. |
+//! | a struct with `#[derive(SystemParam)]` | All its fields. |
 //!
 //! It returns nothing, or a `Result<(), E>`.
 //!
@@ -41,8 +42,11 @@ mod time;
 pub use body::System;
 pub use config::{IntoLabel, IntoSystem, Label, SystemConfig};
 pub use schedule::Schedule;
+pub use subscene_schema::SystemParam;
 pub use time::Time;
 
 pub use crate::params::{
     Commands, Either, EventReader, EventWriter, Events, Group, Local, Res, ResMut, SystemParam, ThisSystem,
 };
+#[doc(hidden)]
+pub use crate::params::{Outbox, Run, Setup};

@@ -123,7 +123,10 @@ pub fn blame(system: Label) -> impl Fn(Error) -> Error {
 impl World {
     /// Takes a system through its whole life, with one update, and plays its commands. Everything counts as changed.
     pub fn run_system<M>(&mut self, system: impl IntoSystem<M>) -> Result<(), Error> {
-        let mut node = system.into_config().0;
+        system.into_config().0.into_iter().try_for_each(|node| self.run_node(node))
+    }
+
+    fn run_node(&mut self, mut node: Node) -> Result<(), Error> {
         let name = node.name();
         node.set_up(self)?;
         node.decide(self)?;

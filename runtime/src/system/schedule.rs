@@ -31,6 +31,7 @@ pub struct Schedule {
     has_stepped: bool,
     /// Whether the last update failed, so that some readers have yet to see its events.
     was_cut_short: bool,
+    on_failed_command: Option<Box<dyn FnMut(Error) + Send>>,
 }
 
 struct Members {
@@ -55,6 +56,7 @@ impl Schedule {
             pending: Vec::new(),
             has_stepped: false,
             was_cut_short: false,
+            on_failed_command: None,
         };
         for root in ROOTS {
             schedule.position(root);
@@ -83,15 +85,30 @@ impl Schedule {
         self.groups.iter_mut().flat_map(|members| &mut members.nodes)
     }
 
-    /// Adds a system, or a group, to a group. Faults in its parameters or its order are reported by the next update.
+    /// Adds a system, a group, or a tuple of them to a group. Faults in parameters or order are reported by the next update.
     pub fn add<M>(&mut self, group: Group, system: impl IntoSystem<M>) -> &mut Self {
-        let node = system.into_config().0;
         let position = self.position(group);
-        if let Some(inner) = node.group() {
-            self.position(inner);
+        for node in system.into_config().0 {
+            if let Some(inner) = node.group() {
+                self.position(inner);
+            }
+            self.groups[position].nodes.push(node);
         }
-        self.groups[position].nodes.push(node);
         self.is_ready = false;
+        self
+    }
+
+    /// Lets the frame go on when a system's command fails. Each error goes to `report`, and names the system.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// let mut schedule = Schedule::new();
+    /// schedule.on_failed_command(|error| eprintln!("{error}"));
+    /// schedule.add(Group::SIMULATION, |mut commands: Commands| _ = commands.instantiate(Entity::NULL));
+    /// assert!(schedule.update(&mut World::new(), Default::default()).is_ok());
+    /// ```
+    pub fn on_failed_command(&mut self, report: impl FnMut(Error) + Send + 'static) -> &mut Self {
+        self.on_failed_command = Some(Box::new(report));
         self
     }
 
@@ -235,8 +252,14 @@ impl Schedule {
     fn play(&mut self, world: &mut World, is_due: impl Fn(Playback) -> bool) -> Result<(), Error> {
         // A system may have replaced it.
         self.check_world(world)?;
-        let due = self.pending.extract_if(.., |(at, ..)| is_due(*at));
-        due.map(|(_, name, mut buffer)| buffer.play(world).map_err(blame(name))).reduce(Result::and).unwrap_or(Ok(()))
+        let mut first = None;
+        for (_, name, mut buffer) in self.pending.extract_if(.., |(at, ..)| is_due(*at)) {
+            buffer.play_reporting(world, &mut |error| match &mut self.on_failed_command {
+                Some(report) => report(blame(name)(error)),
+                None => _ = first.get_or_insert_with(|| blame(name)(error)),
+            });
+        }
+        first.map_or(Ok(()), Err)
     }
 
     fn list(&self, group: Group, depth: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -14,7 +14,7 @@ pub struct ArchetypeInfo {
     pub entities: usize,
     /// How many chunks hold them.
     pub chunks: usize,
-    /// How many of those are still in an image's mapping.
+    /// How many of those are still part of an image, as nothing has written to them.
     pub mapped_chunks: usize,
     /// How many entities fit a chunk.
     pub capacity: usize,
@@ -38,7 +38,7 @@ impl World {
             components: archetype.columns.iter().map(|column| column.info.name.clone()).collect(),
             entities: archetype.len,
             chunks: archetype.chunks.iter().filter(|chunk| chunk.len() > 0).count(),
-            mapped_chunks: archetype.chunks.iter().filter(|chunk| chunk.is_mapped()).count(),
+            mapped_chunks: archetype.chunks.iter().filter(|chunk| chunk.is_mapped() && chunk.is_borrowed()).count(),
             capacity: archetype.capacity,
         })
     }

@@ -13,12 +13,30 @@ use crate::world::World;
 
 impl World {
     /// Creates an entity with these components.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// let orc = world.spawn((Health(9.0), LocalTransform::IDENTITY))?;
+    /// assert_eq!(world.get::<Health>(orc)?, &Health(9.0));
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     #[inline]
     pub fn spawn(&mut self, bundle: impl Bundle) -> Result<Entity, Error> {
         self.storage.spawn(bundle)
     }
 
     /// Creates an entity per bundle. With an iterator that knows its length, this fills whole chunks at a time.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// let army = world.spawn_batch((0..100).map(|rank| Health(rank as f32)))?;
+    /// assert_eq!(army.iter().count(), 100);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn spawn_batch(&mut self, bundles: impl IntoIterator<Item: Bundle>) -> Result<Spawned, Error> {
         self.storage.spawn_batch(bundles.into_iter())
     }
@@ -29,6 +47,16 @@ impl World {
     }
 
     /// Whether the entity exists, and has not been destroyed. Cleanup components do not keep it alive.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// # let orc = world.spawn(Health(9.0))?;
+    /// assert!(world.is_alive(orc));
+    /// assert!(!world.is_alive(Entity::NULL));
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     #[inline]
     pub fn is_alive(&self, entity: Entity) -> bool {
         self.storage
@@ -55,7 +83,22 @@ impl World {
     /// Destroys an entity, and its [`LinkedEntityGroup`](crate::LinkedEntityGroup) if it has one.
     ///
     /// An entity with cleanup components keeps those, and gets [`Destroyed`](crate::Destroyed), until they are removed.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// # let orc = world.spawn(Health(9.0))?;
+    /// world.destroy(orc)?;
+    /// assert!(world.get::<Health>(orc).is_err());
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
+    #[inline]
     pub fn destroy(&mut self, entity: Entity) -> Result<(), Error> {
+        if self.storage.destroy_if_simple(entity) { Ok(()) } else { self.destroy_in_general(entity) }
+    }
+
+    fn destroy_in_general(&mut self, entity: Entity) -> Result<(), Error> {
         let at = self.storage.locate(entity)?;
         if !self.storage.archetypes()[at.archetype()].has(ComponentId::LINKED) {
             return self.storage.destroy(entity);
@@ -71,6 +114,16 @@ impl World {
     }
 
     /// Destroys every entity that passes `F`, a chunk at a time where it can.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// world.spawn_default::<Health>(10)?;
+    /// world.destroy_all::<With<Health>>()?;
+    /// assert!(world.is_empty());
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn destroy_all<F: QueryFilter>(&mut self) -> Result<(), Error> {
         let (chunks, rest) = self.read_filtered::<(), F>()?.split_whole_chunks();
         for (archetype, chunk) in chunks {
@@ -82,23 +135,44 @@ impl World {
 
     /// Copies an entity, and its [`LinkedEntityGroup`](crate::LinkedEntityGroup) if it has one. References within the group are redirected to the
     /// copies; [`Prefab`](crate::Prefab) and cleanup components are left off.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// let template = world.spawn((Prefab, Health(9.0)))?;
+    /// let copy = world.instantiate(template)?;
+    /// assert!(world.has::<Health>(copy) && !world.has::<Prefab>(copy));
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn instantiate(&mut self, root: Entity) -> Result<Entity, Error> {
-        Ok(self.instantiate_as(root, 1, None)?.get(0).unwrap_or_default())
+        self.instantiate_as(root, None)
     }
 
     /// Instantiates `count` times, a chunk at a time, and returns the roots.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// let template = world.spawn((Prefab, Health(9.0)))?;
+    /// world.instantiate_batch(template, 500)?;
+    /// assert_eq!(world.read::<&Health>()?.count(), 500);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn instantiate_batch(&mut self, root: Entity, count: usize) -> Result<Spawned, Error> {
-        self.instantiate_as(root, count, None)
+        let prototypes = Prototypes::capture(&self.storage, &self.group_of(root)?, &[0])?;
+        Ok(prototypes.stamp(&mut self.storage, count, None, |outsider| outsider)?.swap_remove(0))
     }
 
-    pub(crate) fn instantiate_as(
-        &mut self,
-        root: Entity,
-        count: usize,
-        reserved: Option<Entity>,
-    ) -> Result<Spawned, Error> {
-        let prototypes = Prototypes::capture(&self.storage, &self.group_of(root)?, &[0])?;
-        Ok(prototypes.stamp(&mut self.storage, count, reserved, |outsider| outsider)?.swap_remove(0))
+    /// The copy's root takes the `reserved` handle, if there is one.
+    pub(crate) fn instantiate_as(&mut self, root: Entity, reserved: Option<Entity>) -> Result<Entity, Error> {
+        if let Some(copy) = self.storage.follow_recipe(root, reserved) {
+            return Ok(copy);
+        }
+        let prototypes = self.storage.capture_template(&self.group_of(root)?)?;
+        let copies = prototypes.stamp(&mut self.storage, 1, reserved, |outsider| outsider)?;
+        Ok(copies[0].get(0).unwrap_or_default())
     }
 
     /// Instantiates several entities, with their groups, as one: references among all of them are redirected. Returns
@@ -117,7 +191,7 @@ impl World {
         let (members, positions) = source.groups_of(entities)?;
         let blobs = source.blobs_used_by(&members);
         for blob in blobs.values() {
-            self.blobs.check(blob)?;
+            self.blobs.check_arrival(blob)?;
         }
         let prototypes = Prototypes::capture(&source.storage, &members, &[])?;
         let copies = prototypes.stamp(&mut self.storage, 1, None, |_| Entity::NULL)?;
@@ -133,7 +207,7 @@ impl World {
     fn blobs_used_by(&self, entities: &[Entity]) -> HashMap<u64, &Arc<BlobData>> {
         let mut pending = Vec::new();
         for component in entities.iter().flat_map(|entity| self.components(*entity)).flatten() {
-            let Some(layout) = component.layout().filter(|layout| layout.blob_offsets().len() > 0) else { continue };
+            let Some(layout) = component.layout().filter(|layout| layout.has_blobs()) else { continue };
             for value in component.to_bytes().chunks(layout.size()) {
                 pending.extend(layout.blobs_in(value).map(|(id, _)| id));
             }

@@ -64,16 +64,47 @@ impl World {
     }
 
     /// The entities that have `D`. It fails if `D` aliases itself, or a loaded component differs from its type.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// for (health, transform) in world.query::<(&Health, &mut LocalTransform)>()? {
+    ///     transform.scale = health.0 / 10.0;
+    /// }
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn query<D: QueryData>(&mut self) -> Result<Query<'_, D>, Error> {
         self.query_filtered()
     }
 
     /// The entities that have `D` and pass `F`.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # #[derive(Component, Clone, Copy)] #[component(enableable)] struct Stunned;
+    /// # let mut world = World::new();
+    /// for health in world.query_filtered::<&mut Health, Without<Stunned>>()? {
+    ///     health.0 += 1.0;
+    /// }
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn query_filtered<D: QueryData, F: QueryFilter>(&mut self) -> Result<Query<'_, D, F>, Error> {
         Query::exclusive(&mut self.storage)
     }
 
     /// A query that only reads, and so can be held beside others.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # #[derive(Component, Clone, Copy, Debug, Default, PartialEq)] #[repr(C)] struct Health(f32);
+    /// # let mut world = World::new();
+    /// for (entity, health) in world.read::<(Entity, &Health)>()? {
+    ///     println!("{:?} has {}", world.path_of(entity), health.0);
+    /// }
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn read<D: ReadOnly>(&self) -> Result<Query<'_, D>, Error> {
         self.read_filtered()
     }

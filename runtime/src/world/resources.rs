@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use subscene_schema::blob::BlobData;
-use subscene_schema::{Blob, BlobRef};
+use subscene_schema::{AssetRef, Blob, BlobRef};
 
 use crate::blobs::Blobs;
 use crate::error::{Error, short_type_name};
@@ -11,6 +11,17 @@ use crate::world::World;
 
 impl World {
     /// Sets the world's one value of this type, and returns the one that it replaces.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # let mut world = World::new();
+    /// struct Score(u32);
+    ///
+    /// world.insert_resource(Score(0));
+    /// world.resource_mut::<Score>()?.0 += 10;
+    /// assert_eq!(world.resource::<Score>()?.0, 10);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     pub fn insert_resource<T: Send + Sync + 'static>(&mut self, value: T) -> Option<T> {
         self.resources.insert(value)
     }
@@ -36,12 +47,29 @@ impl World {
     }
 
     /// Reads a blob in place. `None` if the reference is null or stale, or the blob is neither a `T` nor an older form of one.
+    ///
+    /// ```
+    /// # use subscene_runtime::prelude::*;
+    /// # let mut world = World::new();
+    /// #[derive(Blob)]
+    /// struct Route { stops: Vec<u32> }
+    ///
+    /// let route = world.add_blob(&Route { stops: vec![4, 2] })?;
+    /// assert_eq!(world.blob(route).unwrap().stops.as_slice(), [4, 2]);
+    /// # Ok::<(), subscene_runtime::Error>(())
+    /// ```
     #[inline]
     pub fn blob<T: Blob>(&self, blob: BlobRef<T>) -> Option<T::View<'_>> {
         self.blobs.get(blob)
     }
 
-    /// Every blob that the world holds.
+    /// Reads a named asset in place, as it is now. [`Blobs`] can also find assets by path, and list them.
+    #[inline]
+    pub fn asset<T: Blob>(&self, asset: AssetRef<T>) -> Result<T::View<'_>, Error> {
+        self.blobs.asset(asset)
+    }
+
+    /// Every blob and named asset that the world holds.
     pub fn blobs(&self) -> &Blobs {
         &self.blobs
     }
@@ -56,7 +84,12 @@ impl World {
 
     #[doc(hidden)]
     pub fn add_blob_data(&mut self, blob: &Arc<BlobData>) -> Result<(), Error> {
-        self.blobs.check(blob).map(|()| self.blobs.hold(blob, 0))
+        // Unlike a load, this does not take another version of an asset.
+        if let Some(held) = self.blobs.data(blob.id()).filter(|held| held.hash() != blob.hash()) {
+            return Err(Error::InvalidBlob(held.clash_with(blob)));
+        }
+        self.blobs.hold(blob, 0);
+        Ok(())
     }
 
     /// Releases each blob that no loaded section brought, no baked component refers to, and no

@@ -6,6 +6,7 @@ mod authoring;
 mod blob;
 mod component;
 mod entities;
+mod field_types;
 mod plain;
 
 use proc_macro::TokenStream;
@@ -17,7 +18,7 @@ fn derive(input: TokenStream, expand: fn(&DeriveInput) -> syn::Result<proc_macro
 
 /// Makes a type a component.
 ///
-/// By default it can be baked, so it must be `Copy`, `#[repr(C)]` (or a `#[repr(u8)]` fieldless enum, or a unit
+/// By default it can be baked, so it must be `Copy`, `#[repr(C)]` (or a `#[repr(u8)]` enum, or a unit
 /// struct) and made of `Plain` fields. `#[component(..)]` takes:
 ///
 /// | Option | Meaning |
@@ -40,7 +41,7 @@ pub fn component(input: TokenStream) -> TokenStream {
     derive(input, component::expand)
 }
 
-/// Lets a `#[repr(C)]` struct or a `#[repr(u8)]` fieldless enum be a field of a baked component.
+/// Lets a `#[repr(C)]` struct or a `#[repr(u8)]` enum be a field of a baked component.
 ///
 /// Fields and variants take `#[component(alias = "...")]`.
 #[proc_macro_derive(Plain, attributes(component, subscene))]
@@ -78,6 +79,14 @@ pub fn blob(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Aspect)]
 pub fn aspect(input: TokenStream) -> TokenStream {
     derive(input, aspect::expand)
+}
+
+/// Makes a struct of a system's parameters, with one lifetime, a parameter itself.
+///
+/// References inside a query are spelled `'static`, as in `Query<'w, &'static Health>`. The types in it must be as visible as it is.
+#[proc_macro_derive(SystemParam)]
+pub fn system_param(input: TokenStream) -> TokenStream {
+    derive(input, aspect::expand_system_param)
 }
 
 /// Lets designers write a `Deserialize` type in scenes, and records its docs and defaults for `bake components`.

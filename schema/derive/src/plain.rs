@@ -1,11 +1,11 @@
 //! `#[derive(Plain)]`, whose description of a type `#[derive(Component)]` shares.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error};
+use syn::{Data, DataEnum, DeriveInput, Error, Fields, Member};
 
+use crate::field_types::plain_type;
 use crate::{attributes, entities};
 
 /// A newtype that is `#[repr(transparent)]` is baked as what it wraps, unless it is a component, which must have fields.
@@ -37,8 +37,6 @@ fn describe(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream>
         let advice = "or mark a component that is never baked `#[component(managed)]`";
         Err(Error::new(input.ident.span(), format!("to be baked, {need}; {advice}")))
     };
-    // Cast to a number, `Variant()` is a function's address.
-    let is_unit = |variant: &syn::Variant| matches!(variant.fields, syn::Fields::Unit);
     let name = input.ident.unraw().to_string();
     match &input.data {
         Data::Struct(data) if has("packed") || !(has("C") || has("transparent") || data.fields.is_empty()) => {
@@ -48,37 +46,66 @@ fn describe(input: &DeriveInput, is_component: bool) -> syn::Result<TokenStream>
             refuse("a struct of several fields needs `#[repr(C)]`")
         }
         Data::Struct(data) if has("transparent") && data.fields.len() == 1 && !is_component => {
-            let ty = data.fields.iter().map(|field| &field.ty);
-            Ok(quote!(#(<#ty as ::subscene_runtime::schema::Plain>::plain_type())*))
+            Ok(data.fields.iter().map(|field| plain_type(&field.ty)).collect())
         }
         Data::Struct(data) => {
-            let fields = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
-                let (name, ty) = (attributes::member_name(&member), &field.ty);
-                let (aliases, doc) = (attributes::aliases(&field.attrs)?, attributes::doc(&field.attrs));
-                let ty = quote_spanned!(ty.span()=> <#ty as ::subscene_runtime::schema::Plain>::plain_type());
-                let offset = quote!(::core::mem::offset_of!(Self, #member));
-                Ok(quote!(::subscene_runtime::schema::Field::derived(#name, #offset, #ty, &[#(#aliases),*], #doc)))
-            });
-            let fields = fields.collect::<syn::Result<Vec<_>>>()?;
+            let fields = fields(&data.fields, |member, _| quote!(::core::mem::offset_of!(Self, #member)))?;
             let body =
                 quote!(::subscene_runtime::schema::StructType::derived::<Self>(#name, ::std::vec![#(#fields),*]));
             Ok(quote!(::core::convert::Into::into(#body)))
         }
-        Data::Enum(data) if reprs == ["u8"] && data.variants.iter().all(is_unit) => {
-            let variants = data.variants.iter().map(|variant| {
-                let (ident, aliases) = (&variant.ident, attributes::aliases(&variant.attrs)?);
-                let name = ident.unraw().to_string();
-                Ok(quote!(::subscene_runtime::schema::Variant::new(#name, Self::#ident as u8, ::std::vec![], &[#(#aliases),*])))
-            });
-            let variants = variants.collect::<syn::Result<Vec<_>>>()?;
-            let body = quote!(::subscene_runtime::schema::EnumType::new(#name, ::std::vec![#(#variants),*]));
-            // An attribute can be spelt so that only the compiler knows it, so the size is checked as well.
-            Ok(quote!({
-                const { ::core::assert!(::core::mem::size_of::<Self>() == 1, "an enum must take one byte") };
-                ::core::convert::Into::into(#body)
-            }))
-        }
-        Data::Enum(_) => refuse("an enum needs `#[repr(u8)]` and no fields (one with data can go in a blob)"),
+        Data::Enum(data) if reprs == ["u8"] => describe_enum(&name, data),
+        Data::Enum(_) => refuse("an enum needs `#[repr(u8)]`, and no other `repr`"),
         Data::Union(_) => refuse("a type must be a struct or an enum"),
     }
+}
+
+/// `offset` is given each field's name and position.
+fn fields(fields: &Fields, offset: impl Fn(&Member, usize) -> TokenStream) -> syn::Result<Vec<TokenStream>> {
+    let mut described = Vec::new();
+    for (index, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
+        let name = attributes::member_name(&member);
+        let offset = offset(&member, index);
+        let ty = plain_type(&field.ty);
+        let aliases = attributes::aliases(&field.attrs)?;
+        let doc = attributes::doc(&field.attrs);
+        described.push(quote!(::subscene_runtime::schema::Field::derived(#name, #offset, #ty, &[#(#aliases),*], #doc)));
+    }
+    Ok(described)
+}
+
+/// Rust lays out each variant of a `#[repr(u8)]` enum as a `#[repr(C)]` struct that starts with the tag.
+fn describe_enum(name: &str, data: &DataEnum) -> syn::Result<TokenStream> {
+    let schema = quote!(::subscene_runtime::schema);
+    let mut variants = Vec::new();
+    let mut placements = Vec::new();
+    // An enum with data cannot be cast to its tag, so this counts as the compiler does: on from the last that is stated.
+    let mut stated = quote!(0);
+    let mut since_stated = 0u8;
+    for variant in &data.variants {
+        if let Some((_, value)) = &variant.discriminant {
+            stated = quote!(#value);
+            since_stated = 0;
+        }
+        let tag = quote!(const { let stated: u8 = #stated; stated + #since_stated });
+        since_stated = since_stated.wrapping_add(1);
+
+        let types = variant.fields.iter().map(|field| &field.ty);
+        let placed = quote!(#schema::blob::place(1, [#((::core::mem::size_of::<#types>(), ::core::mem::align_of::<#types>())),*]));
+        let fields = fields(&variant.fields, |_, index| quote!(#placed.0[#index]))?;
+        let name = variant.ident.unraw().to_string();
+        let aliases = attributes::aliases(&variant.attrs)?;
+        variants.push(quote!(#schema::Variant::new(#name, #tag, ::std::vec![#(#fields),*], &[#(#aliases),*])));
+        placements.push(placed);
+    }
+    // An attribute can be spelt so that only the compiler knows it, so the size is checked as well.
+    Ok(quote!({
+        const {
+            let (end, align) = (1, 1);
+            #(let (end, align) = (#schema::blob::max(end, #placements.1), #schema::blob::max(align, #placements.2));)*
+            let size = usize::next_multiple_of(end, align);
+            ::core::assert!(::core::mem::size_of::<Self>() == size, "an enum must take only its tag and its fields");
+        };
+        ::core::convert::Into::into(#schema::EnumType::derived::<Self>(#name, ::std::vec![#(#variants),*]))
+    }))
 }

@@ -90,8 +90,9 @@ impl Deref for SharedBytes {
 /// A checked blob type, with the hash of its structure.
 #[derive(Debug)]
 pub struct BlobType {
-    ty: Type,
+    ty: Arc<Type>,
     hash: [u8; 32],
+    is_asset_entry: bool,
     /// The first Rust type that was found to match, which spares later reads the comparison.
     rust_type: OnceLock<TypeId>,
     /// By the hash of the type that each leads to.
@@ -102,7 +103,14 @@ impl BlobType {
     pub fn new(ty: Type) -> Result<Arc<Self>, TypeError> {
         ty.check_blob()?;
         let hash = blake3::hash(&crate::image::encode(&ty.to_parts())).into();
-        Ok(Arc::new(Self { ty, hash, rust_type: OnceLock::new(), migrations: Mutex::default() }))
+        let is_asset_entry = crate::asset::entry_fields().matches(&ty).is_ok();
+        Ok(Arc::new(Self {
+            ty: ty.into(),
+            hash,
+            is_asset_entry,
+            rust_type: OnceLock::new(),
+            migrations: Mutex::default(),
+        }))
     }
 
     pub fn of<T: Blob>() -> Result<Arc<Self>, TypeError> {
@@ -119,8 +127,17 @@ impl BlobType {
         &self.ty
     }
 
+    pub fn shared_ty(&self) -> &Arc<Type> {
+        &self.ty
+    }
+
     pub fn hash(&self) -> &[u8; 32] {
         &self.hash
+    }
+
+    #[inline]
+    pub fn is_asset_entry(&self) -> bool {
+        self.is_asset_entry
     }
 
     #[inline]
@@ -145,9 +162,13 @@ impl BlobType {
         Ok(migration)
     }
 
-    /// The content hash of a blob of this type.
+    /// The content hash of a blob of this type. That of an asset's entry starts as the entry does, with the hash of the path.
     pub fn hash_of(&self, bytes: &[u8]) -> [u8; 32] {
-        blake3::Hasher::new().update(&self.hash).update(bytes).finalize().into()
+        let mut hash: [u8; 32] = blake3::Hasher::new().update(&self.hash).update(bytes).finalize().into();
+        if let Some(path_hash) = bytes.first_chunk::<8>().filter(|_| self.is_asset_entry) {
+            hash[..8].copy_from_slice(path_hash);
+        }
+        hash
     }
 }
 
@@ -247,6 +268,16 @@ impl BlobData {
 
     pub fn bytes(&self) -> &SharedBytes {
         &self.bytes
+    }
+
+    /// Why a world or a scene cannot have both this and another blob with the same id.
+    pub fn clash_with(&self, other: &Self) -> String {
+        match crate::AssetEntry::of(self).zip(crate::AssetEntry::of(other)) {
+            Some((one, other)) if one.path == other.path => {
+                format!("`{}` is used as an asset of two different types; an asset has one", one.path)
+            }
+            _ => "two different blobs have the same short hash; change either slightly".into(),
+        }
     }
 
     /// The blobs that this one refers to.

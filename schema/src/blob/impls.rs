@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{Blob, BlobKey, Cursor, Describer, List, Map, Pointer, Writer, max, place};
-use crate::{BlobRef, EnumType, Field, PrefabId, SceneId, StructType, Type, Variant};
+use crate::{AssetRef, AssetType, BlobRef, EnumType, Field, Maybe, PrefabId, SceneId, ShortString, StructType, Type};
 
 /// The bytes of a file, such as a sound or a font. A `BlobRef<FileBytes>` is authored as `File("boom.wav")`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,6 +52,9 @@ macro_rules! pod {
 pod!(u8 => U8, 1; u16 => U16, 2; u32 => U32, 4; u64 => U64, 8; i8 => I8, 1; i16 => I16, 2; i32 => I32, 4; i64 => I64, 8);
 pod!(f32 => F32, 4; f64 => F64, 8; glam::Vec2 => Vec2, 4; glam::Vec3 => Vec3, 4);
 pod!(glam::Vec4 => Vec4, 16; glam::Quat => Quat, 16; glam::Mat4 => Mat4, 16);
+pod!(glam::IVec2 => IVec2, 4; glam::IVec3 => IVec3, 4; glam::IVec4 => IVec4, 4);
+pod!(glam::UVec2 => UVec2, 4; glam::UVec3 => UVec3, 4; glam::UVec4 => UVec4, 4);
+pod!(glam::DVec2 => DVec2, 8; glam::DVec3 => DVec3, 8; glam::DVec4 => DVec4, 8; glam::DQuat => DQuat, 8; glam::DMat4 => DMat4, 8);
 
 macro_rules! handle {
     ([$($generics:tt)*] $rust:ty, |$types:pat_param| $describe:expr) => {
@@ -63,6 +66,13 @@ macro_rules! handle {
 handle!([] PrefabId, |_| Type::PrefabId);
 handle!([] SceneId, |_| Type::SceneId);
 handle!([T: Blob] BlobRef<T>, |types| Type::Blob(Arc::new(T::describe(types))));
+handle!([T: Blob] AssetRef<T>, |_| Type::Asset(Arc::new(AssetType::of::<T>())));
+
+blob!([const N: usize] ShortString<N>, N, 1, &'a str, |_| Type::ShortString(u32::try_from(N).unwrap_or(u32::MAX)),
+    |value, writer, at| writer.put(at, &value.0), |at| crate::short_text(at.bytes(N)));
+
+blob!([T: Blob + Copy] Maybe<T>, <Option<T>>::SIZE, T::ALIGN, Option<T::View<'a>>, |types| <Option<T>>::describe(types),
+    |maybe, writer, at| maybe.get().write(writer, at), |at| <Option<T>>::view(at));
 
 blob!([] bool, 1, 1, bool, |_| Type::Bool,
     |value, writer, at| u8::from(*value).write(writer, at), |at| at.read::<u8>() != 0);
@@ -92,10 +102,7 @@ blob!([T: Blob, const N: usize] [T; N], T::SIZE * N, T::ALIGN, [T::View<'a>; N],
     |at| std::array::from_fn(|index| T::view(at.offset(index * T::SIZE))));
 
 blob!([T: Blob] Option<T>, T::ALIGN + T::SIZE, T::ALIGN, Option<T::View<'a>>,
-    |types| types.structural::<Self>(|types| {
-        let some = Variant::new("Some", 1, vec![Field::new("0", T::describe(types))], &[]);
-        EnumType::new("Option", vec![Variant::new("None", 0, vec![], &[]), some]).into()
-    }),
+    |types| types.structural::<Self>(|types| EnumType::option(T::describe(types)).into()),
     |option, writer, at| if let Some(value) = option {
         writer.put(at, &[1]);
         value.write(writer, at + T::ALIGN);

@@ -23,7 +23,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// Returns each `BlobRef` and `PrefabId` to `found`, with its type.
+/// Returns each `BlobRef`, `AssetRef` and `PrefabId` to `found`, with its type.
 pub(super) fn validate(ty: &Type, blob: &[u8], found: &mut dyn FnMut(&Type, u64)) -> Result<(), TypeError> {
     let mut walk = Walk { size: blob.len(), end: 0, found };
     walk.claim(Cursor::root(blob), ty.size() as usize, 1)?;
@@ -53,7 +53,10 @@ impl Walk<'_> {
         }
         match ty {
             Type::Bool if at.read::<u8>() > 1 => Err(TypeError::new("a `bool` is neither 0 nor 1")),
-            Type::Blob(_) | Type::PrefabId if at.read::<u64>() != 0 => {
+            Type::ShortString(len) if !crate::short_string::is_valid(at.bytes(*len as usize)) => {
+                Err(TypeError::new("text is not UTF-8"))
+            }
+            Type::Blob(_) | Type::Asset(_) | Type::PrefabId if at.read::<u64>() != 0 => {
                 (self.found)(ty, at.read());
                 Ok(())
             }
@@ -107,7 +110,7 @@ pub(super) fn is_only_numbers(ty: &Type) -> bool {
     match ty {
         Type::Struct(ty) => ty.fields.iter().all(|field| is_only_numbers(&field.ty)),
         Type::Array(element, _) => is_only_numbers(element),
-        Type::F32 | Type::F64 | Type::Vec2 | Type::Vec3 | Type::Vec4 | Type::Quat | Type::Mat4 => true,
-        other => other.integer_range().is_some(),
+        Type::F32 | Type::F64 => true,
+        other => other.lanes().is_some() || other.integer_range().is_some(),
     }
 }

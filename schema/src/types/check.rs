@@ -66,7 +66,10 @@ fn check(ty: &Type, place: Place, parts: &mut usize) -> Result<(), TypeError> {
     let blob_only = |name: &str| require(place.in_blob, || format!("a `{name}` can only be inside a `Blob(..)`"));
     match ty {
         Type::Entity => require(!place.in_blob, || "a blob cannot hold an `Entity`; use a `PrefabId`".into())?,
-        Type::String => blob_only("String")?,
+        Type::String => require(place.in_blob, || {
+            "a `String` can only be inside a `Blob(..)`; for a few words, use `ShortString(32)`".into()
+        })?,
+        Type::ShortString(bytes) => require(*bytes > 0, || "a short string needs room for a byte".into())?,
         Type::Bytes => blob_only("Bytes")?,
         Type::Blob(inner) => {
             let enclosing = if place.in_blob { place.enclosing } else { 0 };
@@ -98,7 +101,6 @@ fn check(ty: &Type, place: Place, parts: &mut usize) -> Result<(), TypeError> {
             for (index, variant) in ty.variants.iter().enumerate() {
                 let repeats = ty.variants[..index].iter().any(|v| v.tag == variant.tag || v.name == variant.name);
                 require(!repeats, || format!("the variant `{}` is repeated", variant.name))?;
-                require(place.in_blob || variant.fields.is_empty(), || "only enums in blobs may have data".into())?;
                 check_fields(&variant.fields, 1..ty.size, member, parts)?;
             }
         }

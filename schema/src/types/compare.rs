@@ -22,6 +22,8 @@ impl Type {
                 ours.matches_with(theirs, judge)
             }
             (Self::Enclosing(ours), Self::Enclosing(theirs)) if ours == theirs => Ok(()),
+            (Self::ShortString(ours), Self::ShortString(theirs)) if ours == theirs => Ok(()),
+            (Self::Asset(_), Self::Asset(_)) => Ok(()),
             (Self::Struct(ours), Self::Struct(theirs)) => {
                 match_fields(&ours.fields, &theirs.fields, judge)?;
                 match_extent(self, baked)

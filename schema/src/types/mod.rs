@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub use check::TypeError;
 pub(crate) use compare::JudgeBlob;
 
+use crate::AssetType;
 use crate::blob::Writer;
 
 /// The type of a component's field, or of part of a blob.
@@ -47,9 +48,9 @@ pub enum Type {
     /// A fixed number of elements.
     Array(Arc<Type>, u32),
     Struct(Arc<StructType>),
-    /// A one-byte tag. Only in a blob may variants have fields.
+    /// A one-byte tag, and then the fields of that variant.
     Enum(Arc<EnumType>),
-    /// UTF-8 text. Only in a blob, as are all the types below.
+    /// UTF-8 text. Only in a blob, as are the next five.
     String,
     /// The bytes of a file.
     Bytes,
@@ -61,6 +62,21 @@ pub enum Type {
     Pointer(Arc<Type>),
     /// The struct or enum that encloses this one, so many levels out: how a type contains itself.
     Enclosing(u32),
+    IVec2,
+    IVec3,
+    IVec4,
+    UVec2,
+    UVec3,
+    UVec4,
+    DVec2,
+    DVec3,
+    DVec4,
+    DQuat,
+    DMat4,
+    /// A [`ShortString`](crate::ShortString) of so many bytes.
+    ShortString(u32),
+    /// An [`AssetRef`](crate::AssetRef).
+    Asset(Arc<AssetType>),
 }
 
 /// A struct's fields, in order of offset.
@@ -204,6 +220,28 @@ impl EnumType {
         Self { name: name.into(), size: round_up(end, align), align, variants }
     }
 
+    /// For variants whose fields have their offsets.
+    #[doc(hidden)]
+    pub fn derived<T>(name: &str, variants: Vec<Variant>) -> Self {
+        Self { name: name.into(), size: saturate(size_of::<T>()), align: saturate(align_of::<T>()), variants }
+    }
+
+    /// An option, as a declaration or a blob lays it out.
+    #[doc(hidden)]
+    pub fn option(value: Type) -> Self {
+        let some = Variant::new("Some", 1, vec![Field::new("0", value)], &[]);
+        Self::new("Option", vec![Variant::new("None", 0, vec![], &[]), some])
+    }
+
+    /// The same for a Rust type, whose alignment glam's features may change.
+    pub(crate) fn option_of<T>(value: Type) -> Self {
+        let mut option = Self::option(value);
+        option.align = saturate(align_of::<T>());
+        option.size = saturate(align_of::<T>() + size_of::<T>());
+        option.variants[1].fields[0].offset = option.align;
+        option
+    }
+
     /// The variant with this tag.
     pub fn variant(&self, tag: u8) -> Option<&Variant> {
         self.variants.iter().find(|variant| variant.tag == tag)
@@ -219,10 +257,10 @@ impl EnumType {
 
     /// The field of `Some`, if this is an `Option`.
     pub fn as_option(&self) -> Option<&Field> {
-        match &self.variants[..] {
-            [none, some] if none.name == "None" && some.name == "Some" && some.fields.len() == 1 => some.fields.first(),
-            _ => None,
-        }
+        let [none, some] = &self.variants[..] else { return None };
+        let [value] = &some.fields[..] else { return None };
+        let is_none = none.name == "None" && none.tag == 0 && none.fields.is_empty();
+        (is_none && some.name == "Some" && some.tag == 1).then_some(value)
     }
 }
 
@@ -248,11 +286,16 @@ impl Type {
             Self::U16 | Self::I16 => 2,
             Self::U32 | Self::I32 | Self::F32 | Self::Pointer(_) => 4,
             Self::U64 | Self::I64 | Self::F64 | Self::Vec2 => 8,
-            Self::Entity | Self::PrefabId | Self::SceneId | Self::Blob(_) => 8,
+            Self::Entity | Self::PrefabId | Self::SceneId | Self::Blob(_) | Self::Asset(_) => 8,
             Self::String | Self::Bytes | Self::List(_) | Self::Map(_) => 8,
-            Self::Vec3 => 12,
-            Self::Vec4 | Self::Quat => 16,
+            Self::IVec2 | Self::UVec2 => 8,
+            Self::Vec3 | Self::IVec3 | Self::UVec3 => 12,
+            Self::Vec4 | Self::Quat | Self::IVec4 | Self::UVec4 | Self::DVec2 => 16,
+            Self::DVec3 => 24,
+            Self::DVec4 | Self::DQuat => 32,
             Self::Mat4 => 64,
+            Self::DMat4 => 128,
+            Self::ShortString(bytes) => *bytes,
             Self::Array(element, count) => element.size().saturating_mul(*count),
             Self::Struct(ty) => ty.size,
             Self::Enum(ty) => ty.size,
@@ -268,7 +311,30 @@ impl Type {
             Self::Array(element, _) => element.align(),
             Self::Struct(ty) => ty.align,
             Self::Enum(ty) => ty.align,
-            scalar => scalar.size().max(1),
+            Self::ShortString(_) => 1,
+            other => other.lanes().map_or(other, |(lane, _)| lane).size().max(1),
+        }
+    }
+
+    /// The type and the count of its numbers, if this is a vector, a quaternion or a matrix.
+    pub fn lanes(&self) -> Option<(&'static Type, u32)> {
+        let lane = match self {
+            Self::Vec2 | Self::Vec3 | Self::Vec4 | Self::Quat | Self::Mat4 => &Self::F32,
+            Self::DVec2 | Self::DVec3 | Self::DVec4 | Self::DQuat | Self::DMat4 => &Self::F64,
+            Self::IVec2 | Self::IVec3 | Self::IVec4 => &Self::I32,
+            Self::UVec2 | Self::UVec3 | Self::UVec4 => &Self::U32,
+            _ => return None,
+        };
+        Some((lane, self.size() / lane.size()))
+    }
+
+    /// The name that a struct or an enum has in its source. Otherwise, and in an image, it is empty.
+    #[doc(hidden)]
+    pub fn own_name(&self) -> &str {
+        match self {
+            Self::Struct(ty) => &ty.name,
+            Self::Enum(ty) => &ty.name,
+            _ => "",
         }
     }
 
@@ -300,6 +366,17 @@ impl Type {
         ("SceneId", Self::SceneId),
         ("String", Self::String),
         ("Bytes", Self::Bytes),
+        ("IVec2", Self::IVec2),
+        ("IVec3", Self::IVec3),
+        ("IVec4", Self::IVec4),
+        ("UVec2", Self::UVec2),
+        ("UVec3", Self::UVec3),
+        ("UVec4", Self::UVec4),
+        ("DVec2", Self::DVec2),
+        ("DVec3", Self::DVec3),
+        ("DVec4", Self::DVec4),
+        ("DQuat", Self::DQuat),
+        ("DMat4", Self::DMat4),
     ];
 
     pub(crate) fn keyword_index(&self) -> Option<usize> {
@@ -327,14 +404,16 @@ impl Type {
 
     /// Writes the value of a field that has no default into zeroed `bytes`: the identity, or the first variant.
     pub fn write_default(&self, bytes: &mut [u8]) {
-        let mut ones = |lanes: &[usize]| {
+        let mut put_at = |lanes: &[usize], one: &[u8]| {
             for lane in lanes.iter() {
-                bytes[lane * 4..][..4].copy_from_slice(&1f32.to_le_bytes());
+                bytes[lane * one.len()..][..one.len()].copy_from_slice(one);
             }
         };
         let fields = match self {
-            Self::Quat => return ones(&[3]),
-            Self::Mat4 => return ones(&[0, 5, 10, 15]),
+            Self::Quat => return put_at(&[3], &1f32.to_le_bytes()),
+            Self::Mat4 => return put_at(&[0, 5, 10, 15], &1f32.to_le_bytes()),
+            Self::DQuat => return put_at(&[3], &1f64.to_le_bytes()),
+            Self::DMat4 => return put_at(&[0, 5, 10, 15], &1f64.to_le_bytes()),
             Self::Array(element, count) => {
                 let stride = element.size() as usize;
                 return (0..*count as usize).for_each(|i| element.write_default(&mut bytes[i * stride..]));
@@ -365,6 +444,8 @@ impl fmt::Display for Type {
             Self::Array(inner, count) => write!(f, "Array({inner}, {count})"),
             Self::Map(entry) => write!(f, "Map({entry})"),
             Self::Enclosing(_) => f.write_str("Self"),
+            Self::ShortString(bytes) => write!(f, "ShortString({bytes})"),
+            Self::Asset(asset) => write!(f, "Asset({})", asset.name()),
             Self::Struct(ty) => write!(f, "Struct({{{}}})", list(&ty.fields)),
             Self::Enum(ty) => {
                 if let Some(some) = ty.as_option() {

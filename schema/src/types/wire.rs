@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::check::MAX_DEPTH;
 use super::{EnumType, Field, StructType, Type, TypeError, Variant};
+use crate::AssetType;
 
 /// One part of a type. Tags below `BLOB` are positions in [`Type::KEYWORDS`].
 #[derive(Clone, Debug, PartialEq, Eq, bincode::Encode, bincode::Decode)]
@@ -23,6 +24,8 @@ const POINTER: u32 = 70;
 const ENCLOSING: u32 = 71;
 const FIELD: u32 = 72;
 const VARIANT: u32 = 73;
+const SHORT_STRING: u32 = 74;
+const ASSET: u32 = 75;
 
 impl Type {
     #[doc(hidden)]
@@ -57,6 +60,8 @@ fn flatten(ty: &Type, parts: &mut Vec<TypePart>) {
         Type::Pointer(inner) => wrap(POINTER, &[], inner),
         Type::Array(inner, count) => wrap(ARRAY, &[*count], inner),
         Type::Enclosing(levels) => parts.push(part(ENCLOSING, "", &[*levels])),
+        Type::ShortString(bytes) => parts.push(part(SHORT_STRING, "", &[*bytes])),
+        Type::Asset(_) => parts.push(part(ASSET, "", &[])),
         Type::Struct(ty) => {
             parts.push(part(STRUCT, "", &[ty.size, ty.align, ty.fields.len() as u32]));
             flatten_fields(&ty.fields, parts);
@@ -95,6 +100,8 @@ fn rebuild(parts: &mut Parts<'_>, depth: usize) -> Result<Type, TypeError> {
         (POINTER, []) => Type::Pointer(inner()?),
         (ARRAY, &[count]) => Type::Array(inner()?, count),
         (ENCLOSING, &[levels]) => Type::Enclosing(levels),
+        (SHORT_STRING, &[bytes]) => Type::ShortString(bytes),
+        (ASSET, []) => Type::Asset(Arc::new(AssetType::unknown())),
         (STRUCT, &[size, align, count]) => {
             StructType { name: String::new(), size, align, fields: rebuild_fields(parts, count, depth)? }.into()
         }
@@ -102,7 +109,7 @@ fn rebuild(parts: &mut Parts<'_>, depth: usize) -> Result<Type, TypeError> {
             let variants = (0..count).map(|_| rebuild_variant(parts, depth)).collect::<Result<_, _>>()?;
             EnumType { name: String::new(), size, align, variants }.into()
         }
-        (BLOB..=VARIANT, _) => return Err(malformed()),
+        (BLOB..=ASSET, _) => return Err(malformed()),
         (tag, _) => match Type::KEYWORDS.get(tag as usize) {
             Some((_, ty)) => ty.clone(),
             None => return Err(TypeError::new(format!("the type tag {tag} needs a newer version of Subscene"))),

@@ -1,11 +1,11 @@
 use subscene_runtime::prelude::*;
 
-// Cast to a number, `Run` would be a function's address.
+// With `C`, the variants' fields would be in a union after the tag.
 #[derive(Plain, Clone, Copy)]
-#[repr(u8)]
+#[repr(C, u8)]
 enum Mode {
     Idle,
-    Run(),
+    Run(u8, u32),
 }
 
 #[derive(Plain, Clone, Copy)]

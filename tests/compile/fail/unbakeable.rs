@@ -11,6 +11,18 @@ struct Unordered {
     value: f32,
 }
 
+#[derive(Component, Clone, Copy)]
+#[repr(C)]
+struct Counted {
+    count: usize,
+}
+
+#[derive(Component, Clone, Copy)]
+#[repr(C)]
+struct Paired {
+    pair: (u8, f32),
+}
+
 #[derive(Blob)]
 struct Wave {
     enemy: Entity,

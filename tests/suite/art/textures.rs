@@ -174,6 +174,22 @@ fn every_kind_of_file_gives_the_same_colour_whatever_it_is_called() {
 }
 
 #[test]
+fn a_jpeg_that_is_cut_short_is_refused_and_one_with_a_trailer_is_not() {
+    let noise = RgbImage::from_fn(128, 128, |x, y| Rgb([(x * y) as u8, x as u8, y as u8]));
+    let whole = encoded(noise, ImageFormat::Jpeg);
+    assert_contains(diagnostics(&with_settings(COLOR, &whole[..whole.len() / 2], EXACT)), "ends before its last pixel");
+    assert_eq!(diagnostics(&with_settings(COLOR, &[&whole[..], b"trailer"].concat(), EXACT)), "");
+}
+
+#[test]
+fn an_emissive_texture_that_cannot_show_is_reported() {
+    let with =
+        |more: &str| diagnostics(&with_settings(&format!(r#"emissive_texture: "a.png", {more}"#), &gradient(4, 0), ""));
+    assert_contains(with(""), "[unused-material-field]");
+    assert_eq!(with("emissive: (1, 1, 1)"), "");
+}
+
+#[test]
 fn grey_with_alpha_is_widened() {
     let image = encoded(ImageBuffer::from_pixel(3, 1, image::LumaA([90u8, 40])), ImageFormat::Png);
     assert_eq!(pixels(&baked(COLOR, &image, "").gpu_texture("A", TextureSlot::Color), 0), [[90, 90, 90, 40]; 3]);

@@ -50,7 +50,11 @@ fn read(file: &FileRef, reader: &mut Reader<'_>) -> Result<Model, BakeError> {
     let path = &file.0;
     let mut readers = reader.environment.model_readers.iter();
     let found = readers.rfind(|found| found.suffixes.include(path));
-    let found = found.ok_or_else(|| format!("no plugin of this `bake` reads `{path}` as a model"))?;
+    let Some(found) = found else {
+        let error = BakeError::new(format!("no plugin of this `bake` reads `{path}` as a model"));
+        let names_a_part = path.as_str().contains('#');
+        return Err(if names_a_part { error.help("only `prefab` can name a part of a file with `#`") } else { error });
+    };
     let model = (found.read)(file, reader)?;
     if let Some(mesh) = model.meshes.iter().position(|parts| !parts.iter().all(ModelPart::is_sound)) {
         let fault = "has an index out of range, or vertices that are missing or not finite";

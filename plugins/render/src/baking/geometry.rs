@@ -163,7 +163,7 @@ pub fn cooked(order: &Order, reader: &mut Reader<'_>) -> Result<Vec<Shape<GpuMes
     let Loaded { pieces, name } = load(&order.source, reader)?;
     let file = order.source.file();
     let precision = match file {
-        Some(file) => reader.settings::<MeshSettings>(MESHES, file)?.precision(),
+        Some(file) => reader.settings::<MeshSettings>(MESHES, &[file])?.precision(),
         None => Precision::default(),
     };
     let Aabb { min, max } = pieces.iter().map(|(mesh, _)| mesh.bounds()).reduce(Aabb::union).unwrap_or_default();

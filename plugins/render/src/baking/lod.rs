@@ -56,8 +56,8 @@ pub fn check_lod_group(group: &LodGroup, baker: &mut Baker) -> Result<(), BakeEr
         (group.simplify.len() + 1, "levels, the full one included")
     };
     if !(count..=count + 1).contains(&levels) {
-        let error =
-            BakeError::new(format!("{count} distances need {count} or {} {what}, and there are {levels}", count + 1));
+        let need = if count == 1 { "distance needs" } else { "distances need" };
+        let error = BakeError::new(format!("{count} {need} {count} or {} {what}, and there are {levels}", count + 1));
         return Err(error.at("distances"));
     }
     Ok(())

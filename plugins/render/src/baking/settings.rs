@@ -74,7 +74,7 @@ impl TryFrom<f32> for Tolerance {
     type Error = &'static str;
 
     fn try_from(error: f32) -> Result<Self, Self::Error> {
-        if error >= 0.0 { Ok(Self(error)) } else { Err("an error cannot be below 0") }
+        if error >= 0.0 { Ok(Self(error)) } else { Err("a tolerance cannot be below 0") }
     }
 }
 

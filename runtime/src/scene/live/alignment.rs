@@ -132,7 +132,8 @@ fn are_same_values(layout: &Layout, (old, before): (&Translator, &[u8]), (new, a
     let reference = |value: &[u8], at: usize| Entity::from_bits(bytemuck::pod_read_unaligned(&value[at..at + 8]));
     for (before, after) in before.chunks_exact(layout.size()).zip(after.chunks_exact(layout.size())) {
         let mut compared = 0;
-        for &at in layout.entity_offsets() {
+        // Where the two differ in a variant, so do the bytes of its tag.
+        for at in layout.entity_slots().iter().filter(|slot| layout.is_in(**slot, before)).map(|slot| slot.offset) {
             let handle = old_handle(reference(before, at));
             // Offsets need not ascend. Bytes that are then compared twice can only make the answer a cautious one.
             let has_same_gap = at <= compared || before[compared..at] == after[compared..at];

@@ -1,10 +1,12 @@
 //! Carrying out a patch. This is all of live link that must be done on the game's thread.
 
+use subscene_schema::AssetEntry;
+
 use super::changes::{Changes, Edit};
 use super::plan::{Patch, Plan};
 use super::redeclare::Redeclarations;
 use super::survey::NewSection;
-use super::{check, diff, groups};
+use super::{check, copies, diff, groups};
 use crate::scene::instance::{Resident, Scenes, Section, State};
 use crate::scene::translate::Setting;
 use crate::scene::{Library, LoadError, SceneInstance};
@@ -54,6 +56,7 @@ impl World {
                 instance.setting.library = latest.clone();
             }
         }
+        changes.assets.sort();
         if !changes.scenes.is_empty() {
             self.release_unused_blobs();
         }
@@ -61,12 +64,23 @@ impl World {
     }
 
     /// Fits a patch to what the game has done to its entities, and makes sure that it will succeed.
-    fn check_patch(&self, mut patch: Patch) -> Result<(Patch, Redeclarations), LoadError> {
+    fn check_patch(&mut self, mut patch: Patch) -> Result<(Patch, Redeclarations), LoadError> {
         for plan in &mut patch.plans {
             groups::leave_out_destroyed(plan, self);
         }
         let redeclarations = Redeclarations::new(self.storage.registry(), &patch.noted)?;
-        check::check(self, &patch.plans, &redeclarations)?;
+        let mut for_copies = Vec::new();
+        if self.scenes().links_copies {
+            for plan in &mut patch.plans {
+                copies::extend_to_copies(plan, self, &mut for_copies);
+            }
+        }
+        if let Err(error) = check::check(self, &patch.plans, &redeclarations) {
+            for entity in for_copies {
+                self.storage.cancel_reservation(entity);
+            }
+            return Err(error.into());
+        }
         Ok((patch, redeclarations))
     }
 
@@ -85,6 +99,8 @@ impl World {
         changes.scenes.push(plan.scene);
         self.blobs.lineage.note(plan.successions);
         for blob in &plan.blobs {
+            let is_news = self.blobs.data(blob.id()).is_none_or(|held| held.hash() != blob.hash());
+            changes.assets.extend(AssetEntry::of(blob).filter(|_| is_news).map(|entry| entry.path.into()));
             self.blobs.hold(blob, 1);
         }
         for id in plan.dropped_blobs {
@@ -159,7 +175,7 @@ fn succeed(old: Option<&mut Section>, new: NewSection) -> Section {
             resident.blobs = blobs;
         }
     } else {
-        section.state = State::Loaded(Resident { contents, blobs: new.blobs.unwrap_or_default(), _mapping: None });
+        section.state = State::Loaded(Resident { contents, blobs: new.blobs.unwrap_or_default() });
     }
     section
 }

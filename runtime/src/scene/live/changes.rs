@@ -17,6 +17,8 @@ pub struct Changes {
     pub removed: Vec<Entity>,
     /// The components that it added, changed or removed. An entity's come together.
     pub edited: Vec<Edit>,
+    /// The paths of the named assets that are new or have changed, in order.
+    pub assets: Vec<String>,
 }
 
 /// What a designer did to one component of one entity.

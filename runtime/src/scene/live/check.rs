@@ -10,6 +10,7 @@ use subscene_schema::image::Columns;
 use super::diff::Difference;
 use super::plan::Plan;
 use super::redeclare::Redeclarations;
+use crate::blobs::check_pair;
 use crate::error::Error;
 use crate::world::World;
 
@@ -31,11 +32,7 @@ pub fn check(world: &World, plans: &[Plan], redeclarations: &Redeclarations) -> 
     let mut blobs = HashMap::default();
     for blob in plans.iter().flat_map(|plan| &plan.blobs) {
         world.blobs.check(blob)?;
-        if *blobs.entry(blob.id()).or_insert(blob.hash()) != blob.hash() {
-            return Err(Error::InvalidBlob(
-                "two different blobs have the same short hash; change either slightly".into(),
-            ));
-        }
+        check_pair(blobs.entry(blob.id()).or_insert(blob), blob)?;
     }
     for (_, parts) in plans.iter().flat_map(|plan| &plan.added) {
         check_fit(parts.iter().map(|part| (part.layout.name(), Columns::extent(&part.layout))).collect())?;

@@ -27,11 +27,11 @@ pub struct TouchedGroup {
     touched: Vec<Entity>,
 }
 
-fn members(group: &Part) -> impl Iterator<Item = Entity> {
+pub fn members(group: &Part) -> impl Iterator<Item = Entity> {
     group.bytes.as_chunks().0.iter().map(|bits| Entity::from_bits(u64::from_le_bytes(*bits)))
 }
 
-fn is<T: Component>(part: &Part) -> bool {
+pub fn is<T: Component>(part: &Part) -> bool {
     part.layout.name() == T::SPEC.name
 }
 

@@ -40,7 +40,8 @@ fn hash_of_name(layout: &Layout) -> u64 {
 
 /// Whether all of a chunk's rows have one hash for this component.
 fn is_alike_throughout(layout: &Layout) -> bool {
-    let is_only_references = layout.size() == size_of::<Entity>() * layout.entity_offsets().len();
+    let is_only_references =
+        !layout.has_variants() && layout.size() == size_of::<Entity>() * layout.entity_slots().len();
     let is_alike = match layout.kind() {
         Kind::Shared | Kind::Chunk => true,
         Kind::Plain => is_only_references,

@@ -15,6 +15,7 @@ mod background;
 mod changes;
 mod check;
 mod compare;
+mod copies;
 mod diff;
 mod groups;
 mod likeness;
@@ -49,7 +50,8 @@ impl World {
     /// date. Call it once a frame; while nothing changes, it reads a few bytes.
     ///
     /// Entities keep their handles, and whatever the designer did not change keeps the value that the game gave it. What the
-    /// game destroyed stays destroyed, and copies that it has made of a template stay as they are.
+    /// game destroyed stays destroyed, and copies that it has made of a template stay as they are, unless
+    /// [`live_link_copies`](Self::live_link_copies) is on.
     ///
     /// An error leaves the world and `library` as they were, and is not repeated. The next bake is tried, and so is this one
     /// again once a damaged file has been mended.
@@ -103,6 +105,14 @@ impl World {
         }
         self.put_link(link);
         changes
+    }
+
+    /// Sets whether an edit to a prefab also reaches the copies that the game has made of its template. At first it does not.
+    ///
+    /// A copy is patched as a loaded entity is, field by field, and gains and loses the same members. Its root stays where the game put
+    /// it, and faces the same way.
+    pub fn live_link_copies(&mut self, reach_them: bool) {
+        self.scenes_mut().links_copies = reach_them;
     }
 
     fn follow_now(&mut self, library: &Library) -> Result<(Library, Changes), LoadError> {

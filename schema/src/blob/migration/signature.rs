@@ -37,6 +37,7 @@ fn spell(ty: &Type, scope: &Scope<'_>, text: &mut String) {
                 spell_fields(&variant.name, &variant.fields, text);
             }
         }
+        Type::Asset(_) => text.push_str("Asset"),
         keyword => text.push_str(&keyword.to_string()),
     }
 }

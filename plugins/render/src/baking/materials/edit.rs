@@ -182,8 +182,14 @@ impl MaterialEdit {
     /// What to say if it has been applied to these surfaces, and to no others, in vain.
     pub fn unused_field<'a>(
         &self,
-        mut surfaces: impl Iterator<Item = &'a Surface>,
+        mut surfaces: impl Iterator<Item = &'a Surface> + Clone,
     ) -> Option<(&'static str, BakeError)> {
+        let is_dark = |surface: &Surface| surface.factors.emissive == Vec3::ZERO;
+        if self.emissive_texture.is_some() && self.emissive.is_none() && surfaces.clone().all(is_dark) {
+            let warning =
+                BakeError::new("`emissive_texture` has no effect, as it multiplies `emissive`, which is black");
+            return Some(("emissive_texture", warning.help("add `emissive: (1, 1, 1)`").code(UNUSED_MATERIAL_FIELD)));
+        }
         let name = self.field_that_needs_a_texture().filter(|_| surfaces.all(|surface| surface.maps.is_empty()))?;
         Some((
             name,

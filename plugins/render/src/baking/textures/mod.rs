@@ -21,7 +21,8 @@ use super::settings::{Compression, Preset, TEXTURES, TextureSettings};
 use crate::{Filter, GpuTexture, Texture};
 use cook::{Cook, Decode};
 
-pub const NO_ASTC: &str = "ASTC textures need a `bake` that is built with the feature `astc`";
+pub const NO_ASTC: &str =
+    "ASTC textures need a `bake` that is built with the feature `astc`: install it with `--features astc`";
 
 /// What a material wants of an image.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -51,7 +52,7 @@ impl Request {
 
 pub fn cooked(request: &Request, reader: &mut Reader<'_>) -> Result<Cooked, BakeError> {
     let images = request.source.images();
-    let settings: TextureSettings = reader.settings(TEXTURES, images[0].file())?;
+    let settings: TextureSettings = reader.settings(TEXTURES, &images[0].owners())?;
     let filter = request.written_filter.or(settings.filter);
     let preset = match filter.map_or(request.is_pixel_art, |filter| filter == Filter::Nearest) {
         // Each of its pixels is seen, so only the settings may change one.

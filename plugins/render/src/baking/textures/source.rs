@@ -10,6 +10,11 @@ use super::Factors;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Image {
     File(FileRef),
+    /// A file of its own that a model uses.
+    Linked {
+        file: FileRef,
+        model: FileRef,
+    },
     /// A model, and a position in its [`Images`].
     Embedded(FileRef, usize),
 }
@@ -62,7 +67,7 @@ impl<'m> Images<'m> {
     /// `image` is one of the model's.
     pub fn name(&self, image: &ModelImage) -> Result<Image, BakeError> {
         match image {
-            ModelImage::File(file) => Ok(Image::File(file.clone())),
+            ModelImage::File(file) => Ok(Image::Linked { file: file.clone(), model: self.file.clone() }),
             ModelImage::Embedded(bytes) => Ok(Image::Embedded(self.file.clone(), self.positions[&bytes.as_ptr()])),
             _ => Err("this kind of image is not supported".into()),
         }
@@ -70,10 +75,18 @@ impl<'m> Images<'m> {
 }
 
 impl Image {
-    /// The file whose settings count for it.
-    pub fn file(&self) -> &FileRef {
-        let (Self::File(file) | Self::Embedded(file, _)) = self;
+    /// The file that has its bytes.
+    fn file(&self) -> &FileRef {
+        let (Self::File(file) | Self::Linked { file, .. } | Self::Embedded(file, _)) = self;
         file
+    }
+
+    /// The files whose settings count for it.
+    pub fn owners(&self) -> Vec<&FileRef> {
+        match self {
+            Self::Linked { file, model } => vec![file, model],
+            _ => vec![self.file()],
+        }
     }
 
     pub fn to_asset_source(&self, reader: &mut Reader<'_>) -> Result<AssetSource, BakeError> {

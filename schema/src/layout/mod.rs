@@ -1,7 +1,12 @@
 //! [`Layout`]: the one description of a baked component, and what follows from it.
 
-use std::ops::Range;
+mod survey;
+
 use std::sync::Arc;
+
+#[doc(hidden)]
+pub use survey::Slot;
+use survey::{Choice, Survey};
 
 use crate::image::CHUNK_BYTES;
 use crate::types::JudgeBlob;
@@ -19,16 +24,11 @@ pub struct Layout {
     ty: Type,
     size: usize,
     align: usize,
-    /// The bytes that are not padding.
-    data: Vec<Range<usize>>,
-    entities: Vec<usize>,
-    blobs: Vec<(usize, Arc<Type>)>,
-    /// Each `bool` and enum, with the values that it may take.
-    tags: Vec<(usize, Box<[bool; 256]>)>,
+    survey: Survey,
 }
 
 impl Layout {
-    /// Checks a component's description. `ty` is a struct or a fieldless enum.
+    /// Checks a component's description. `ty` is a struct or an enum.
     pub fn new(name: impl Into<String>, kind: Kind, enableable: bool, ty: Type) -> Result<Self, TypeError> {
         ty.check_plain()?;
         let refuse = |cause: &str| Err(TypeError::new(cause));
@@ -49,16 +49,13 @@ impl Layout {
             ty: ty.clone(),
             size: ty.size() as usize,
             align: ty.align() as usize,
-            data: vec![],
-            entities: vec![],
-            blobs: vec![],
-            tags: vec![],
+            survey: Survey::default(),
         };
         let size = layout.stored().0.max(layout.size());
         if size > CHUNK_BYTES {
             return refuse(&format!("it takes {size} bytes, and the limit is a chunk's {CHUNK_BYTES}; use a blob"));
         }
-        layout.survey(&ty, 0);
+        layout.survey = Survey::of(&ty)?;
         Ok(layout)
     }
 
@@ -67,37 +64,6 @@ impl Layout {
         // The macro has ruled out all but absurd nesting, which is a fault in the program, not in its input.
         Self::new(spec.name, spec.kind, spec.enableable, ty)
             .unwrap_or_else(|error| panic!("`{}` cannot be a baked component: {error}", spec.name))
-    }
-
-    fn survey(&mut self, ty: &Type, at: usize) {
-        let mut allow = |values: &mut dyn Iterator<Item = u8>| {
-            let mut allowed = Box::new([false; 256]);
-            for value in values {
-                allowed[usize::from(value)] = true;
-            }
-            self.tags.push((at, allowed));
-        };
-        let mut size = ty.size() as usize;
-        match ty {
-            Type::Struct(ty) => {
-                return ty.fields.iter().for_each(|field| self.survey(&field.ty, at + field.offset as usize));
-            }
-            Type::Array(element, count) => {
-                return (0..*count as usize).for_each(|i| self.survey(element, at + i * element.size() as usize));
-            }
-            Type::Bool => allow(&mut (0..2)),
-            Type::Enum(ty) => {
-                allow(&mut ty.variants.iter().map(|variant| variant.tag));
-                size = 1;
-            }
-            Type::Entity => self.entities.push(at),
-            Type::Blob(inner) => self.blobs.push((at, inner.clone())),
-            _ => {}
-        }
-        match self.data.last_mut() {
-            Some(run) if run.end == at => run.end += size,
-            _ => self.data.push(at..at + size),
-        }
     }
 
     /// The stable name. Subscene's own are qualified, as in `subscene::Parent`.
@@ -154,31 +120,37 @@ impl Layout {
         Ok(())
     }
 
-    /// Whether every `bool` and enum in `value` is in range.
+    /// Whether every `bool`, enum and short string in `value` is in range.
     #[inline]
     pub fn is_valid(&self, value: &[u8]) -> bool {
-        self.tags.iter().all(|(at, allowed)| allowed[usize::from(value[*at])])
+        let is_met = |(slot, rule): &(Slot, survey::Rule)| {
+            !self.is_in(*slot, value) || rule.allows(&value[slot.offset..][..slot.len])
+        };
+        self.survey.rules.iter().all(is_met)
     }
 
-    /// Whether a value holds any entity.
+    /// Whether a value can hold an entity.
     #[inline]
     pub fn has_entities(&self) -> bool {
-        !self.entity_offsets().is_empty()
+        !self.survey.entities.is_empty()
     }
 
     /// Replaces each entity in `value`, null ones too.
     #[inline]
     pub fn map_entities(&self, value: &mut [u8], mut map: impl FnMut(Entity) -> Entity) {
-        for &at in &self.entities {
-            let field = &mut value[at..at + 8];
-            field.copy_from_slice(&map(Entity::from_bits(bytemuck::pod_read_unaligned(field))).to_bits().to_le_bytes());
+        for slot in &self.survey.entities {
+            if self.is_in(*slot, value) {
+                let field = &mut value[slot.offset..slot.offset + 8];
+                let entity = map(Entity::from_bits(bytemuck::pod_read_unaligned(field)));
+                field.copy_from_slice(&entity.to_bits().to_le_bytes());
+            }
         }
     }
 
-    /// The short hash and expected type of each blob that `value` refers to.
+    /// The short hash and expected type of each blob that `value` refers to. For an asset, that is the blob which has its path.
     pub fn blobs_in<'a>(&'a self, value: &'a [u8]) -> impl Iterator<Item = (u64, &'a Type)> {
-        let read = |(at, ty): &'a (usize, Arc<Type>)| (bytemuck::pod_read_unaligned(&value[*at..at + 8]), &**ty);
-        self.blobs.iter().map(read).filter(|(bits, _)| *bits != 0)
+        let read = |(slot, ty): &'a (Slot, Arc<Type>)| Some((self.blob_at(*slot, value)?, &**ty));
+        self.survey.blobs.iter().filter_map(read)
     }
 }
 
@@ -197,22 +169,58 @@ impl Layout {
         self.buffer_shape().map_or((self.size, self.align), |shape| (shape.size(), shape.align()))
     }
 
+    /// The bytes that are not padding, in all variants.
     #[inline]
-    pub fn data_ranges(&self) -> &[Range<usize>] {
-        &self.data
+    pub fn data_slots(&self) -> &[Slot] {
+        &self.survey.data
     }
 
     #[inline]
-    pub fn entity_offsets(&self) -> &[usize] {
-        &self.entities
+    pub fn entity_slots(&self) -> &[Slot] {
+        &self.survey.entities
     }
 
-    pub fn blob_offsets(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.blobs.iter().map(|(at, _)| *at)
+    pub fn blob_slots(&self) -> impl Iterator<Item = Slot> {
+        self.survey.blobs.iter().map(|(slot, _)| *slot)
+    }
+
+    /// Whether a value can refer to a blob or an asset.
+    #[inline]
+    pub fn has_blobs(&self) -> bool {
+        !self.survey.blobs.is_empty()
+    }
+
+    /// Whether it has an enum with data, so that values differ in which slots they have.
+    #[inline]
+    pub fn has_variants(&self) -> bool {
+        !self.survey.choices.is_empty()
+    }
+
+    /// Whether a value has a slot. `tag_at` is only given the offsets of tags that the value has, so it never meets padding.
+    #[inline]
+    pub fn has_slot(&self, slot: Slot, tag_at: impl Fn(usize) -> u8) -> bool {
+        slot.choice.is_none_or(|choice| self.has_choice(choice, &tag_at))
+    }
+
+    fn has_choice(&self, choice: u32, tag_at: &dyn Fn(usize) -> u8) -> bool {
+        let Choice { tag, variant } = self.survey.choices[choice as usize];
+        tag.choice.is_none_or(|outer| self.has_choice(outer, tag_at)) && tag_at(tag.offset) == variant
+    }
+
+    #[inline]
+    pub fn is_in(&self, slot: Slot, value: &[u8]) -> bool {
+        self.has_slot(slot, |offset| value[offset])
+    }
+
+    /// The reference in one of the blob slots, unless it is null or in another variant.
+    #[inline]
+    pub fn blob_at(&self, slot: Slot, value: &[u8]) -> Option<u64> {
+        let bits = bytemuck::pod_read_unaligned(&value[slot.offset..slot.offset + 8]);
+        (bits != 0 && self.is_in(slot, value)).then_some(bits)
     }
 
     /// Whether some bytes are not a valid value.
     pub fn needs_validation(&self) -> bool {
-        !self.tags.is_empty()
+        !self.survey.rules.is_empty()
     }
 }

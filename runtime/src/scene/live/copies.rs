@@ -1,0 +1,228 @@
+//! Making an edit to a template reach the copies that the game has made of it.
+//!
+//! The plan simply gains, for each copy, what it has for the template's own entities, with the references among those redirected. So
+//! copies are checked and patched by the same code as everything else.
+
+use foldhash::{HashMap, HashSet};
+use subscene_schema::{Buffer, Component, Entity};
+
+use super::diff::Difference;
+use super::groups::{is, members};
+use super::plan::Plan;
+use crate::components::{
+    CopiedFrom, Disabled, InstanceOf, LinkedEntityGroup, LocalToWorld, LocalTransform, Prefab, TemplateReference,
+};
+use crate::query::Include;
+use crate::scene::translate::Part;
+use crate::storage::{append_bytes, from_bytes};
+use crate::world::World;
+
+/// What a plan does to templates' entities.
+struct TemplateEdits<'p> {
+    changed: HashMap<Entity, &'p [Difference]>,
+    added: HashMap<Entity, &'p [Part]>,
+    removed: HashSet<Entity>,
+}
+
+/// The entities of one edited template.
+struct Template {
+    before: Vec<Entity>,
+    added: Vec<Entity>,
+}
+
+/// What is to be added to the plan.
+#[derive(Default)]
+struct CopyEdits {
+    changed: Vec<(Entity, Vec<Difference>)>,
+    added: Vec<(Entity, Vec<Part>)>,
+    removed: Vec<Entity>,
+}
+
+/// From each of a template's entities to one copy's, which is null if the game has destroyed it.
+struct Twins(HashMap<Entity, Entity>);
+
+/// The handles that it sets aside for new members are added to `reserved`.
+pub fn extend_to_copies(plan: &mut Plan, world: &mut World, reserved: &mut Vec<Entity>) {
+    let edits = TemplateEdits::of(plan, world);
+    if edits.changed.is_empty() {
+        return;
+    }
+    let Ok(roots) = world.read_filtered::<(Entity, &InstanceOf), Include<Disabled>>() else { return };
+    let roots: Vec<_> = roots.into_iter().map(|(root, of)| (root, of.template)).collect();
+    let mut templates = HashMap::default();
+    let mut found = CopyEdits::default();
+    for (root, original) in roots {
+        let Some(template) = templates.entry(original).or_insert_with(|| edits.template(original, world)) else {
+            continue;
+        };
+        let mut twins = Twins::of(root, original, template, world);
+        for &member in &template.added {
+            let twin = world.reserve_entity();
+            twins.0.insert(member, twin);
+            reserved.push(twin);
+        }
+        edits.follow(root, template, &twins, world, &mut found);
+    }
+    plan.changed.extend(found.changed);
+    plan.added.extend(found.added);
+    plan.removed.extend(found.removed);
+}
+
+impl<'p> TemplateEdits<'p> {
+    fn of(plan: &'p Plan, world: &World) -> Self {
+        let changed = plan.changed.iter().filter(|(entity, _)| world.has::<Prefab>(*entity));
+        let added = plan.added.iter().filter(|(_, parts)| parts.iter().any(is::<Prefab>));
+        Self {
+            changed: changed.map(|(entity, differences)| (*entity, &differences[..])).collect(),
+            added: added.map(|(entity, parts)| (*entity, &parts[..])).collect(),
+            removed: plan.removed.iter().copied().filter(|entity| world.has::<Prefab>(*entity)).collect(),
+        }
+    }
+
+    /// The value that the edit gives to a component of an entity, if it gives one.
+    fn new_value<T: Component>(&self, entity: Entity) -> Option<&'p Part> {
+        if let Some(parts) = self.added.get(&entity) {
+            return parts.iter().find(|part| is::<T>(part));
+        }
+        self.changed.get(&entity)?.iter().find_map(|difference| match difference {
+            Difference::Added(part) | Difference::Changed(_, part) if is::<T>(part) => Some(part),
+            _ => None,
+        })
+    }
+
+    /// `None` if the edit leaves it alone. The copies of a template that is taken out of the scene stay too.
+    fn template(&self, root: Entity, world: &World) -> Option<Template> {
+        let before = world.group_of(root).ok().filter(|_| !self.removed.contains(&root))?;
+        // A member that comes or goes changes the group that lists it.
+        before.iter().find(|member| self.changed.contains_key(member))?;
+        let mut added = Vec::new();
+        let mut seen = HashSet::default();
+        let mut pending = before.clone();
+        while let Some(owner) = pending.pop() {
+            for member in self.new_value::<LinkedEntityGroup>(owner).into_iter().flat_map(members) {
+                if self.added.contains_key(&member) && seen.insert(member) {
+                    added.push(member);
+                    pending.push(member);
+                }
+            }
+        }
+        Some(Template { before, added })
+    }
+
+    /// Adds what the edit means for the copy with this root.
+    fn follow(&self, root: Entity, template: &Template, twins: &Twins, world: &World, found: &mut CopyEdits) {
+        for &original in &template.before {
+            let twin = twins.0[&original];
+            if twin.is_null() {
+                continue;
+            }
+            if self.removed.contains(&original) {
+                found.removed.push(twin);
+            } else if let Some(differences) = self.changed.get(&original) {
+                let kept_before = world.get::<Buffer<TemplateReference>>(original).cloned().unwrap_or_default();
+                let kept_after = self.template_references(original).unwrap_or_else(|| kept_before.clone());
+                let for_twin = |difference| twins.difference(difference, [&kept_before, &kept_after], twin == root);
+                found.changed.push((twin, differences.iter().filter_map(for_twin).collect()));
+            }
+        }
+        for &original in &template.added {
+            let kept = self.template_references(original).unwrap_or_default();
+            let copied = self.added[&original].iter().filter(|part| !is_only_for_templates(part));
+            let mut parts: Vec<_> = copied.map(|part| twins.redirected(part, &kept)).collect();
+            parts.extend(part_of(&CopiedFrom { original }, world));
+            if world.has::<Disabled>(root) && !parts.iter().any(is::<Disabled>) {
+                parts.extend(part_of(&Disabled, world));
+            }
+            found.added.push((twins.0[&original], parts));
+        }
+    }
+
+    /// Those that the edit gives an entity.
+    fn template_references(&self, entity: Entity) -> Option<Buffer<TemplateReference>> {
+        let is_removal =
+            |each: &Difference| matches!(each, Difference::Removed(part) if is::<Buffer<TemplateReference>>(part));
+        if self.changed.get(&entity).is_some_and(|differences| differences.iter().any(is_removal)) {
+            return Some(Buffer::new());
+        }
+        from_bytes(&self.new_value::<Buffer<TemplateReference>>(entity)?.bytes).ok()
+    }
+}
+
+impl Twins {
+    fn of(root: Entity, original_root: Entity, template: &Template, world: &World) -> Self {
+        let mut twins: HashMap<_, _> = template.before.iter().map(|original| (*original, Entity::NULL)).collect();
+        twins.insert(original_root, root);
+        // The game may have added another copy to the group, whose members are not this one's.
+        let members = world.group_of(root).unwrap_or_default();
+        let other_roots = members.iter().filter(|member| **member != root && world.has::<InstanceOf>(**member));
+        let others: HashSet<_> = other_roots.flat_map(|other| world.group_of(*other).unwrap_or_default()).collect();
+        for member in members.into_iter().filter(|member| !others.contains(member)) {
+            let twin = world.get::<CopiedFrom>(member).ok().and_then(|from| twins.get_mut(&from.original));
+            if let Some(twin) = twin.filter(|twin| twin.is_null()) {
+                *twin = member;
+            }
+        }
+        Self(twins)
+    }
+
+    /// `kept` are the fields that name the template itself, and go on doing so in a copy.
+    fn redirected(&self, part: &Part, kept: &[TemplateReference]) -> Part {
+        let mut part = part.clone();
+        if !part.layout.has_entities() {
+            return part;
+        }
+        let kept = TemplateReference::positions(kept, &part.layout, &part.bytes, &[]);
+        let mut position = 0;
+        for value in part.bytes.chunks_exact_mut(part.layout.size()) {
+            part.layout.map_entities(value, |entity| {
+                position += 1;
+                self.0.get(&entity).copied().filter(|_| !kept.contains(&(position - 1))).unwrap_or(entity)
+            });
+        }
+        if is::<LinkedEntityGroup>(&part) {
+            let present = members(&part).filter(|member| !member.is_null());
+            part.bytes = present.flat_map(|member| member.to_bits().to_le_bytes()).collect();
+        }
+        part
+    }
+
+    /// `None` if it does not concern a copy. `kept` is for the old bake, and then for the new.
+    fn difference(
+        &self,
+        difference: &Difference,
+        kept: [&[TemplateReference]; 2],
+        is_root: bool,
+    ) -> Option<Difference> {
+        match difference {
+            Difference::Added(part) | Difference::Removed(part) | Difference::Changed(_, part)
+                if is_only_for_templates(part) || (is_root && is::<LocalToWorld>(part)) =>
+            {
+                None
+            }
+            Difference::Changed(was, now) if is_root && is::<LocalTransform>(now) => {
+                let scale = from_bytes::<LocalTransform>(&now.bytes).ok()?.scale;
+                let mut rescaled = Part { bytes: Vec::new(), ..now.clone() };
+                append_bytes(&LocalTransform { scale, ..from_bytes(&was.bytes).ok()? }, &mut rescaled.bytes);
+                Some(Difference::Changed(was.clone(), rescaled))
+            }
+            Difference::Added(now) => Some(Difference::Added(self.redirected(now, kept[1]))),
+            Difference::Removed(was) => Some(Difference::Removed(self.redirected(was, kept[0]))),
+            Difference::Changed(was, now) => {
+                Some(Difference::Changed(self.redirected(was, kept[0]), self.redirected(now, kept[1])))
+            }
+        }
+    }
+}
+
+fn is_only_for_templates(part: &Part) -> bool {
+    is::<Prefab>(part) || is::<Buffer<TemplateReference>>(part)
+}
+
+/// For one of the components that every world has.
+fn part_of<T: Component>(value: &T, world: &World) -> Option<Part> {
+    let registry = world.storage.registry();
+    let layout = registry.info(registry.named(T::SPEC.name)?).layout()?.clone();
+    let mut bytes = Vec::new();
+    append_bytes(value, &mut bytes);
+    Some(Part { layout, bytes, enabled: true })
+}
