@@ -78,6 +78,22 @@ fn a_collection_brings_whole_folders_and_takes_them_away() {
 }
 
 #[test]
+fn a_collection_reports_the_files_whose_names_hide_them() {
+    let scratch = scratch();
+    scratch.write("items/notes.txt", "Axes are too strong.");
+    scratch.write("units/elf.ron", "(speed: 2)");
+    scratch.bake("scenes --deny-warnings", 0);
+
+    scratch.write("units/elf.ron", "// An elf\nPrefab(components: [Health])");
+    let (_, messages) = scratch.bake("scenes", 0);
+    assert_contains(messages, "`units/elf.ron` was not collected: its name does not end in `.prefab.ron`");
+
+    scratch.write("items/bow.ron.txt", "(damage: 3)");
+    let (_, messages) = scratch.bake("scenes", 0);
+    assert_contains(messages, "`items/bow.ron.txt` was not collected: its name does not end in `.ron`");
+}
+
+#[test]
 fn a_missing_or_mistyped_asset_is_an_error() {
     let world = load(HERO, FILES).world;
     assert_contains(world.blobs().find_asset::<Item>("items/stick.ron").unwrap_err(), "items/stick.ron");

@@ -8,9 +8,10 @@ use subscene_schema::blob::FileBytes;
 use subscene_schema::{Authoring, Type};
 
 use super::Baker;
-use crate::diagnostic::{BakeError, did_you_mean};
+use crate::diagnostic::{BakeError, code, did_you_mean};
 use crate::log::Problem;
 use crate::path::{FileKind, SourcePath};
+use crate::syntax::first_word;
 use crate::transform_usage::TransformUsageFlags;
 use crate::values::{Encoder, Layer, Referents, merge};
 
@@ -33,6 +34,32 @@ struct Collected {
     asset: AssetRef<FileBytes>,
 }
 
+/// Which of a folder's files are collected.
+#[derive(Clone, Copy)]
+enum Wanted {
+    Prefabs,
+    Data,
+    AnyFiles,
+}
+
+impl Wanted {
+    fn takes(self, file: &SourcePath) -> bool {
+        match self {
+            Self::Prefabs => file.kind() == Some(FileKind::Prefab),
+            Self::Data => file.strip_suffix(".ron").is_some() && !file.has_a_role(),
+            Self::AnyFiles => !file.has_a_role(),
+        }
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Self::Prefabs => "`*.prefab.ron` file",
+            Self::Data => "`.ron` file of data",
+            Self::AnyFiles => "file",
+        }
+    }
+}
+
 /// serde has checked the fields. They are read again from the syntax, where they have places.
 pub fn collect(_: &Collection, baker: &mut Baker<'_, '_>) -> Result<(), BakeError> {
     let mut collected = Buffer::<Collected>::new();
@@ -41,7 +68,7 @@ pub fn collect(_: &Collection, baker: &mut Baker<'_, '_>) -> Result<(), BakeErro
         baker.context.log.ok(outcome);
     }
     for place in baker.written("prefabs").into_iter().flat_map(Layer::items) {
-        let files = baker.files_at(place, "`*.prefab.ron` file", |path| path.kind() == Some(FileKind::Prefab));
+        let files = baker.files_at(place, Wanted::Prefabs);
         for path in baker.context.log.ok(files).into_iter().flatten() {
             baker.batch.template(path, place.spot());
         }
@@ -71,12 +98,8 @@ impl<'s> Baker<'_, 's> {
             let help = did_you_mean(name, types.keys()).unwrap_or(advice.into());
             return Err(type_name.error(format!("there is no type of asset `{name}`")).help(help));
         };
-        let files = match ty.ty() {
-            Type::Bytes => self.files_at(place, "file", |path| !path.has_a_role()),
-            _ => self.files_at(place, "`.ron` file of data", |path| {
-                path.strip_suffix(".ron").is_some() && !path.has_a_role()
-            }),
-        }?;
+        let wanted = if matches!(ty.ty(), Type::Bytes) { Wanted::AnyFiles } else { Wanted::Data };
+        let files = self.files_at(place, wanted)?;
         let mut encoder = Encoder::new(&mut self.context, self.batch);
         for path in &files {
             collected.push(Collected { asset: AssetRef::from_bits(encoder.name_asset(path, ty.clone(), place)?) });
@@ -86,25 +109,40 @@ impl<'s> Baker<'_, 's> {
     }
 
     /// The file that `place` names, or those in and below that folder that are wanted.
-    fn files_at(
-        &mut self,
-        place: Layer<'s>,
-        what: &str,
-        is_wanted: fn(&SourcePath) -> bool,
-    ) -> Result<Vec<SourcePath>, Problem<'s>> {
+    fn files_at(&mut self, place: Layer<'s>, wanted: Wanted) -> Result<Vec<SourcePath>, Problem<'s>> {
         let path = place.path()?;
         let sources = self.context.sources;
-        let mut files = sources.files_below(&path, &mut self.context.log.inputs);
+        let files = sources.files_below(&path, &mut self.context.log.inputs);
         if files.is_empty() {
             // If it is an empty folder, or nothing at all, this says which.
             sources.folder.true_spelling(&path).map_err(|cause| place.error(cause.message).help(cause.help))?;
         } else if files == [path.clone()] {
             return Ok(files);
         }
-        files.retain(is_wanted);
+        let (files, passed_over): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| wanted.takes(file));
+        for file in &passed_over {
+            if let Some(suffix) = self.missing_suffix(file, wanted) {
+                let message = format!("`{file}` was not collected: its name does not end in `{suffix}`");
+                self.context.log.push(place.spot().warning(code::MISNAMED_FILE, message));
+            }
+        }
         if files.is_empty() {
+            let what = wanted.description();
             return Err(place.error(format!("there is no {what} in `{path}`, within the scenes folder")));
         }
         Ok(files)
+    }
+
+    /// The ending that a file needs, if it seems to be meant for the collection. Models and notes may lie there too.
+    fn missing_suffix(&mut self, file: &SourcePath, wanted: Wanted) -> Option<&'static str> {
+        match wanted {
+            Wanted::AnyFiles => None,
+            Wanted::Data => file.strip_suffix(".ron.txt").map(|_| ".ron"),
+            Wanted::Prefabs => {
+                [".ron", ".prefab", ".ron.txt"].into_iter().find_map(|suffix| file.strip_suffix(suffix))?;
+                let (bytes, _) = self.context.sources.read_once(file, &mut self.context.log.inputs).ok()?;
+                (first_word(bytes) == FileKind::Prefab.wrapper()).then_some(FileKind::Prefab.suffix())
+            }
+        }
     }
 }
