@@ -22,7 +22,7 @@ pub fn folded(name: &str) -> String {
 pub struct SourcePath(Arc<str>);
 
 /// A project's own data may well have this ending too, so such a file counts only if it holds a `Collection(..)`.
-pub const COLLECTION_SUFFIX: &str = ".collection.ron";
+const COLLECTION_SUFFIX: &str = ".collection.ron";
 pub const COLLECTION_WRAPPER: &str = "Collection";
 
 /// What a file's name says that it holds.
@@ -95,6 +95,11 @@ impl SourcePath {
     pub fn has_a_role(&self) -> bool {
         self.kind().is_some()
             || [COLLECTION_SUFFIX, ".settings.ron"].iter().any(|suffix| self.strip_suffix(suffix).is_some())
+    }
+
+    /// The name that it is loaded by, if it is named as a collection is.
+    pub fn collection_name(&self) -> Option<&str> {
+        self.strip_suffix(COLLECTION_SUFFIX)
     }
 
     /// The name of the scene in this file, if it holds one that is baked.

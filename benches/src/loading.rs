@@ -34,7 +34,7 @@ pub fn prepare(bench: &Bench, name: &str, city: City) -> PathBuf {
     })
 }
 
-fn mixed_city(bench: &Bench) -> PathBuf {
+pub fn mixed_city(bench: &Bench) -> PathBuf {
     prepare(bench, "city", City::mixed(bench.entities, 1))
 }
 

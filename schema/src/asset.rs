@@ -20,31 +20,17 @@ use crate::{Blob, Field, StructType, Type, TypeError};
 pub struct AssetRef<T>(u64, PhantomData<fn() -> T>);
 
 impl<T> AssetRef<T> {
-    /// The reference to no asset.
-    pub const NULL: Self = Self::from_bits(0);
-
     /// The reference to the file at this path under the scenes folder, such as `items/axe.ron`.
     pub fn of(path: &str) -> Self {
         Self::from_bits(short_hash(blake3::hash(path.as_bytes()).as_bytes()))
     }
-
-    /// Whether this refers to nothing.
-    pub const fn is_null(self) -> bool {
-        self.0 == 0
-    }
-
-    /// The hash of the path.
-    pub const fn to_bits(self) -> u64 {
-        self.0
-    }
-
-    /// The inverse of [`to_bits`](Self::to_bits).
-    pub const fn from_bits(bits: u64) -> Self {
-        Self(bits, PhantomData)
-    }
 }
 
-crate::handles::typed_handle!(AssetRef);
+crate::handles::typed_handle!(
+    AssetRef,
+    to_bits: "The hash of the path.",
+    from_bits: "Reading through a mistyped reference is an error."
+);
 
 /// What a field that refers to an asset expects of it. Images do not store this, so a type can lead back to itself through an asset,
 /// and a component does not change when its assets' type does.
@@ -99,21 +85,18 @@ const KIND_AT: usize = 16;
 const VALUE_AT: usize = 24;
 
 /// No other blob has this type, as no declared or derived field can have a `$` in its name.
-pub(crate) fn entry_fields() -> Type {
+pub(crate) static ENTRY_FIELDS: LazyLock<Arc<Type>> = LazyLock::new(|| {
     let fields = vec![
         Field::new("$asset", Type::U64),
         Field::new("path", Type::String),
         Field::new("kind", Type::String),
         Field::new("value", Type::Blob(Arc::new(StructType::new("", Vec::new()).into()))),
     ];
-    StructType::new("", fields).into()
-}
+    Arc::new(StructType::new("", fields).into())
+});
 
-pub(crate) fn entry_type() -> &'static Arc<BlobType> {
-    static TYPE: LazyLock<Arc<BlobType>> =
-        LazyLock::new(|| BlobType::new(entry_fields()).expect("an entry's type is a valid blob's"));
-    &TYPE
-}
+static ENTRY_TYPE: LazyLock<Arc<BlobType>> =
+    LazyLock::new(|| BlobType::new(Type::clone(&ENTRY_FIELDS)).expect("an entry's type is a valid blob's"));
 
 /// The contents of an asset's entry.
 #[doc(hidden)]
@@ -141,7 +124,7 @@ impl<'a> AssetEntry<'a> {
     }
 
     pub fn to_blob(self) -> Result<BlobData, TypeError> {
-        let ty = entry_type();
+        let ty = &*ENTRY_TYPE;
         let mut writer = Writer::new(ty.ty().size() as usize);
         writer.put(0, &AssetRef::<()>::of(self.path).to_bits().to_le_bytes());
         writer.string(PATH_AT, self.path.as_bytes());

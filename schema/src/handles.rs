@@ -83,29 +83,30 @@ impl fmt::Display for Entity {
 #[repr(transparent)]
 pub struct BlobRef<T>(u64, PhantomData<fn() -> T>);
 
-impl<T> BlobRef<T> {
-    /// The reference to no blob.
-    pub const NULL: Self = Self::from_bits(0);
-
-    /// Whether this refers to nothing.
-    pub const fn is_null(self) -> bool {
-        self.0 == 0
-    }
-
-    /// The short hash. Equal blobs have equal bits, which makes them a good key for a cache.
-    pub const fn to_bits(self) -> u64 {
-        self.0
-    }
-
-    /// The inverse of [`to_bits`](Self::to_bits). Reading through a mistyped reference yields `None`.
-    pub const fn from_bits(bits: u64) -> Self {
-        Self(bits, PhantomData)
-    }
-}
-
-/// The usual traits of a handle whose `T` is only a marker. Derives would demand each of `T`.
+/// The methods and the usual traits of a handle whose `T` is only a marker. Derives would demand each trait of `T`.
 macro_rules! typed_handle {
-    ($name:ident) => {
+    ($name:ident, to_bits: $to_bits:literal, from_bits: $from_bits:literal) => {
+        impl<T> $name<T> {
+            /// The reference to nothing.
+            pub const NULL: Self = Self::from_bits(0);
+
+            /// Whether this refers to nothing.
+            pub const fn is_null(self) -> bool {
+                self.0 == 0
+            }
+
+            #[doc = $to_bits]
+            pub const fn to_bits(self) -> u64 {
+                self.0
+            }
+
+            /// The inverse of [`to_bits`](Self::to_bits).
+            #[doc = $from_bits]
+            pub const fn from_bits(bits: u64) -> Self {
+                Self(bits, PhantomData)
+            }
+        }
+
         impl<T> Clone for $name<T> {
             fn clone(&self) -> Self {
                 *self
@@ -143,7 +144,11 @@ macro_rules! typed_handle {
 }
 pub(crate) use typed_handle;
 
-typed_handle!(BlobRef);
+typed_handle!(
+    BlobRef,
+    to_bits: "The short hash. Equal blobs have equal bits, which makes them a good key for a cache.",
+    from_bits: "Reading through a mistyped reference yields `None`."
+);
 
 /// The first eight bytes of a hash, avoiding the null handle.
 pub(crate) fn short_hash(hash: &[u8; 32]) -> u64 {

@@ -6,7 +6,7 @@ mod registered;
 mod types;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use subscene_runtime::World;
@@ -35,7 +35,7 @@ pub struct Catalog<'s> {
     /// The names of those that are declared.
     pub declared_types: Vec<String>,
     /// The targets of declared `Asset(..)` fields, which hold them only weakly.
-    asset_targets: Vec<Arc<OnceLock<Arc<BlobType>>>>,
+    asset_targets: Vec<types::AssetTarget>,
     /// Full names, then whichever short names and aliases are free.
     by_name: HashMap<String, EntryId>,
     short_names: Arc<Candidates>,
@@ -82,7 +82,9 @@ impl<'s> Data<'s> {
         out: &mut Vec<u8>,
     ) {
         let under = self.default_layer().filter(|_| self.default_has_referents);
-        Encoder::new(context, referents).component(&self.layout, (&self.default, under), layers, scratch, out);
+        let mut encoder = Encoder::new(context, referents);
+        encoder.component(&self.layout, (&self.default, under), layers, scratch, out);
+        encoder.build_assets();
     }
 
     pub fn default_layer(&self) -> Option<Layer<'s>> {

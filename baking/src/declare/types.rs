@@ -24,7 +24,7 @@ const COMPOUND: [(&str, &str); 9] = [
     ("Asset", "type"),
 ];
 
-type AssetTarget = Arc<OnceLock<Arc<BlobType>>>;
+pub type AssetTarget = Arc<OnceLock<Arc<BlobType>>>;
 type Names = &'static [&'static str];
 
 pub struct Types<'l, 's> {

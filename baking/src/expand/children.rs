@@ -40,20 +40,24 @@ pub struct Child<'s> {
 }
 
 impl<'s> Child<'s> {
-    pub fn template(name: Cow<'s, str>, written: Layer<'s>) -> Self {
+    fn new(name: Cow<'s, str>, written: Layer<'s>) -> Self {
         Self {
             name,
             is_named_by_position: false,
             written,
             overrides: Vec::new(),
-            is_template: true,
+            is_template: false,
             component: None,
             deleted: false,
         }
     }
 
+    pub fn template(name: Cow<'s, str>, written: Layer<'s>) -> Self {
+        Self { is_template: true, ..Self::new(name, written) }
+    }
+
     pub fn of_component(name: &'s str, entry: EntryId, written: Layer<'s>) -> Self {
-        Self { is_template: false, component: Some(entry), ..Self::template(name.into(), written) }
+        Self { component: Some(entry), ..Self::new(name.into(), written) }
     }
 }
 
@@ -176,15 +180,7 @@ impl<'s> Expander<'_, 's> {
             *unnamed += 1;
             Cow::Owned(names::unnamed(*unnamed - 1))
         });
-        Child {
-            name,
-            is_named_by_position,
-            written,
-            overrides: Vec::new(),
-            is_template: false,
-            component: None,
-            deleted: false,
-        }
+        Child { is_named_by_position, ..Child::new(name, written) }
     }
 
     pub(super) fn append_children(&mut self, children: &mut Children<'s>, list: Layer<'s>) {

@@ -28,7 +28,7 @@ use std::borrow::Cow;
 use crate::declare::{Catalog, EntryId, Handlers};
 use crate::limits;
 use crate::log::{Dependencies, Log, Need, ScopeId, Spot};
-use crate::path::{COLLECTION_SUFFIX, COLLECTION_WRAPPER, FileKind, SourcePath};
+use crate::path::{COLLECTION_WRAPPER, FileKind, SourcePath};
 use crate::reader::Environment;
 use crate::syntax::Document;
 use crate::values::{Layer, ObjectRef};
@@ -88,7 +88,7 @@ impl<'a, 's> Expander<'a, 's> {
 
     pub fn scene(&mut self, document: &'s Document) {
         let root = Layer { syntax: document.root(), scope: ScopeId::SCENE };
-        if document.path.strip_suffix(COLLECTION_SUFFIX).is_some() {
+        if document.path.collection_name().is_some() {
             let entry =
                 self.tools.catalog.named("subscene::Collection").expect("every project has the built-in plugin");
             return self.object(Child::of_component(COLLECTION_WRAPPER, entry, root), None, 0);

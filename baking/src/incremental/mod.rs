@@ -90,7 +90,7 @@ pub fn bake(
         let reason = format!("the baking system `{}` sees the whole scene", system.name);
         return Ok(Baked { whole_because: Some(reason), ..pipeline.bake_whole(path, text, inputs, output)? });
     }
-    let is_collection = path.scene_name().is_none();
+    let is_collection = path.collection_name().is_some();
     if is_collection || (kept.is_none() && text.len() < LEAST_BYTES_TO_CUT) {
         return pipeline.bake_whole(path, text, inputs, output);
     }

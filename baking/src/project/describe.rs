@@ -17,7 +17,7 @@ impl Project {
 
     /// Rust source for the components that `*.components.ron` files declare, and the types in them.
     pub fn rust_types(&self) -> Result<String, Error> {
-        self.with_registry(|registry, survey| describe::rust_types(&registry.catalog, survey.has_collections))
+        self.with_registry(|registry, survey| describe::rust_types(&registry.catalog, survey.has_collections()))
     }
 
     fn with_registry<T: Send>(&self, describe: fn(&Registry<'_>, &Survey) -> T) -> Result<T, Error> {

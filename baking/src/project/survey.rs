@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use subscene_schema::image::Hash;
 
 use crate::diagnostic::{Diagnostic, Level, Place, code, one_of};
-use crate::path::{COLLECTION_SUFFIX, COLLECTION_WRAPPER, FileKind, SourcePath, composed, folded};
+use crate::path::{COLLECTION_WRAPPER, FileKind, SourcePath, composed, folded};
 use crate::read::{Folder, Inputs};
 use crate::report::Error;
 use crate::settings::{self, Allowances};
@@ -18,7 +18,6 @@ pub struct Survey {
     pub scenes: BTreeMap<String, SourcePath>,
     /// The names that two files have. Such a scene fails, as neither file is the obvious one.
     pub ambiguous: BTreeSet<String>,
-    pub has_collections: bool,
     pub declarations: Vec<SourcePath>,
     /// What reading them read.
     pub declared_from: Inputs,
@@ -39,13 +38,13 @@ fn whole(path: &SourcePath) -> Place {
 
 impl Survey {
     pub fn of(folder: &Folder<'_>) -> Self {
-        let (files, diagnostics) = folder.scan();
+        let (files, diagnostics) = folder.scan().clone();
         let is_complete = diagnostics.iter().all(|diagnostic| diagnostic.level != Level::Error);
         let mut survey = Self { diagnostics, is_complete, ..Self::default() };
         for path in &files {
             if let Some(name) = path.scene_name() {
                 survey.add_scene(name, path);
-            } else if let Some(name) = path.strip_suffix(COLLECTION_SUFFIX) {
+            } else if let Some(name) = path.collection_name() {
                 survey.add_collection(folder, name, path);
             } else if path.kind() == Some(FileKind::Components) {
                 survey.declarations.push(path.clone());
@@ -61,7 +60,6 @@ impl Survey {
 
     fn add_collection(&mut self, folder: &Folder<'_>, name: &str, path: &SourcePath) {
         if folder.first_word(path).is_none_or(|word| word == COLLECTION_WRAPPER) {
-            self.has_collections = true;
             return self.add_scene(name, path);
         }
         let message = format!("this was not baked as a collection: it does not start with `{COLLECTION_WRAPPER}(`");
@@ -81,6 +79,10 @@ impl Survey {
             self.diagnostics.push(Diagnostic::warning(code::UNICODE_FORM, message, whole(path)).help(help));
         }
         self.scenes.insert(name.into(), path.clone());
+    }
+
+    pub fn has_collections(&self) -> bool {
+        self.scenes.values().any(|path| path.collection_name().is_some())
     }
 
     /// The file of the scene that a user has asked for.

@@ -54,7 +54,7 @@ pub struct Folder<'p> {
     listings: FrozenMap<String, Box<Listing>>,
     /// By its last name, the first file that has it. It is made once a file has been missed.
     by_name: OnceLock<HashMap<String, SourcePath>>,
-    all_files: OnceLock<Vec<SourcePath>>,
+    scanned: OnceLock<(Vec<SourcePath>, Vec<Diagnostic>)>,
 }
 
 enum Medium<'p> {
@@ -68,7 +68,7 @@ enum Medium<'p> {
 
 impl<'p> Folder<'p> {
     fn new(medium: Medium<'p>) -> Self {
-        Self { medium, listings: FrozenMap::new(), by_name: OnceLock::new(), all_files: OnceLock::new() }
+        Self { medium, listings: FrozenMap::new(), by_name: OnceLock::new(), scanned: OnceLock::new() }
     }
 
     pub fn has_assets(&self) -> bool {
@@ -88,12 +88,12 @@ impl<'p> Folder<'p> {
         Self::new(Medium::Memory(files))
     }
 
-    /// Every file but those under a name that starts with a dot, in order; and what got in the way.
-    pub fn scan(&self) -> (Vec<SourcePath>, Vec<Diagnostic>) {
-        match &self.medium {
+    /// Every file but those under a name that starts with a dot, in order; and what got in the way. The folder is walked once.
+    pub fn scan(&self) -> &(Vec<SourcePath>, Vec<Diagnostic>) {
+        self.scanned.get_or_init(|| match &self.medium {
             Medium::Memory(files) => (files.keys().cloned().collect(), Vec::new()),
             Medium::Disk { root, allowed } => super::scan::scan(root, allowed),
-        }
+        })
     }
 
     /// Those of the files that [`scan`](Self::scan) finds that are at this path, or below it.
@@ -105,7 +105,7 @@ impl<'p> Folder<'p> {
             Some(rest) => real.as_str().is_empty() || rest.is_empty() || rest.starts_with('/'),
             None => false,
         };
-        self.all_files.get_or_init(|| self.scan().0).iter().filter(is_below).cloned().collect()
+        self.scan().0.iter().filter(is_below).cloned().collect()
     }
 
     fn listing(&self, folder: &str) -> &Listing {
@@ -128,8 +128,8 @@ impl<'p> Folder<'p> {
     /// Advice about a file of the same name in another folder.
     fn namesake(&self, missing: &SourcePath) -> Option<String> {
         let by_name = self.by_name.get_or_init(|| {
-            let last_first = self.scan().0.into_iter().rev();
-            last_first.map(|path| (path.file_name().to_owned(), path)).collect()
+            let last_first = self.scan().0.iter().rev();
+            last_first.map(|path| (path.file_name().to_owned(), path.clone())).collect()
         });
         let found = by_name.get(missing.file_name())?;
         Some(format!("did you mean `/{found}`? Without the `/`, a path starts at the file that it is written in"))

@@ -66,19 +66,8 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
     }
 
     /// Appends a component to `out`. One value or element starts as `default`, under `default_layer` if there is one.
+    /// [`build_assets`](Self::build_assets) must follow.
     pub fn component(
-        &mut self,
-        layout: &Layout,
-        default: (&[u8], Option<Layer<'s>>),
-        layers: &[Layer<'s>],
-        scratch: &mut Writer,
-        out: &mut Vec<u8>,
-    ) {
-        self.elements_of_component(layout, default, layers, scratch, out);
-        self.build_assets();
-    }
-
-    fn elements_of_component(
         &mut self,
         layout: &Layout,
         default: (&[u8], Option<Layer<'s>>),

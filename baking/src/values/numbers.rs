@@ -111,11 +111,18 @@ impl<'s> Layer<'s> {
         matches!((self.shape(), self.name()), (Shape::List, _) | (Shape::Tuple, "")) || self.lanes_by_name().is_some()
     }
 
+    /// Checks its brackets and any name, but not what it holds.
+    #[inline]
+    fn check_vector_form(self, count: usize) -> Result<(), Problem<'s>> {
+        if !self.is_vector() || self.lanes_by_name().is_some_and(|lanes| lanes != count) {
+            return Err(self.expected(&format!("{count} numbers in `( )`")));
+        }
+        Ok(())
+    }
+
     #[inline]
     pub fn vector<const N: usize>(self) -> Result<[f64; N], Problem<'s>> {
-        if !self.is_vector() || self.lanes_by_name().is_some_and(|lanes| lanes != N) {
-            return Err(self.expected(&format!("{N} numbers in `( )`")));
-        }
+        self.check_vector_form(N)?;
         let mut items = self.items();
         let mut vector = [0.0; N];
         let wrong_count = || self.wrong_count(&format!("{N} numbers"));
@@ -127,9 +134,7 @@ impl<'s> Layer<'s> {
 
     /// The numbers of a vector that has so many.
     pub fn lanes(self, count: usize) -> Result<impl Iterator<Item = Layer<'s>> + use<'s>, Problem<'s>> {
-        if !self.is_vector() || self.lanes_by_name().is_some_and(|lanes| lanes != count) {
-            return Err(self.expected(&format!("{count} numbers in `( )`")));
-        }
+        self.check_vector_form(count)?;
         if self.items().count() != count {
             return Err(self.wrong_count(&format!("{count} numbers")));
         }

@@ -3,13 +3,13 @@
 use subscene_runtime::prelude::*;
 
 use super::{BevyWorld, Health, Placed, Pose, Velocity, Worlds, against_peers, sample};
-use crate::city::{self, City};
+use crate::city;
 use crate::loading;
 use crate::measure::{Bench, Row, Sample, timed};
 
 /// The city, and its matrices in the same three archetypes for the peers. The handles are shuffled alike.
 fn cities(bench: &Bench) -> Worlds {
-    let us = loading::load(&loading::prepare(bench, "city", City::mixed(bench.entities, 1)));
+    let us = loading::load(&loading::mixed_city(bench));
     let mut hecs = hecs::World::new();
     let mut bevy = BevyWorld::new();
     let mut all = Vec::new();

@@ -145,6 +145,12 @@ impl Storage {
         Ok(location)
     }
 
+    /// Whether it exists, and has not been destroyed.
+    #[inline]
+    pub fn is_alive(&self, entity: Entity) -> bool {
+        self.locate(entity).is_ok_and(|at| !self.archetypes()[at.archetype()].has(ComponentId::DESTROYED))
+    }
+
     /// A pointer to the entity's `T`, which it stamps as changed if `write`.
     #[inline]
     fn find<T: Component>(&self, entity: Entity, write: bool) -> Result<*mut T, Error> {

@@ -73,13 +73,8 @@ impl Recipe {
             chunks.push((at.archetype(), at.chunk()));
             // A member that is absent now may be loaded later.
             let listed = storage.get::<LinkedEntityGroup>(original).map_or(&[][..], |group| group);
-            let is_absent = |member: Entity| {
-                storage
-                    .locate(member)
-                    .map_or(true, |at| storage.rows.archetypes[at.archetype()].has(ComponentId::DESTROYED))
-            };
             if !storage.rows.archetypes[at.archetype()].has(ComponentId::PREFAB)
-                || listed.iter().any(|member| is_absent(member.entity))
+                || listed.iter().any(|member| !storage.is_alive(member.entity))
             {
                 return Ok(None);
             }

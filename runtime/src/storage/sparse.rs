@@ -7,15 +7,15 @@ use subscene_schema::Entity;
 
 use super::value::Slots;
 use super::{ComponentId, ComponentInfo, Tick};
+use crate::paged::Paged;
 
-const PAGE: usize = 512;
 const ABSENT: u32 = u32::MAX;
 
 pub struct SparseSet {
     pub id: ComponentId,
     pub info: Arc<ComponentInfo>,
-    /// From an entity's index to its position in `owners` and `values`.
-    pages: Vec<Option<Box<[u32; PAGE]>>>,
+    /// From an entity's index to its position in `owners` and `values`. It counts only if that entity is the owner there.
+    positions: Paged<u32>,
     /// Each value's entity, and when it was last written.
     owners: Vec<(Entity, AtomicU64)>,
     values: Slots,
@@ -23,20 +23,17 @@ pub struct SparseSet {
 
 impl SparseSet {
     pub(super) fn new(id: ComponentId, info: Arc<ComponentInfo>) -> Self {
-        Self { id, values: Slots::new(&info, 0), info, pages: Vec::new(), owners: Vec::new() }
+        Self { id, values: Slots::new(&info, 0), info, positions: Paged::default(), owners: Vec::new() }
     }
 
     #[inline]
     fn position(&self, entity: Entity) -> Option<usize> {
-        let index = entity.index() as usize;
-        let position = self.pages.get(index / PAGE)?.as_ref()?[index % PAGE] as usize;
+        let position = self.positions.get(entity.index()) as usize;
         (self.owners.get(position)?.0 == entity).then_some(position)
     }
 
     fn set_position(&mut self, entity: Entity, position: u32) {
-        let index = entity.index() as usize;
-        self.pages.resize(self.pages.len().max(index / PAGE + 1), None);
-        self.pages[index / PAGE].get_or_insert_with(|| Box::new([ABSENT; PAGE]))[index % PAGE] = position;
+        *self.positions.get_mut(entity.index()) = position;
     }
 
     pub fn entities(&self) -> impl ExactSizeIterator<Item = Entity> {

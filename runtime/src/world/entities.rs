@@ -59,9 +59,7 @@ impl World {
     /// ```
     #[inline]
     pub fn is_alive(&self, entity: Entity) -> bool {
-        self.storage
-            .locate(entity)
-            .is_ok_and(|at| !self.storage.archetypes()[at.archetype()].has(ComponentId::DESTROYED))
+        self.storage.is_alive(entity)
     }
 
     /// How many entities there are, templates, inactive ones and those awaiting cleanup included.

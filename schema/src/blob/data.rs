@@ -90,7 +90,7 @@ impl Deref for SharedBytes {
 /// A checked blob type, with the hash of its structure.
 #[derive(Debug)]
 pub struct BlobType {
-    ty: Arc<Type>,
+    ty: Type,
     hash: [u8; 32],
     is_asset_entry: bool,
     /// The first Rust type that was found to match, which spares later reads the comparison.
@@ -103,14 +103,8 @@ impl BlobType {
     pub fn new(ty: Type) -> Result<Arc<Self>, TypeError> {
         ty.check_blob()?;
         let hash = blake3::hash(&crate::image::encode(&ty.to_parts())).into();
-        let is_asset_entry = crate::asset::entry_fields().matches(&ty).is_ok();
-        Ok(Arc::new(Self {
-            ty: ty.into(),
-            hash,
-            is_asset_entry,
-            rust_type: OnceLock::new(),
-            migrations: Mutex::default(),
-        }))
+        let is_asset_entry = crate::asset::ENTRY_FIELDS.matches(&ty).is_ok();
+        Ok(Arc::new(Self { ty, hash, is_asset_entry, rust_type: OnceLock::new(), migrations: Mutex::default() }))
     }
 
     pub fn of<T: Blob>() -> Result<Arc<Self>, TypeError> {
@@ -124,10 +118,6 @@ impl BlobType {
     }
 
     pub fn ty(&self) -> &Type {
-        &self.ty
-    }
-
-    pub fn shared_ty(&self) -> &Arc<Type> {
         &self.ty
     }
 

@@ -101,7 +101,7 @@ impl Survey {
             Type::ShortString(_) => self.rules.push((slot, Rule::Text)),
             Type::Entity => self.entities.push(slot),
             Type::Blob(inner) => self.blobs.push((slot, inner.clone())),
-            Type::Asset(_) => self.blobs.push((slot, crate::asset::entry_type().shared_ty().clone())),
+            Type::Asset(_) => self.blobs.push((slot, crate::asset::ENTRY_FIELDS.clone())),
             _ => {}
         }
         self.add_data(slot)
