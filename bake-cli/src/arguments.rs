@@ -104,6 +104,13 @@ pub enum Command {
         /// The output folder
         out: PathBuf,
     },
+    /// List what games that were saved with one output would lose in another, and exit 1 if anything
+    Diff {
+        /// The output folder that players have
+        old: PathBuf,
+        /// The output folder of the patch
+        new: PathBuf,
+    },
     /// Join output folders that were baked with `--scene` into what one bake gives
     Merge {
         /// The folders to join
@@ -115,9 +122,9 @@ pub enum Command {
     },
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
-    /// Show an output folder's scenes, one scene's archetypes and blobs, or what a model has
+    /// Show an output folder's scenes, one scene's archetypes and blobs, a model, or a saved game
     Inspect {
-        /// The output folder, or a `.glb` or `.gltf` file
+        /// The output folder, a `.glb` or `.gltf` file, or a save
         out: PathBuf,
         /// A scene's name, such as `levels/town`
         scene: Option<String>,

@@ -17,6 +17,7 @@ mod inspect_model;
 mod landmarks;
 mod program;
 mod reporter;
+mod saves;
 mod starter;
 mod watch;
 
@@ -25,6 +26,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 use subscene_baking::{Plugin, Project};
+use subscene_runtime::scene::Save;
 
 use arguments::{Build, Cli, Command, Messages, Output, Sources};
 use failure::Failure;
@@ -98,6 +100,7 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
         }
         Command::New { dir } => starter::write(&dir),
         Command::Verify { out } => inspect::verify(&out),
+        Command::Diff { old, new } => saves::diff(&old, &new),
         Command::Merge { folders, out } => {
             let scenes = reporter::count(subscene_baking::merge(&folders, &out)? as u64, "scene", "scenes");
             print(&format!("Merged {scenes} into `{}`", out.display()))
@@ -121,6 +124,10 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
             Some(scene) => Err(Failure::Usage(format!("a model is listed whole, so leave out `{scene}`"))),
             None => inspect_model::inspect(&out, json),
         },
+        Command::Inspect { out, scene: None, json: false, .. } if saves::may_be_save(&out) => saves::inspect(&out),
+        Command::Inspect { out, .. } if Save::read_header(&out).is_ok() => {
+            Err(Failure::Usage("a save is shown whole and as text, so give only its file".into()))
+        }
         Command::Inspect { out, scene, json, shallow } => {
             let detail = match (json, shallow) {
                 (false, _) => Detail::Summary,

@@ -15,6 +15,7 @@ mod measure;
 mod mesh_size;
 mod peer_load;
 mod physics;
+mod saving;
 mod streaming;
 mod studio;
 mod transforms;
@@ -50,6 +51,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("stream-main", streaming::stream_main),
     ("stream-flight", streaming::stream_flight),
     ("load-cold", streaming::load_cold),
+    ("save", saving::save),
+    ("save-size", saving::save_size),
+    ("snapshot", saving::snapshot),
     ("transform-one", transforms::transform_one),
     ("iterate", world::iterating::iterate),
     ("iterate-small", world::iterating::iterate_small),

@@ -119,6 +119,9 @@ pub enum Error {
         /// What went wrong.
         cause: Box<Error>,
     },
+    /// A snapshot could not be taken or restored.
+    #[error("the snapshot is refused: {0}")]
+    Snapshot(String),
 }
 
 /// A type's name with its module paths removed.

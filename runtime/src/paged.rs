@@ -2,7 +2,7 @@
 
 const PAGE: usize = 1024;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Paged<T> {
     pages: Vec<Option<Box<[T; PAGE]>>>,
 }
@@ -29,6 +29,12 @@ impl<T: Copy + Default> Paged<T> {
     #[cold]
     fn new_page() -> Box<[T; PAGE]> {
         Box::new([T::default(); PAGE])
+    }
+
+    /// Every value on the pages that have been written, with its index.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
+        let pages = self.pages.iter().enumerate().filter_map(|(number, page)| Some((number * PAGE, page.as_ref()?)));
+        pages.flat_map(|(first, page)| page.iter().enumerate().map(move |(at, value)| ((first + at) as u32, value)))
     }
 
     /// True only if nothing has been written from `first` to `last`.

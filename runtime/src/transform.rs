@@ -23,7 +23,7 @@ type Matrices<'w> = Either<'w, (Roots<'static>, Children<'static>), Placed<'stat
 type Placed<'w> = Query<'w, &'static LocalToWorld, Include<Disabled>>;
 
 #[inline]
-fn local_matrix(local: &LocalTransform, post: Option<&PostTransformMatrix>) -> Mat4 {
+pub(crate) fn local_matrix(local: &LocalTransform, post: Option<&PostTransformMatrix>) -> Mat4 {
     post.map_or_else(|| local.to_matrix(), |post| local.to_matrix() * post.matrix)
 }
 

@@ -49,6 +49,8 @@ pub struct ComponentSpec {
     pub cleanup: bool,
     /// Whether it exists only for baking systems.
     pub baking_only: bool,
+    /// Whether saves and unloaded sections forget what the game does to it.
+    pub transient: bool,
     /// The components whose write groups it is a member of.
     pub write_groups: &'static [&'static str],
     /// Names that it used to have.
@@ -66,6 +68,7 @@ impl ComponentSpec {
             enableable: false,
             cleanup: false,
             baking_only: false,
+            transient: false,
             write_groups: &[],
             aliases: &[],
             doc: "",

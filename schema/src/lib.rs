@@ -23,6 +23,8 @@ mod plain;
 pub mod probe;
 #[doc(hidden)]
 pub mod refusals;
+#[doc(hidden)]
+pub mod renumbering;
 #[cfg(feature = "serde")]
 #[doc(hidden)]
 pub mod serde_impls;

@@ -94,6 +94,14 @@ pub fn made_legal(name: &str) -> Cow<'_, str> {
     Cow::Owned(legal)
 }
 
+/// Users' text could otherwise move the cursor, recolour the terminal or reverse the line.
+pub fn escape(text: &str) -> String {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| if is_unsafe(c) && c != '\t' { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,6 +7,7 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 use serde::{Serialize, Serializer};
 
+use crate::renumbering::RENUMBERING;
 use crate::{AssetRef, BlobRef, Entity, PrefabId, SceneId, ShortString};
 
 pub const ENTITY: &str = "SubsceneEntity";
@@ -14,6 +15,21 @@ pub const BLOB_REF: &str = "SubsceneBlobRef";
 pub const ASSET_REF: &str = "SubsceneAssetRef";
 pub const PREFAB_ID: &str = "SubscenePrefabId";
 pub const SCENE_ID: &str = "SubsceneSceneId";
+
+fn renumbered(kind: &str, bits: u64) -> u64 {
+    RENUMBERING.with_borrow_mut(|renumbering| match (renumbering, kind) {
+        (Some(renumbering), ENTITY) => {
+            let entity = Entity::from_bits(bits);
+            renumbering.seen_entities.push(entity);
+            renumbering.entities.get(&entity).map_or(0, |other| other.to_bits())
+        }
+        (Some(renumbering), BLOB_REF | ASSET_REF) => {
+            renumbering.seen_blobs.push(bits);
+            bits
+        }
+        _ => bits,
+    })
+}
 
 struct Bits;
 
@@ -37,13 +53,13 @@ macro_rules! as_bits {
     ($($handle:ident $(<$marker:ident>)? => $name:ident),*) => {$(
         impl$(<$marker>)? Serialize for $handle$(<$marker>)? {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_newtype_struct($name, &self.to_bits())
+                serializer.serialize_newtype_struct($name, &renumbered($name, self.to_bits()))
             }
         }
 
         impl<'de, $($marker)?> Deserialize<'de> for $handle$(<$marker>)? {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_newtype_struct($name, Bits).map(Self::from_bits)
+                deserializer.deserialize_newtype_struct($name, Bits).map(|bits| Self::from_bits(renumbered($name, bits)))
             }
         }
     )*};

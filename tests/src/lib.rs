@@ -18,4 +18,5 @@ pages! {
     runtime: "docs/runtime.md",
     shipping: "docs/shipping.md",
     streaming: "docs/streaming.md",
+    saves: "docs/saves.md",
 }

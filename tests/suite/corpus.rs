@@ -187,3 +187,19 @@ fn a_ball_comes_to_rest_on_a_models_triangles() {
     sim.world.unload(scene).unwrap();
     assert_eq!(sim.step(1).counts(), (0, 0));
 }
+
+#[test]
+#[ignore = "needs SUBSCENE_CORPUS"]
+fn an_emptied_chest_stays_empty() {
+    let library = Project::new(corpus().join("faults/streaming-forgets-game-state/scenes")).to_library().unwrap();
+    let Loaded { mut world, scene, .. } = Loaded::new(&library, "s");
+    world.keep_state(scene).unwrap();
+    let [chest, boss] = ["Box", "Boss"].map(|path| world.find(scene, path).unwrap());
+    let id = world.components(chest).unwrap().find(|view| view.name() == "Chest").unwrap().id();
+    world.edit_raw(chest, &[subscene_runtime::reflect::RawComponent::new(id, &[0; 8])], &[]).unwrap();
+    world.destroy(boss).unwrap();
+    world.unload_section(scene, 1).unwrap();
+    world.load_section(scene, 1).unwrap();
+    assert_contains(world.describe(chest).unwrap(), "Chest(coins: 0, size: 0)");
+    assert!(!world.is_alive(boss));
+}

@@ -49,6 +49,7 @@ mod plugins;
 mod queries;
 mod recipes;
 mod releases;
+mod remembering;
 mod rendering;
 mod rust_types;
 mod sequences;

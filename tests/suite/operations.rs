@@ -8,6 +8,7 @@ use subscene_physics::{HitFilter, Physics};
 use subscene_render::{Camera, Light, Look, View};
 use subscene_runtime::prelude::*;
 use subscene_runtime::reflect::Value;
+use subscene_runtime::scene::Save;
 
 use crate::support::*;
 
@@ -134,6 +135,14 @@ impl Game {
 
     fn it(&self) -> Entity {
         self.running.game.at("It")
+    }
+
+    fn save_and_resume(&mut self) {
+        let Running { library, game, .. } = &mut self.running;
+        let capture = game.world.save().unwrap();
+        assert_eq!(capture.left_out(), []);
+        let save = Save::from_bytes(&capture.to_bytes().unwrap()).unwrap();
+        assert_eq!(game.world.resume(&save, library).unwrap().losses, []);
     }
 
     /// After a frame: what is drawn, lit and solid around `center`, and the values of the active entities.
@@ -279,6 +288,48 @@ fn streaming_out_and_in() {
         assert_eq!(game.footprint(Vec3::ZERO), NOTHING);
         game.world().request_section(scene, 1, 0).unwrap();
         eventually(|| !game.world().stream(Duration::MAX).is_empty());
+        assert_eq!(game.footprint(Vec3::ZERO), usual);
+    });
+}
+
+#[test]
+fn streaming_that_keeps_state_and_a_saved_game() {
+    with_each_feature(|game, _, usual| {
+        let scene = game.running.game.scene;
+        let it = game.it();
+        game.world().keep_state(scene).unwrap();
+        game.world().set_active(it, false).unwrap();
+        game.world().unload_section(scene, 1).unwrap();
+        game.save_and_resume();
+        game.world().load_section(scene, 1).unwrap();
+        assert_eq!(game.footprint(Vec3::ZERO), NOTHING);
+        let it = game.it();
+        game.world().set_active(it, true).unwrap();
+        game.save_and_resume();
+        assert_eq!(game.footprint(Vec3::ZERO), usual);
+    });
+}
+
+#[test]
+fn a_saved_copy() {
+    with_each_feature(|game, _, usual| {
+        let template = game.running.game.get::<Follow>("Spawner").target;
+        let it = game.it();
+        game.world().destroy(it).unwrap();
+        game.world().instantiate(template).unwrap();
+        game.save_and_resume();
+        assert_eq!(game.footprint(Vec3::ZERO), usual);
+    });
+}
+
+#[test]
+fn going_back_to_a_snapshot() {
+    with_each_feature(|game, _, usual| {
+        let snapshot = game.world().snapshot().unwrap();
+        let scene = game.running.game.scene;
+        game.world().unload_section(scene, 1).unwrap();
+        assert_eq!(game.footprint(Vec3::ZERO), NOTHING);
+        game.world().restore(&snapshot).unwrap();
         assert_eq!(game.footprint(Vec3::ZERO), usual);
     });
 }

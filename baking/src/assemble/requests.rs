@@ -70,7 +70,7 @@ fn as_written(tree: &Tree<'_>, slots: &Slots, slot: usize) -> Node {
         parent: parent.map(|parent| parent as u32),
         request,
         is_fixed: object.is_static && !object.in_template,
-        is_needed: is_own && object.is_linked,
+        is_needed: is_own && (object.is_linked || tree.former_paths.contains_key(&slots.owner(slot))),
         carries_absent_child: matches!(role, Role::Branch(support) if support.carries_child),
     }
 }

@@ -30,7 +30,7 @@ pub fn apply_requests<'s>(
         if tree.object(object).section != root.section || !done.insert(placed) {
             continue;
         }
-        let objects = placed.index()..if root.is_linked { root.end as usize } else { placed.index() + 1 };
+        let objects = placed.index()..if root.holds_section { root.end as usize } else { placed.index() + 1 };
         for slot in objects.clone().chain(requests.slots.additional_of(objects)) {
             if let Ok(section) = world.get_mut::<Section>(entities[slot])
                 && section.number == root.section

@@ -287,6 +287,9 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
         if !self.template_references.is_empty() {
             self.push(Some(Buffer::from_iter(self.template_references.iter().copied())))?;
         }
+        if let Some(paths) = self.stage.tree.former_paths.get(&owner).filter(|_| !is_additional) {
+            self.push(Some(Buffer::from_iter(paths.iter().copied())))?;
+        }
         let has_group =
             !is_additional && (object.is_linked || !self.requests.slots.additional_of(slot..slot + 1).is_empty());
         if has_group { self.push_group(owner) } else { Ok(()) }

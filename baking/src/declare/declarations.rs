@@ -14,8 +14,8 @@ use crate::read::Sources;
 use crate::transform_usage::TransformUsageFlags;
 use crate::values::{Context, Encoder, IgnoredReferents, Layer};
 
-const KEYS: [&str; 10] =
-    ["fields", "usage", "defaults", "kind", "enableable", "capacity", "is", "doc", "variants", "alias"];
+const KEYS: [&str; 11] =
+    ["fields", "usage", "defaults", "kind", "enableable", "capacity", "is", "doc", "variants", "alias", "transient"];
 
 pub fn declare<'s>(catalog: &mut Catalog<'s>, sources: &'s Sources<'s>, files: &[SourcePath], log: &mut Log<'s>) {
     let mut declarations = Types::new(log);
@@ -107,10 +107,11 @@ fn add_component<'s>(
     log: &mut Log<'s>,
 ) {
     let errors = log.errors();
-    let [_, usage, defaults, kind, enableable, capacity, _, doc, _, alias] =
+    let [_, usage, defaults, kind, enableable, capacity, _, doc, _, alias, transient] =
         body.named_fields("a declaration", KEYS, log);
     let usage = usage.and_then(|list| log.ok(usage_flags(list))).unwrap_or(TransformUsageFlags::NONE);
     let enableable = enableable.and_then(|flag| log.ok(flag.bool())).unwrap_or(false);
+    let is_transient = transient.and_then(|flag| log.ok(flag.bool())).unwrap_or(false);
     let doc = doc.and_then(|doc| log.ok(doc.text())).unwrap_or_default();
     let aliases = alias.and_then(|names| log.ok(former_names(names))).unwrap_or_default();
     let kind = log.ok(read_kind(kind, capacity, ty.as_ref().map_or(0, Type::size)));
@@ -125,7 +126,11 @@ fn add_component<'s>(
                 .help("remove this declaration"),
         );
     }
-    entry.data = layout.map(|layout| Data { aliases, ..data(layout, usage, defaults, sources, log) });
+    entry.data = layout.map(|layout| Data {
+        aliases,
+        is_transient,
+        ..data(layout.with_aliases(aliases), usage, defaults, sources, log)
+    });
     entry.broken |= entry.data.is_none() || log.errors() > errors;
 }
 
@@ -149,6 +154,7 @@ fn data<'s>(
         layout: Arc::new(layout),
         rust: None,
         aliases: &[],
+        is_transient: false,
         usage,
         default: writer.finish(),
         written_default: defaults.map(|layer| layer.syntax),

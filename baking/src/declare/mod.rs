@@ -62,6 +62,7 @@ pub struct Data<'s> {
     pub rust: Option<RustComponent>,
     /// Its former names.
     pub aliases: &'static [&'static str],
+    pub is_transient: bool,
     pub usage: TransformUsageFlags,
     /// One value or element.
     pub default: Vec<u8>,
@@ -126,6 +127,7 @@ impl<'s> Catalog<'s> {
             layout: Arc::new(layout.clone()),
             rust: Some(rust),
             aliases: rust.spec.aliases,
+            is_transient: rust.spec.transient,
             usage,
             default: world.default_bytes(id),
             written_default: None,

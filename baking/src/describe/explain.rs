@@ -17,8 +17,8 @@ use crate::syntax::Shape;
 use crate::values::{Context, Layer, Layers, ObjectRef, merge};
 
 /// An object's fields that the outermost layer decides.
-const FIELDS: [&str; 9] =
-    ["position", "rotation", "scale", "usage", "static", "active", "linked", "section", "disabled"];
+const FIELDS: [&str; 10] =
+    ["position", "rotation", "scale", "usage", "static", "active", "linked", "section", "disabled", "was"];
 
 struct Explanation<'a, 's> {
     /// From a path under the scenes folder to the one that is shown.

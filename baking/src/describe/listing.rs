@@ -53,7 +53,11 @@ fn traits(data: &Data<'_>) -> impl Iterator<Item = String> {
         _ => None,
     };
     let usage = (data.usage != TransformUsageFlags::NONE).then(|| data.usage.to_string());
-    kind.into_iter().chain(data.layout.is_enableable().then_some("enableable")).map(String::from).chain(usage)
+    kind.into_iter()
+        .chain(data.layout.is_enableable().then_some("enableable"))
+        .chain(data.is_transient.then_some("transient"))
+        .map(String::from)
+        .chain(usage)
 }
 
 pub fn fields_of(entry: &Entry<'_>) -> Vec<FieldListing> {

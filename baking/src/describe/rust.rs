@@ -254,9 +254,14 @@ impl Items<'_, '_> {
             _ => None,
         });
         let enableable = data.filter(|data| data.layout.is_enableable()).map(|_| "enableable".into());
+        let transient = data.filter(|data| data.is_transient).map(|_| "transient".into());
         let aliases = data.iter().flat_map(|data| data.aliases).map(|alias| format!("alias = {alias:?}"));
         lines.extend(
-            kind.into_iter().chain(enableable).chain(aliases).map(|option: String| format!("#[component({option})]")),
+            kind.into_iter()
+                .chain(enableable)
+                .chain(transient)
+                .chain(aliases)
+                .map(|option: String| format!("#[component({option})]")),
         );
         let (head, members): (_, Vec<_>) = match &item.ty {
             Type::Struct(ty) => {

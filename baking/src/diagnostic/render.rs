@@ -3,14 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 
 use super::{Diagnostic, Level, Place};
-
-/// Users' text could otherwise move the cursor, recolour the terminal or reverse the line.
-pub fn escape(text: &str) -> String {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| if is_unsafe(c) && c != '\t' { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
-}
+pub use subscene_schema::names::escape;
 
 fn location(place: &Place) -> Origin<'static> {
     let origin = Origin::path(escape(&place.file));

@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use super::Expander;
-use super::object::{Draft, Step};
+use super::object::{Draft, SectionChoice, Step};
 use crate::declare::usage_flags;
 use crate::diagnostic::did_you_mean;
-use crate::log::Problem;
+use crate::log::{Problem, ScopeId};
 use crate::transform_usage::Pose;
 use crate::values::Layer;
 
@@ -28,12 +28,13 @@ enum Key {
     Remove,
     Overrides,
     Delete,
+    Was,
     Placement,
     NamedByPosition,
 }
 
 /// Those after the first `DESIGNERS_KEYS` are written only by `NewObject`.
-const KEYS: [(&str, Key); 18] = [
+const KEYS: [(&str, Key); 19] = [
     ("name", Key::Name),
     ("position", Key::Position),
     ("rotation", Key::Rotation),
@@ -50,10 +51,11 @@ const KEYS: [(&str, Key); 18] = [
     ("remove", Key::Remove),
     ("overrides", Key::Overrides),
     ("delete", Key::Delete),
+    ("was", Key::Was),
     ("placement", Key::Placement),
     ("named_by_position", Key::NamedByPosition),
 ];
-const DESIGNERS_KEYS: usize = 16;
+const DESIGNERS_KEYS: usize = 17;
 
 /// Reads what [`NewObject::placed`](super::NewObject::placed) writes.
 fn placed(pose: Pose, placement: Layer<'_>) -> Result<Pose, Problem<'_>> {
@@ -109,9 +111,8 @@ impl<'s> Expander<'_, 's> {
                 Key::Static => value.bool().map(|is_static| object.is_static = is_static),
                 Key::Active => value.bool().map(|active| object.is_inactive_itself = !active),
                 Key::Linked => value.bool().map(|linked| object.is_linked = linked),
-                Key::Section => {
-                    value.integer((0, i128::from(u32::MAX) - 1)).map(|section| draft.section = Some(section as u32))
-                }
+                Key::Section => self.read_section(value).map(|section| draft.section = section),
+                Key::Was => self.read_former_paths(draft.id, value),
                 Key::Disabled => value.list().map(|names| draft.disabled = names.collect()),
                 Key::Components => value.list().map(|_| self.merge_components(draft, value)),
                 Key::Name | Key::Prefab | Key::Delete | Key::Remove | Key::Children | Key::Overrides => Ok(()),
@@ -133,6 +134,21 @@ impl<'s> Expander<'_, 's> {
         if children.is_some() || overrides.is_some() {
             draft.steps.push(Step::Layer { children, overrides });
         }
+    }
+
+    fn read_section(&self, written: Layer<'s>) -> Result<SectionChoice, Problem<'s>> {
+        if !written.word().is_ok_and(|word| word == "Grid") {
+            if written.word().is_ok_and(|word| word.eq_ignore_ascii_case("grid")) {
+                return Err(written.error("a section is a whole number, or `Grid`").help("write `Grid`"));
+            }
+            let number = written.integer((0, i128::from(u32::MAX) - 1))?;
+            return Ok(SectionChoice::Number(number as u32));
+        }
+        // A prefab may be used in scenes with a grid and without.
+        if self.tree.grid.is_none() && written.scope == ScopeId::SCENE {
+            return Err(written.error("this scene has no grid").help("give it one, as in `Subscene(grid: 100, ..)`"));
+        }
+        Ok(SectionChoice::Grid)
     }
 
     fn refuse_layer(&mut self, draft: &mut Draft<'s>, layer: Layer<'s>, problem: Problem<'s>) {

@@ -6,6 +6,7 @@
 mod children;
 mod fields;
 mod forecast;
+mod former_paths;
 mod generator;
 mod grid;
 mod importer;

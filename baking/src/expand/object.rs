@@ -19,11 +19,20 @@ pub enum Step<'s> {
     Passing(&'s str, Override<'s>),
 }
 
+/// An object's `section`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SectionChoice {
+    Unwritten,
+    Number(u32),
+    /// The cell that it starts in, even if it moves.
+    Grid,
+}
+
 /// An object while its layers are applied.
 pub struct Draft<'s> {
     /// It is in the tree already, as it is too large to move about.
     pub id: ObjectRef,
-    pub section: Option<u32>,
+    pub section: SectionChoice,
     /// Each layer of each component, in the order written.
     pub components: Vec<(EntryId, Layer<'s>)>,
     pub disabled: Vec<Layer<'s>>,
@@ -79,7 +88,7 @@ impl<'s> Expander<'_, 's> {
         self.tree.push(object);
         let mut draft = Draft {
             id,
-            section: None,
+            section: SectionChoice::Unwritten,
             components: std::mem::take(&mut self.spare_components),
             disabled: Vec::new(),
             steps: Vec::new(),
@@ -124,7 +133,7 @@ impl<'s> Expander<'_, 's> {
 
     /// Works out what the latest object takes from its parent, and so its place in the world and its section.
     #[inline]
-    fn inherit(&mut self, own_section: Option<u32>, written: Layer<'s>) {
+    fn inherit(&mut self, choice: SectionChoice, written: Layer<'s>) {
         let (object, earlier) = self.tree.objects.split_last_mut().expect("it has been pushed");
         let mut world = object.pose.matrix();
         object.is_inactive = object.is_inactive_itself;
@@ -136,16 +145,19 @@ impl<'s> Expander<'_, 's> {
             object.section = parent.section;
             object.holds_section = parent.holds_section;
         }
-        // Templates are all in section 0.
-        if !object.in_template {
-            if let Some(section) = own_section {
-                object.section = section;
-            } else if let Some(grid) = self.tree.grid.filter(|_| object.is_static && !object.holds_section) {
+        // The grid never parts a group, or overrules a section that was chosen further up.
+        let wants_cell = (object.is_static || choice == SectionChoice::Grid) && !object.holds_section;
+        match (choice, self.tree.grid) {
+            // Templates are all in section 0.
+            _ if object.in_template => {}
+            (SectionChoice::Number(section), _) => object.section = section,
+            (_, Some(grid)) if wants_cell => {
                 object.section = grid.section(world.translation);
                 object.is_placed_by_grid = true;
             }
+            _ => {}
         }
-        object.holds_section |= own_section.is_some() || object.is_linked;
+        object.holds_section |= choice != SectionChoice::Unwritten || object.is_linked;
         if world.as_affine3a().is_finite() {
             object.world = world;
         } else {

@@ -78,6 +78,8 @@ pub struct Tree<'s> {
     pub scopes: Scopes<'s>,
     pub templates: BTreeMap<SourcePath, ObjectRef>,
     pub grid: Option<Grid<'s>>,
+    /// For the few objects that have a `was`.
+    pub former_paths: HashMap<ObjectRef, Vec<subscene_runtime::FormerPath>>,
     /// Those that generators and importers have built.
     pub blobs: Vec<Arc<BlobData>>,
     /// By parent and name.

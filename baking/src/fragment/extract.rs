@@ -115,6 +115,7 @@ pub fn extract<'s>(scene: &Assembled<'_, 's>, row_types: &RowTypes, log: &mut Lo
         // A guess, so that it is seldom moved.
         bytes: Vec::with_capacity(192 * sources.len()),
         first_identity: IDENTITIES.fetch_add(sources.len() as u64, Ordering::Relaxed),
+        grid: scene.stage.tree.grid.map(|grid| grid.cells),
         ..Fragment::default()
     };
     let mut extractor = Extractor { scene, world: &scene.assembly.world, row_types, items, fragment };
@@ -179,7 +180,12 @@ impl<'a, 's> Extractor<'a, 's> {
                 let message = format!("a baking system adds `{}`, which is managed and cannot be baked", view.name());
                 return Err(self.error(source, message).help("mark it `#[component(baking_only)]`"));
             };
-            layouts.push(layout.clone());
+            // A declaration and a baker's type can be one component with different aliases, and either may have come first.
+            let catalog = self.scene.stage.catalog;
+            let listed = catalog.named(view.name()).and_then(|entry| catalog.entry(entry).data.as_ref());
+            let listed = listed.map(|data| &data.layout);
+            let same = listed.filter(|listed| listed.name() == layout.name() && listed.matches(layout).is_ok());
+            layouts.push(same.unwrap_or(layout).clone());
         }
         let interned = self.row_types.intern(layouts);
         let (number, row_type) = interned.ok_or_else(|| self.error(source, "two components have one name".into()))?;

@@ -77,6 +77,8 @@ pub struct Item {
 
 #[derive(Default)]
 pub struct Fragment {
+    /// Its scene's.
+    pub grid: Option<subscene_schema::image::Grid>,
     /// Each object, then its additional entities, then its descendants.
     pub items: Vec<Item>,
     /// A *class* is the items that may share a chunk: they have one row type, and the same shared and chunk values. This has

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use subscene_runtime::Aabb;
+use subscene_runtime::{Aabb, Buffer, Component, FormerPath};
 use subscene_schema::Layout;
 use subscene_schema::blob::BlobData;
 use subscene_schema::image::{
-    BlobRecord, FORMAT_VERSION, LARGE_BLOB_BYTES, LayoutRecord, Metadata, Part, Region, Sealed, SectionEntry,
+    Alias, BlobRecord, FORMAT_VERSION, LARGE_BLOB_BYTES, LayoutRecord, Metadata, Part, Region, Sealed, SectionEntry,
 };
 
 use super::arrange::Arrangement;
@@ -51,6 +51,7 @@ fn list_layouts(arrangement: &Arrangement<'_>, metadata: &mut Metadata) {
     for column in arrangement.archetypes.iter().flat_map(|archetype| &archetype.row_type.columns) {
         layouts.insert(column.layout.name(), &column.layout);
     }
+    metadata.aliases = layouts.values().flat_map(|layout| Alias::of(layout)).collect();
     metadata.layouts = layouts.into_values().map(LayoutRecord::of).collect();
     for (archetype, record) in arrangement.archetypes.iter().zip(&mut metadata.archetypes) {
         for column in &archetype.row_type.columns {
@@ -108,6 +109,7 @@ pub fn encode<'f>(scene: &Scene<'f>, section: &SectionNodes, arrangement: &Arran
         bytes: places.chunks.end,
         entities: groups.sum(),
         index_span: arrangement.index_span,
+        has_former_paths: metadata.layouts.iter().any(|layout| layout.name == Buffer::<FormerPath>::SPEC.name),
         bounds: contents.bounds.map(|Aabb { min, max }| [min.into(), max.into()]),
         format: FORMAT_VERSION,
         links: None,

@@ -164,6 +164,7 @@ pub fn write(
         large_blobs: write_large_blobs(&summaries, output)?,
         small_blob_bytes: summaries.iter().map(|summary| summary.small_blob_bytes).sum(),
         referenced_blob_bytes: summaries.iter().map(|summary| summary.referenced_blob_bytes).sum(),
+        grid: pieces.grid(),
     };
     write_links(&links, &summaries, &mut entry, output.destination)?;
     let padding = remark_on_padding(&summaries);

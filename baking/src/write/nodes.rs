@@ -30,6 +30,10 @@ pub struct Pieces<'f> {
 }
 
 impl<'f> Pieces<'f> {
+    pub fn grid(&self) -> Option<subscene_schema::image::Grid> {
+        self.objects.first()?.fragment.grid
+    }
+
     #[inline]
     pub fn push(&mut self, fragment: &'f Fragment, items: Range<u32>) {
         match self.objects.last_mut() {

@@ -21,6 +21,7 @@ pub struct Blobs {
     pub(crate) lineage: Arc<Lineage>,
 }
 
+#[derive(Clone)]
 struct Entry {
     data: Arc<BlobData>,
     /// How many loaded sections brought it.
@@ -106,6 +107,24 @@ impl Blobs {
     #[doc(hidden)]
     pub fn all(&self) -> impl Iterator<Item = &Arc<BlobData>> {
         self.entries.values().map(|entry| &entry.data)
+    }
+
+    /// It keeps them all alive, as handles would.
+    pub(crate) fn duplicate(&self) -> Self {
+        Self { entries: self.entries.clone(), lineage: self.lineage.clone() }
+    }
+
+    /// Blobs that have come since are left for a sweep, as a handle may hold them.
+    pub(crate) fn restore(&mut self, earlier: &Self) {
+        for entry in self.entries.values_mut() {
+            entry.pins = 0;
+        }
+        self.entries.extend(earlier.entries.iter().map(|(id, entry)| (*id, entry.clone())));
+    }
+
+    /// Whether a loaded section brought it.
+    pub(crate) fn is_pinned(&self, id: u64) -> bool {
+        self.entries.get(&id).is_some_and(|entry| entry.pins > 0)
     }
 
     /// Checks that no other blob has the same short hash.

@@ -10,7 +10,7 @@ use subscene_schema::Entity;
 use crate::paged::Paged;
 
 /// The [`Parent`](super::Parent) links as of the transform system's last run. It is a resource.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Hierarchy {
     /// By the parent's index. The list also has the children of earlier entities with that index.
     first_children: Paged<Next>,

@@ -3,6 +3,7 @@
 mod bounds;
 mod builtin;
 mod hierarchy;
+mod saving;
 mod split;
 mod template_reference;
 mod transform;
@@ -13,6 +14,7 @@ pub use builtin::{
 };
 pub use hierarchy::Hierarchy;
 pub(crate) use hierarchy::{Link, Outdated};
+pub use saving::{FormerPath, Transient};
 pub use split::scale_rotation_position;
 pub use template_reference::TemplateReference;
 pub use transform::{LocalToWorld, LocalTransform, Parent, PostTransformMatrix};

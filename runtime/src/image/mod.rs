@@ -13,7 +13,8 @@ use foldhash::HashMap;
 use subscene_schema::blob::{BlobType, SharedBytes};
 pub use subscene_schema::image::FormatError as Damage;
 use subscene_schema::image::{
-    BlobRecord, CHUNK_BYTES, Hash, Head, INDEX_PAGE, Metadata, Part, PathTable, Region, SectionEntry, SortedPaths,
+    Alias, BlobRecord, CHUNK_BYTES, Hash, Head, INDEX_PAGE, Metadata, Part, PathTable, Region, SectionEntry,
+    SortedPaths,
 };
 use subscene_schema::{Kind, Layout, PrefabId, Type};
 
@@ -37,6 +38,7 @@ pub struct Image {
     pub blobs: Vec<(BlobRecord, Arc<BlobType>)>,
     /// Each one's path, and its root's index.
     pub templates: Vec<(String, u32)>,
+    pub aliases: Vec<Alias>,
     /// The same by id, once one has been asked for.
     template_roots: OnceLock<HashMap<PrefabId, u32>>,
     spill: SharedBytes,
@@ -155,6 +157,7 @@ impl Image {
             archetypes,
             blobs,
             templates: metadata.templates,
+            aliases: metadata.aliases,
             template_roots: OnceLock::new(),
             pages: OnceLock::new(),
         })

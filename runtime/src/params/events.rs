@@ -1,8 +1,12 @@
 //! Events: values that systems pass to each other.
 
+use std::any::Any;
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
+use crate::gauge::Gauge;
 use crate::world::World;
 
 /// The recent events of one type, from [`World::events`].
@@ -10,11 +14,23 @@ use crate::world::World;
 /// An event is kept until the end of the frame after its own, and until a fixed step has run, so a reader in any group
 /// sees it exactly once. A frame that fails does not count.
 pub struct Events<E> {
+    /// The oldest, which snapshots may hold too. So an event need not be `Clone`.
+    shared: VecDeque<Shared>,
+    open: fn(&Shared) -> &E,
     recent: VecDeque<E>,
     /// How many have been dropped, which is the number of the first that is left.
     dropped: u64,
-    /// How many of `recent` were there at the last expiry, and go at the next.
+    /// How many were there at the last expiry, and go at the next.
     old: usize,
+}
+
+/// An event that nothing changes any more. Its type is hidden so that `Events<E>` is `Send` whenever `E` is.
+struct Shared(AssertUnwindSafe<Arc<dyn Any + Send + Sync>>);
+
+impl Clone for Shared {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(self.0.clone()))
+    }
 }
 
 impl<E> Events<E> {
@@ -25,46 +41,100 @@ impl<E> Events<E> {
 
     /// The events that are still kept, oldest first.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &E> {
-        self.recent.iter()
+        self.iter_from(0)
+    }
+
+    fn iter_from(&self, first: usize) -> impl ExactSizeIterator<Item = &E> {
+        (first..self.len()).map(|position| match self.shared.get(position) {
+            Some(shared) => (self.open)(shared),
+            None => &self.recent[position - self.shared.len()],
+        })
+    }
+
+    fn len(&self) -> usize {
+        self.shared.len() + self.recent.len()
     }
 
     /// The number that the next event will have.
     fn next_number(&self) -> u64 {
-        self.dropped + self.recent.len() as u64
+        self.dropped + self.len() as u64
     }
 
     /// Unsends these events, unless others have been sent since: readers count on each keeping its number.
     pub(super) fn take_back(&mut self, sent: Range<u64>) {
         if sent.end == self.next_number() {
-            self.recent.truncate(self.old.max(sent.start.saturating_sub(self.dropped) as usize));
+            let len = self.old.max(sent.start.saturating_sub(self.dropped) as usize);
+            self.shared.truncate(len);
+            self.recent.truncate(len - self.shared.len());
         }
     }
 
     fn expire(&mut self) {
-        self.recent.drain(..self.old);
+        let shared = self.old.min(self.shared.len());
+        self.shared.drain(..shared);
+        self.recent.drain(..self.old - shared);
         self.dropped += self.old as u64;
-        self.old = self.recent.len();
+        self.old = self.len();
     }
 }
 
-/// A function for each type of event that a world has.
+impl<E: Send + Sync + 'static> Events<E> {
+    fn new() -> Self {
+        let open: fn(&Shared) -> &E =
+            |shared| shared.0.downcast_ref().expect("an event is kept with those of its type");
+        Self { shared: VecDeque::new(), open, recent: VecDeque::new(), dropped: 0, old: 0 }
+    }
+
+    fn share(&mut self) -> Self {
+        self.shared.extend(self.recent.drain(..).map(|event| Shared(AssertUnwindSafe(Arc::new(event)))));
+        self.shared_part()
+    }
+
+    fn shared_part(&self) -> Self {
+        Self { shared: self.shared.clone(), recent: VecDeque::new(), ..*self }
+    }
+}
+
+/// What a world does to the events of one type, without knowing which.
+#[derive(Clone, Copy)]
+struct Channel {
+    expire: fn(&mut World),
+    /// The type's name, if any of its events are kept.
+    name_if_any: fn(&World) -> Option<String>,
+}
+
 #[derive(Clone, Default)]
-struct Expiries(Vec<fn(&mut World)>);
+struct Channels(Vec<Channel>);
 
 impl World {
     /// The world's events of one type, to send or look at from outside a system.
     pub fn events<E: Send + Sync + 'static>(&mut self) -> &mut Events<E> {
         if self.resources.get::<Events<E>>().is_none() {
-            self.insert_resource(Events::<E> { recent: VecDeque::new(), dropped: 0, old: 0 });
-            self.resource_or_default::<Expiries>().0.push(|world| world.events::<E>().expire());
+            self.own::<Channels>().0.push(Channel {
+                expire: |world| world.events::<E>().expire(),
+                name_if_any: |world| {
+                    let has_any = world.resources.get::<Events<E>>()?.len() > 0;
+                    has_any.then(crate::error::short_type_name::<E>)
+                },
+            });
+            let restore = |world: &mut World, kept: Option<&Events<E>>| {
+                *world.events() = kept.map_or_else(Events::new, Events::shared_part);
+            };
+            self.join_snapshots(|world| world.events::<E>().share(), restore);
         }
-        self.resources.get_mut().expect("it was just inserted")
+        self.resources.get_or_insert(Events::new, None)
     }
 
     pub(crate) fn expire_events(&mut self) {
-        for expire in self.resource_or_default::<Expiries>().clone().0 {
-            expire(self);
+        for channel in self.own::<Channels>().clone().0 {
+            (channel.expire)(self);
         }
+    }
+
+    /// The types that have events.
+    pub(crate) fn event_names(&self) -> Vec<String> {
+        let channels = self.resources.get::<Channels>().into_iter().flat_map(|channels| &channels.0);
+        channels.filter_map(|channel| (channel.name_if_any)(self)).collect()
     }
 }
 
@@ -91,7 +161,7 @@ impl<E> EventWriter<'_, E> {
 #[derive(Default)]
 pub struct Bookmark {
     /// The number of the first event that it has not seen.
-    pub(super) next: u64,
+    pub(super) next: Gauge,
     /// What that was when its system's latest run began.
     pub(super) before_run: u64,
 }
@@ -105,8 +175,8 @@ pub struct EventReader<'w, E> {
 impl<'w, E> EventReader<'w, E> {
     /// The events since this reader last read, oldest first. If the system then fails, its next run sees them again.
     pub fn read(&mut self) -> impl ExactSizeIterator<Item = &'w E> + use<'w, E> {
-        let seen = self.bookmark.next.saturating_sub(self.events.dropped);
-        self.bookmark.next = self.events.next_number();
-        self.events.recent.iter().skip(seen as usize)
+        let seen = self.bookmark.next.get().saturating_sub(self.events.dropped);
+        self.bookmark.next.set(self.events.next_number());
+        self.events.iter_from(seen as usize)
     }
 }

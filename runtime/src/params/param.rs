@@ -11,6 +11,7 @@ use super::commands::{Commands, Outbox, ThisSystem};
 use super::events::{Bookmark, EventReader, EventWriter, Events};
 use crate::blobs::Blobs;
 use crate::error::{Error, short_type_name};
+use crate::gauge::{Gauges, Meaning};
 use crate::query::{Query, QueryData, QueryFilter, QueryState, Terms, Ticks};
 use crate::world::World;
 
@@ -184,11 +185,13 @@ param!([E: Send + Sync + 'static] EventWriter<'_, E> => EventWriter<'w, E>, Rang
 param!([E: Send + Sync + 'static] EventReader<'_, E> => EventReader<'w, E>, Bookmark,
     |setup| {
         setup.world.events::<E>();
-        setup.claim_resource::<Events<E>>(false).map(|()| Bookmark::default())
+        let bookmark = Bookmark::default();
+        setup.world.own::<Gauges>().add(&bookmark.next, Meaning::Other);
+        setup.claim_resource::<Events<E>>(false).map(|()| bookmark)
     },
     |bookmark, run| Ok(EventReader { events: run.world().resource()?, bookmark }),
-    fn mark(bookmark: &mut Bookmark) { bookmark.before_run = bookmark.next; },
-    fn rewind(bookmark: &mut Bookmark, _: &mut World) { bookmark.next = bookmark.before_run; });
+    fn mark(bookmark: &mut Bookmark) { bookmark.before_run = bookmark.next.get(); },
+    fn rewind(bookmark: &mut Bookmark, _: &mut World) { bookmark.next.set(bookmark.before_run); });
 
 param!([T: Default + Send + 'static] Local<'_, T> => Local<'w, T>, T,
     |setup| {

@@ -90,6 +90,15 @@ impl Converter {
         Ok(converter)
     }
 
+    /// The same for one value that is part of a component.
+    pub fn between(old: &Type, new: &Type, default: Vec<u8>) -> Result<Self, TypeError> {
+        let from_size = old.size() as usize;
+        let mut converter =
+            Self { from_size, default, is_buffer: false, steps: Vec::new(), lenient: false, old_blobs: Vec::new() };
+        converter.plan(old, new, Position { from: 0, to: 0, path: "", tags: &[] })?;
+        Ok(converter)
+    }
+
     fn plan(&mut self, old: &Type, new: &Type, at: Position<'_>) -> Result<(), TypeError> {
         let action = match (old, new) {
             (Type::Struct(old), Type::Struct(new)) => return self.plan_fields(&old.fields, &new.fields, at),
@@ -174,6 +183,22 @@ impl Converter {
     /// What a world must know, to read the blobs of converted values.
     pub fn successions(&self) -> impl Iterator<Item = Succession> {
         self.old_blobs.iter().flat_map(|blob| blob.migration.successions()).copied()
+    }
+
+    /// Why each variant that the new type lacks cannot be converted.
+    pub fn lost_variants(&self) -> Vec<&TypeError> {
+        let mut lost = Vec::new();
+        let mut pending: Vec<_> = self.steps.iter().collect();
+        while let Some(step) = pending.pop() {
+            let Action::Variant(arms) = &step.action else { continue };
+            for (_, arm) in arms {
+                match arm {
+                    Ok(arm) => pending.extend(&arm.steps),
+                    Err(error) => lost.push(error),
+                }
+            }
+        }
+        lost
     }
 
     pub fn is_lenient(&self) -> bool {

@@ -1,18 +1,20 @@
 //! The scenes that a world has open, and how their images' indices become its handles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
-use subscene_schema::image::{SectionEntry, Target};
+use subscene_schema::blob::BlobData;
+use subscene_schema::image::{Grid, SectionEntry, Target};
 use subscene_schema::{Component, Entity};
 
 use super::live::Link;
+use super::state::{Lookout, Loss, Memory};
 use super::translate::Setting;
 use super::worker::Worker;
 use super::{Library, LoadError};
 use crate::error::Error;
 use crate::image::Contents;
-use crate::storage::{ChunkIds, IndexRange, Resources};
+use crate::storage::{ChunkIds, IndexRange, Resources, Tick};
 use crate::world::World;
 
 /// One copy of a scene in one world.
@@ -30,8 +32,17 @@ pub(super) struct Scenes {
     pub(super) instances: BTreeMap<SceneInstance, Instance>,
     /// By its first index, each range of handles that an instance has reserved.
     pub(super) ranges: BTreeMap<u32, (IndexRange, SceneInstance)>,
-    /// Numbers instances and background requests.
-    next: u64,
+    pub(super) memory: Memory,
+    /// The number of the latest instance.
+    pub(super) latest: u64,
+    /// That of the latest background request. Unlike the above, a restore does not put it back.
+    tickets: u64,
+    /// How often live link has changed the instances, or set handles aside for that.
+    pub(super) edits: u64,
+    pub(super) listeners: Vec<Listener>,
+    /// What the last resumed save's resources and managed components refer to, which a sweep would not notice.
+    pub(super) blobs_of_save: Vec<Arc<BlobData>>,
+    pub(super) losses: BTreeSet<Loss>,
     pub(super) worker: Worker,
     pub(super) links: Vec<Link>,
     /// See [`World::live_link_copies`].
@@ -40,6 +51,9 @@ pub(super) struct Scenes {
     pub(super) frames: u64,
 }
 
+type Listener = Box<dyn Fn(&mut World, SceneInstance, u32) + Send + Sync>;
+
+#[derive(Clone)]
 pub(super) struct Instance {
     pub name: String,
     pub setting: Setting,
@@ -48,18 +62,23 @@ pub(super) struct Instance {
     /// Whether the game wants every section, so that live link loads one that is new.
     pub wants_all: bool,
     pub conversions: Vec<Error>,
+    pub grid: Option<Grid>,
+    pub lookout: Lookout,
 }
 
+#[derive(Clone)]
 pub(super) struct Section {
     pub entry: SectionEntry,
     pub state: State,
     /// Empty while its handles are a run.
     pub indices: Indices,
+    /// Its image, while it is unloaded and some of its entities live elsewhere.
+    pub kept_for_absentees: Option<Arc<Contents>>,
 }
 
 /// The inverse of a table of handles, as the stretches in which handles and indices rise together, in order of handle.
-#[derive(Default)]
-pub(super) struct Indices(Vec<Stretch>);
+#[derive(Clone, Default)]
+pub(super) struct Indices(Arc<[Stretch]>);
 
 struct Stretch {
     first: Entity,
@@ -85,7 +104,7 @@ impl Indices {
             }
         }
         stretches.sort_unstable_by_key(|stretch| stretch.first.index());
-        Self(stretches)
+        Self(stretches.into())
     }
 
     fn get(&self, entity: Entity) -> Option<u32> {
@@ -95,6 +114,7 @@ impl Indices {
     }
 }
 
+#[derive(Clone)]
 pub(super) enum State {
     Unloaded,
     Loading { ticket: u64, priority: i32 },
@@ -103,11 +123,14 @@ pub(super) enum State {
 }
 
 /// What a loaded section holds on to.
+#[derive(Clone)]
 pub(super) struct Resident {
     /// It has the image, so unloading can leave the unmapping to another thread.
     pub contents: Arc<Contents>,
     /// The ids of the blobs that it has pinned.
-    pub blobs: Vec<u64>,
+    pub blobs: Arc<[u64]>,
+    /// Whatever the game writes has a later stamp.
+    pub loaded_at: Tick,
 }
 
 /// Each section's number and handles, loaded or not, in order of number.
@@ -129,7 +152,12 @@ impl Handles {
 
 impl Section {
     pub fn new(entry: &SectionEntry, state: State) -> Self {
-        Self { entry: entry.clone(), state, indices: Indices::default() }
+        Self { entry: entry.clone(), state, indices: Indices::default(), kept_for_absentees: None }
+    }
+
+    /// Its image, if that is open.
+    pub fn readable(&self) -> Option<&Arc<Contents>> {
+        self.contents().or(self.kept_for_absentees.as_ref())
     }
 
     /// `None` unless it is loaded.
@@ -141,6 +169,11 @@ impl Section {
 impl Instance {
     pub fn ids(&self, position: usize) -> &ChunkIds {
         &self.setting.handles.0[position].1
+    }
+
+    /// The image of one of its sections, loaded or not.
+    pub fn open(&self, section: &Section) -> Result<Arc<Contents>, LoadError> {
+        section.readable().cloned().map_or_else(|| self.setting.library.open_contents(&section.entry), Ok)
     }
 
     pub fn position(&self, number: u32) -> Result<usize, LoadError> {
@@ -186,13 +219,33 @@ impl World {
 impl Scenes {
     /// For a caller that borrows another part of the world meanwhile.
     pub(super) fn among(resources: &mut Resources) -> &mut Self {
-        resources.get_or_default()
+        resources.own()
     }
 
-    /// A number that no other instance or request of this world has.
-    pub(super) fn next_number(&mut self) -> u64 {
-        self.next += 1;
-        self.next
+    /// A number that no other request of this world has.
+    pub(super) fn next_ticket(&mut self) -> u64 {
+        self.tickets += 1;
+        self.tickets
+    }
+
+    /// The part that [`exchange`](Self::exchange) swaps.
+    pub(super) fn duplicate(&self) -> Self {
+        Self {
+            instances: self.instances.clone(),
+            ranges: self.ranges.clone(),
+            memory: self.memory.clone(),
+            latest: self.latest,
+            edits: self.edits,
+            ..Self::default()
+        }
+    }
+
+    /// Swaps the instances and all that is known of them. The worker, the links and the listeners stay.
+    pub(super) fn exchange(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.instances, &mut other.instances);
+        std::mem::swap(&mut self.ranges, &mut other.ranges);
+        std::mem::swap(&mut self.memory, &mut other.memory);
+        std::mem::swap(&mut self.latest, &mut other.latest);
     }
 
     pub(super) fn get(&self, scene: SceneInstance) -> Result<&Instance, LoadError> {

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use subscene_schema::Entity;
+use subscene_schema::image::SceneEntry;
 
 use super::instance::{Handles, Instance, Resident, Scenes, Section, State};
 use super::prepare::{Job, Prepared};
+use super::state::{Lookout, Place};
 use super::translate::Setting;
 use super::{Library, LoadError, OwnedBy, SceneInstance};
-use crate::components::{Disabled, LocalTransform, Prefab};
+use crate::components::LocalTransform;
 use crate::error::Error;
 use crate::image::Damage;
-use crate::query::Include;
 use crate::storage::{ChunkIds, Refusal};
 use crate::world::World;
 
@@ -39,7 +40,18 @@ impl World {
         name: &str,
         placement: Option<LocalTransform>,
     ) -> Result<SceneInstance, LoadError> {
-        let entries = &library.scene(name)?.sections;
+        let scene = SceneInstance(self.scenes().latest + 1);
+        self.open_scene_as(scene, library, name, placement).map(|()| scene)
+    }
+
+    pub(super) fn open_scene_as(
+        &mut self,
+        scene: SceneInstance,
+        library: &Library,
+        name: &str,
+        placement: Option<LocalTransform>,
+    ) -> Result<(), LoadError> {
+        let &SceneEntry { sections: ref entries, grid, .. } = library.scene(name)?;
         let span = entries.iter().try_fold(0u32, |span, entry| span.checked_add(entry.index_span));
         let range = span.and_then(|span| self.storage.reserve_range(span)).ok_or(LoadError::WorldFull)?;
         let mut unassigned = range;
@@ -50,20 +62,28 @@ impl World {
         }
         let setting = Setting { library: library.clone(), handles: Arc::new(Handles(handles)), placement };
         let sections = entries.iter().map(|entry| Section::new(entry, State::Unloaded)).collect();
-        let instance = Instance { name: name.into(), setting, sections, wants_all: false, conversions: Vec::new() };
+        let instance = Instance {
+            name: name.into(),
+            setting,
+            sections,
+            wants_all: false,
+            conversions: Vec::new(),
+            grid,
+            lookout: Lookout::default(),
+        };
 
         if library.is_strict() {
             self.blobs.lineage.make_strict();
         }
         let scenes = self.scenes_mut();
-        let scene = SceneInstance(scenes.next_number());
+        scenes.latest = scenes.latest.max(scene.0);
         scenes.note_range(range, scene);
         scenes.instances.insert(scene, instance);
-        Ok(scene)
+        Ok(())
     }
 
     fn load_whole(&mut self, scene: SceneInstance) -> Result<SceneInstance, LoadError> {
-        self.load_every_section(scene).map(|()| scene).inspect_err(|_| self.close(scene))
+        self.load_every_section(scene).map(|()| scene).inspect_err(|_| self.close(scene, &[]))
     }
 
     fn load_every_section(&mut self, scene: SceneInstance) -> Result<(), LoadError> {
@@ -88,7 +108,7 @@ impl World {
         if instance.sections[position].contents().is_some() {
             return Ok(());
         }
-        self.evict(scene, position);
+        self.evict((scene, number));
         let loaded = self.job(scene, position)?.run().and_then(|prepared| self.adopt(scene, position, prepared));
         loaded.inspect_err(|error| self.set_state(scene, position, State::Failed(error.clone())))
     }
@@ -110,7 +130,7 @@ impl World {
     }
 
     /// Checks that the world can take a section, and tells it of the components.
-    fn admit(&mut self, prepared: &Prepared) -> Result<(), LoadError> {
+    pub(super) fn admit(&mut self, prepared: &Prepared) -> Result<(), LoadError> {
         for blob in &prepared.blobs {
             self.blobs.check_arrival(blob)?;
         }
@@ -128,8 +148,19 @@ impl World {
 
     pub(super) fn adopt(&mut self, scene: SceneInstance, position: usize, prepared: Prepared) -> Result<(), LoadError> {
         self.admit(&prepared)?;
+        let place = (scene, prepared.contents.number);
+        let lifted = self.lift_absentees(place);
+        let outcome = self.adopt_as_baked(scene, position, prepared);
+        if outcome.is_ok() {
+            self.wake(place, lifted)
+        } else {
+            self.put_back(lifted)
+        }
+        outcome
+    }
+
+    fn adopt_as_baked(&mut self, scene: SceneInstance, position: usize, prepared: Prepared) -> Result<(), LoadError> {
         let Prepared { contents, chunks, converted, conversions, blobs, .. } = prepared;
-        let resident = Resident { contents, blobs: blobs.iter().map(|blob| blob.id()).collect() };
         let instance = Scenes::among(&mut self.resources).get_mut(scene)?;
         let ids = instance.ids(position);
         self.storage.adopt(chunks, ids).map_err(|refusal| match refusal {
@@ -146,7 +177,10 @@ impl World {
             self.blobs.hold(blob, 1);
         }
         instance.note_conversions(conversions);
-        instance.sections[position].state = State::Loaded(resident);
+        let blobs = blobs.iter().map(|blob| blob.id()).collect();
+        let section = &mut instance.sections[position];
+        section.state = State::Loaded(Resident { contents, blobs, loaded_at: self.storage.rows().advance_tick() });
+        section.kept_for_absentees = None;
         Ok(())
     }
 
@@ -162,12 +196,12 @@ impl World {
     }
 
     /// Removes the entities that a section brought, wherever they are now, or cancels its loading. Their handles are valid
-    /// again after a reload.
+    /// again after a reload. In an instance that [keeps state](Self::keep_state), it removes those that live there now.
     pub fn unload_section(&mut self, scene: SceneInstance, number: u32) -> Result<(), LoadError> {
         let instance = self.scenes_mut().get_mut(scene)?;
-        let position = instance.position(number)?;
+        instance.position(number)?;
         instance.wants_all = false;
-        self.evict(scene, position);
+        self.put_away(scene, &[number]);
         self.release_unused_blobs();
         Ok(())
     }
@@ -175,33 +209,35 @@ impl World {
     /// Removes an instance: every section, and what is [`OwnedBy`] it. Its handles never come back.
     pub fn unload(&mut self, scene: SceneInstance) -> Result<(), LoadError> {
         self.scenes().get(scene)?;
-        let owners = self.read_filtered::<(Entity, &OwnedBy), (Include<Disabled>, Include<Prefab>)>()?;
-        let owned: Vec<_> =
-            owners.into_iter().filter(|(_, owner)| owner.0 == scene).map(|(entity, _)| entity).collect();
-        for entity in owned {
-            // One may be gone already, with the group of another.
-            let _ = self.destroy(entity);
-        }
-        self.close(scene);
+        let survivors = self.part_with(scene)?;
+        self.close(scene, &survivors);
         self.release_unused_blobs();
         Ok(())
     }
 
-    fn close(&mut self, scene: SceneInstance) {
-        let sections = self.scenes().get(scene).map_or(0, |instance| instance.sections.len());
-        for position in 0..sections {
-            self.evict(scene, position);
+    /// The handles of `survivors` stay valid, whether they are alive or parked.
+    pub(super) fn close(&mut self, scene: SceneInstance, survivors: &[Entity]) {
+        let sections = self.scenes().get(scene).into_iter().flat_map(|instance| &instance.sections);
+        let numbers: Vec<_> = sections.map(|section| section.entry.number).collect();
+        let lifted = self.lift(survivors.iter().copied());
+        for number in numbers {
+            self.evict((scene, number));
         }
+        self.put_back(lifted);
         let scenes = Scenes::among(&mut self.resources);
         scenes.instances.remove(&scene);
         for (_, (range, _)) in scenes.ranges.extract_if(.., |_, (_, owner)| *owner == scene) {
-            self.storage.release_range(range);
+            match survivors {
+                [] => self.storage.release_range(range),
+                _ => self.storage.surrender_range(range, survivors),
+            }
         }
     }
 
-    /// Leaves a section unloaded, whatever it was. Its blobs are left for a sweep.
-    pub(super) fn evict(&mut self, scene: SceneInstance, position: usize) {
+    /// Leaves a section unloaded, whatever it was, and keeps nothing of it. Its blobs are left for a sweep.
+    pub(super) fn evict(&mut self, (scene, number): Place) {
         let Ok(instance) = Scenes::among(&mut self.resources).get_mut(scene) else { return };
+        let Ok(position) = instance.position(number) else { return };
         match std::mem::replace(&mut instance.sections[position].state, State::Unloaded) {
             State::Loaded(resident) => {
                 self.storage.clear(instance.ids(position));
@@ -213,7 +249,7 @@ impl World {
     }
 
     pub(super) fn retire(&mut self, resident: Resident) {
-        for id in &resident.blobs {
+        for id in resident.blobs.iter() {
             self.blobs.unpin(*id);
         }
         self.scenes().worker.dispose_of(resident);

@@ -24,7 +24,7 @@ impl World {
     pub fn find(&self, scene: SceneInstance, path: &str) -> Option<Entity> {
         let instance = self.scenes().instances.get(&scene)?;
         let in_section =
-            |(position, section): (usize, &Section)| instance.ids(position).get(section.contents()?.find(path)?);
+            |(position, section): (usize, &Section)| instance.ids(position).get(section.readable()?.find(path)?);
         instance.sections.iter().enumerate().find_map(in_section).filter(|entity| self.is_alive(*entity))
     }
 
@@ -52,13 +52,13 @@ impl World {
 
     /// The path of the object that an entity was baked from. Spawned and instantiated entities have none.
     pub fn path_of(&self, entity: Entity) -> Option<String> {
-        let (_, section, index) = self.origin(entity)?;
-        section.contents()?.path_of(index)
+        let (_, section, index) = self.scenes().origin(entity)?;
+        section.readable()?.path_of(index)
     }
 
     /// The scene instance that brought an entity.
     pub fn scene_of(&self, entity: Entity) -> Option<SceneInstance> {
-        self.origin(entity).map(|(scene, ..)| scene)
+        self.scenes().origin(entity).map(|(scene, ..)| scene)
     }
 
     /// Every handle that a scene instance has set aside, section by section. Those of unloaded sections and destroyed entities are
@@ -70,20 +70,14 @@ impl World {
 
     /// The number of the section that brought an entity.
     pub fn section_of(&self, entity: Entity) -> Option<u32> {
-        self.origin(entity).map(|(_, section, _)| section.entry.number)
+        self.scenes().origin(entity).map(|(_, section, _)| section.entry.number)
     }
 
     /// A key that sorts a scene's entities by section, and then in the order in which their objects are written. Output of format 1
     /// does not keep that order, and gives another. Spawned and instantiated entities have no key.
     pub fn order_of(&self, entity: Entity) -> Option<u64> {
-        let (_, section, index) = self.origin(entity)?;
-        Some(u64::from(section.entry.number) << 32 | u64::from(section.contents()?.order_of(index)?))
-    }
-
-    fn origin(&self, entity: Entity) -> Option<(SceneInstance, &Section, u32)> {
-        let (_, (_, scene)) =
-            self.scenes().ranges.range(..=entity.index()).next_back().filter(|_| !entity.is_null())?;
-        self.scenes().instances.get(scene)?.origin(entity).map(|(section, index)| (*scene, section, index))
+        let (_, section, index) = self.scenes().origin(entity)?;
+        Some(u64::from(section.entry.number) << 32 | u64::from(section.readable()?.order_of(index)?))
     }
 
     /// The root of any loaded copy of a template, ready to [`instantiate`](Self::instantiate). For one by path,

@@ -1,4 +1,4 @@
-//! Baked scenes in a world: loading, streaming, unloading and live link.
+//! Baked scenes in a world: loading, streaming, unloading, saved games and live link.
 //!
 //! A [`Library`] is an output folder. [`World::load`](crate::World::load) brings in a whole scene at once;
 //! [`open_scene`](crate::World::open_scene) and [`stream`](crate::World::stream) do it a section at a time.
@@ -12,10 +12,15 @@ mod load;
 mod lookup;
 mod old_blobs;
 mod placement;
+mod places;
 mod prepare;
+mod rollback;
+mod save;
 mod source;
+mod state;
 mod stream;
 mod translate;
+mod twins;
 mod updates;
 mod verify;
 mod worker;
@@ -24,5 +29,8 @@ pub use error::LoadError;
 pub use instance::{OwnedBy, SceneInstance};
 pub use library::{Library, SectionInfo};
 pub use live::{Changes, Edit, patched};
+pub(crate) use rollback::ScenesCopy;
+pub use save::{Capture, Resumed, Save, SaveError, losses_between};
 pub use source::Storage;
+pub use state::Loss;
 pub use stream::{LoadState, Streamed};

@@ -26,6 +26,12 @@ impl Placer {
             .map(|placement| Self { placement, is_root: !has(Parent::SPEC.name) })
     }
 
+    /// Whether [`apply`](Self::apply) changes such values.
+    pub fn moves(&self, layout: &Layout) -> bool {
+        let in_world_space = [LocalToWorld::SPEC.name, WorldBounds::SPEC.name, ChunkBounds::SPEC.name];
+        in_world_space.contains(&layout.name()) || (layout.name() == LocalTransform::SPEC.name && self.is_root)
+    }
+
     /// Moves values that lie end to end. Every world has our own components, so `layout` is theirs if the name is.
     pub fn apply(&self, layout: &Layout, values: &mut [u8]) {
         fn each<const N: usize>(values: &mut [u8], change: impl Fn([f32; N]) -> [f32; N]) {

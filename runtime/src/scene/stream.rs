@@ -70,7 +70,7 @@ impl World {
             }
             State::Unloaded | State::Failed(_) => {
                 let job = self.job(scene, position)?;
-                let ticket = self.scenes_mut().next_number();
+                let ticket = self.scenes_mut().next_ticket();
                 self.scenes_mut().worker.request(Request { ticket, priority, scene, section: number }, job);
                 ticket
             }
@@ -84,6 +84,7 @@ impl World {
         let instance = self.scenes_mut().get_mut(scene)?;
         instance.wants_all = true;
         let numbers: Vec<_> = instance.sections.iter().map(|section| section.entry.number).collect();
+        self.wake_empty_cells(scene, |_, _| true);
         numbers.into_iter().try_for_each(|number| self.request_section(scene, number, priority))
     }
 
@@ -101,26 +102,33 @@ impl World {
         load: f32,
         unload: f32,
     ) -> Result<(), LoadError> {
+        let keeps_state = self.scenes().memory.keeping.contains(&scene);
         let instance = self.scenes_mut().get_mut(scene)?;
         instance.wants_all = false;
+        let roamed_grid = instance.grid.filter(|_| keeps_state);
         let placement = instance.setting.placement.unwrap_or_default().to_matrix();
         let mut wanted = Vec::new();
         let mut unwanted = Vec::new();
-        for (position, section) in instance.sections.iter().enumerate() {
+        for section in &instance.sections {
             let SectionInfo { number, bounds, .. } = SectionInfo::of(&section.entry);
             let bounds = bounds.filter(|_| number != 0).map(|bounds| bounds.transformed(&placement));
             let distance = bounds
                 .map_or(0.0, |bounds| points.iter().map(|point| bounds.distance(*point)).fold(f32::INFINITY, f32::min));
+            // What lives in a cell may be anywhere in it, and not only where something was baked.
+            let to_cell = roamed_grid.and_then(|grid| instance.distance_to_cell(grid, number, points));
+            let distance = to_cell.map_or(distance, |to_cell| to_cell.min(distance));
             match section.state {
                 State::Unloaded | State::Loading { .. } if distance <= load => wanted.push((distance, number)),
                 State::Unloaded => {}
-                _ => unwanted.extend((distance > unload.max(load)).then_some(position)),
+                _ => unwanted.extend((distance > unload.max(load)).then_some(number)),
             }
         }
-        for position in &unwanted {
-            self.evict(scene, *position);
-        }
-        if !unwanted.is_empty() {
+        if roamed_grid.is_some() {
+            if self.roam(scene, unwanted, points, [load, unload.max(load)]) {
+                self.release_unused_blobs();
+            }
+        } else if !unwanted.is_empty() {
+            self.put_away(scene, &unwanted);
             self.release_unused_blobs();
         }
         wanted.sort_by(|a, b| a.0.total_cmp(&b.0));

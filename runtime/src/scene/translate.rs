@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use subscene_schema::image::SectionEntry;
-use subscene_schema::{Entity, Kind, Layout, TypeError};
+use subscene_schema::{Component, Entity, Kind, Layout, TypeError};
 
 use super::convert::Converter;
 use super::instance::Handles;
@@ -31,6 +31,21 @@ pub struct Part {
     pub layout: Arc<Layout>,
     pub bytes: Vec<u8>,
     pub enabled: bool,
+}
+
+impl Part {
+    pub fn is<T: Component>(&self) -> bool {
+        self.layout.name() == T::SPEC.name
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.layout.name() == other.layout.name() && self.bytes == other.bytes && self.enabled == other.enabled
+    }
+
+    /// The entities that a linked group lists.
+    pub fn members(&self) -> impl Iterator<Item = Entity> + use<'_> {
+        self.bytes.as_chunks().0.iter().map(|bits| Entity::from_bits(u64::from_le_bytes(*bits)))
+    }
 }
 
 pub struct ColumnPlan {

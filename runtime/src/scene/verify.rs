@@ -40,7 +40,7 @@ fn verify_section(
     let prepared = job.run_without_blobs()?;
     let image = prepared.chunks.image().clone();
     world.adopt(scene, position, prepared)?;
-    world.evict(scene, position);
+    world.evict((scene, job.entry.number));
     for (record, ty) in &image.blobs {
         if record.start.is_some() || checked.insert((record.hash, *ty.hash(), record.len)) {
             job.setting.library.open_blob(&job.entry, &image, record, ty)?;

@@ -49,7 +49,7 @@ pub struct Place {
 
 pub(super) type SharedValues = SmallVec<[Arc<Value>; 2]>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Group {
     /// One for each shared column.
     pub shared: SharedValues,
@@ -75,12 +75,12 @@ pub struct Archetype {
     pub(crate) capacity: usize,
     /// The greatest alignment of any component, which its chunks have.
     pub(crate) align: usize,
-    holes: Vec<u32>,
+    pub(super) holes: Vec<u32>,
     pub(super) groups: Vec<Group>,
-    groups_by_value: HashTable<u32>,
-    spare_groups: Vec<u32>,
+    pub(super) groups_by_value: HashTable<u32>,
+    pub(super) spare_groups: Vec<u32>,
     /// By chunk, then enableable column, then row: set bits are switched off. Rows past `len` are clear.
-    disabled: Vec<AtomicU64>,
+    pub(super) disabled: Vec<AtomicU64>,
     pub(super) switches: usize,
     /// For each chunk component, its column and its value by chunk.
     pub(super) chunk_values: Vec<(usize, Slots)>,
@@ -260,9 +260,15 @@ impl Archetype {
     pub(super) fn note_reshaped(&mut self, chunk: usize, tick: Tick) {
         if self.chunks[chunk].reshaped != tick {
             self.chunks[chunk].reshaped = tick;
-            self.blocks_reshaped[chunk / BLOCK_CHUNKS] = tick;
-            self.reshaped = tick;
+            self.note_block_reshaped(chunk, tick);
         }
+    }
+
+    /// Makes whoever looks for changes visit a chunk's block.
+    #[inline(always)]
+    pub(super) fn note_block_reshaped(&mut self, chunk: usize, tick: Tick) {
+        self.blocks_reshaped[chunk / BLOCK_CHUNKS] = tick;
+        self.reshaped = tick;
     }
 
     /// Whether any chunk in the same block as this one has been reshaped.
@@ -280,8 +286,13 @@ impl Archetype {
 
     #[inline]
     pub(crate) fn changed_since(&self, chunk: usize, column: &Column, tick: Tick) -> bool {
-        self.chunks[chunk].arrived > tick
-            || self.versions[self.chunk_versions(chunk) + column.position].load(Relaxed) > tick
+        self.chunks[chunk].arrived > tick || self.version(chunk, column) > tick
+    }
+
+    /// When a column was last borrowed mutably.
+    #[inline]
+    pub(crate) fn version(&self, chunk: usize, column: &Column) -> Tick {
+        self.versions[self.chunk_versions(chunk) + column.position].load(Relaxed)
     }
 
     /// Whether any of a chunk's columns has been borrowed mutably.
@@ -409,6 +420,11 @@ impl Archetype {
 }
 
 impl Column {
+    /// Whether a chunk's rows have one value between them.
+    pub(crate) fn is_uniform(&self) -> bool {
+        matches!(self.kind, Kind::Shared | Kind::Chunk)
+    }
+
     /// Whether each row owns a value that needs dropping.
     pub(super) fn drops_rows(&self) -> bool {
         self.info.needs_drop() && self.kind != Kind::Shared

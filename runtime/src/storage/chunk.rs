@@ -114,6 +114,11 @@ impl Chunk {
         }
     }
 
+    /// Gives other memory to a chunk that has no rows.
+    pub(super) fn set_data(&mut self, data: NonNull<u8>, is_borrowed: bool) {
+        *self.data.get_mut() = data.as_ptr().map_addr(|address| address | if is_borrowed { BORROWED } else { 0 });
+    }
+
     /// Whether its bytes are still the image's.
     pub fn is_borrowed(&self) -> bool {
         self.data.load(Ordering::Relaxed).addr() & BORROWED != 0

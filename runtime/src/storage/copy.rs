@@ -150,7 +150,7 @@ impl Prototypes {
         &self,
         storage: &mut Storage,
         count: usize,
-        mut reserved: Option<Entity>,
+        reserved: Option<Entity>,
         outside: fn(Entity) -> Entity,
     ) -> Result<Vec<Spawned>, Error> {
         if let Some(taken) = reserved.filter(|entity| !storage.is_vacant(*entity)) {
@@ -169,9 +169,17 @@ impl Prototypes {
         let group = |batch: &Batch| storage.rows.archetypes[batch.archetype].group_for(&batch.shared);
         let groups: Vec<_> = batches.iter().map(group).collect();
 
+        // A recipe takes every handle before any row, and taking a row can free other handles. One copy must get the same handles
+        // with a recipe or without, as a snapshot does not say which recipes there were.
+        let mut handles = Vec::from_iter(reserved);
+        while count == 1 && handles.len() < batches.len() {
+            handles.push(storage.reserve_entity());
+        }
+        let mut handles = handles.into_iter();
+
         let guard = AbortOnUnwind;
         // SAFETY: `fill` follows at once, and neither runs any user's code.
-        let allocate = |(batch, group)| unsafe { allocate(storage, batch, group, count, reserved.take()) };
+        let allocate = |(batch, group)| unsafe { allocate(storage, batch, group, count, handles.next()) };
         let copies: Vec<_> = batches.iter_mut().zip(groups).map(allocate).collect();
         for (parts, batch) in self.members.iter().zip(&batches) {
             // SAFETY: the batch was prepared from these parts, and its rows are allocated and empty.

@@ -126,6 +126,7 @@ struct Slot {
     location: Location,
 }
 
+#[derive(Clone)]
 struct Block {
     slots: [Slot; PAGE],
     /// The slots that can be handed out.
@@ -135,7 +136,7 @@ struct Block {
     open_at: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Entities {
     pages: Vec<Page>,
     /// By page.
@@ -250,6 +251,17 @@ impl Entities {
         self.slot(entity).location = location;
     }
 
+    /// Keeps a handle that has no row from being given out.
+    pub(super) fn set_reserved(&mut self, entity: Entity) {
+        self.set(entity, Location { archetype: RESERVED, place: 0 });
+    }
+
+    /// Whether a scene holds this handle.
+    #[inline]
+    pub fn is_of_a_scene(&self, entity: Entity) -> bool {
+        self.pinned.get(split(entity).0).is_some_and(|pinned| *pinned)
+    }
+
     /// Ends a handle that is alive or reserved.
     #[inline]
     pub(super) fn free(&mut self, entity: Entity) {
@@ -351,6 +363,23 @@ impl Entities {
     pub(super) fn release_range(&mut self, range: IndexRange) {
         debug_assert!(self.living(range).next().is_none(), "a range was released with entities in it");
         self.release_pages(range.pages());
+    }
+
+    /// Gives back a pinned range, except for the handles that are alive or reserved. Those become ordinary ones.
+    pub(super) fn surrender_range(&mut self, range: IndexRange) {
+        for index in range.pages() {
+            let block = self.blocks.get(self.pages[index].block as usize);
+            let is_unused = |offset: &usize| block.is_none_or(|block| block.slots[*offset].location.archetype == NONE);
+            let unused: Vec<_> = (0..PAGE).filter(is_unused).collect();
+            if unused.len() < PAGE {
+                self.pinned[index] = false;
+                for offset in unused {
+                    self.free(Entity::new((index * PAGE + offset) as u32, range.first.version()));
+                }
+            } else if self.pages[index].run_len() == 0 {
+                self.release_pages(index..index + 1);
+            }
+        }
     }
 
     fn release_pages(&mut self, pages: std::ops::Range<usize>) {

@@ -69,7 +69,39 @@ impl Storage {
         }
     }
 
-    fn occupants(&self, ids: &ChunkIds) -> Vec<Entity> {
+    /// The same, except for the handles that are alive and the vacant ones among `spared`, which become ordinary ones.
+    pub fn surrender_range(&mut self, range: IndexRange, spared: &[Entity]) {
+        if !self.rows.entities.is_pinned(range) {
+            return;
+        }
+        for &entity in spared {
+            if range.offset_of(entity).is_some() && self.is_vacant(entity) {
+                self.rows.entities.set_reserved(entity);
+            }
+        }
+        self.rows.entities.surrender_range(range);
+    }
+
+    /// Moves a living entity to a new handle, which it returns. The old one stays reserved.
+    pub fn set_aside(&mut self, entity: Entity) -> Option<Entity> {
+        self.rows.rehandle(entity, None)
+    }
+
+    /// The inverse of [`set_aside`](Self::set_aside).
+    pub fn bring_back(&mut self, meanwhile: Entity, own: Entity) {
+        if self.rows.rehandle(meanwhile, Some(own)).is_some() {
+            self.rows.entities.free(meanwhile);
+        }
+    }
+
+    /// Leaves a handle with no entity, if it had one. Cleanup components go on under another.
+    pub fn erase(&mut self, entity: Entity) {
+        let _ = self.destroy(entity);
+        self.rows.rename(entity);
+    }
+
+    /// What has these handles, in order.
+    pub fn occupants(&self, ids: &ChunkIds) -> Vec<Entity> {
         let entities = &self.rows.entities;
         match ids {
             ChunkIds::Run(range) if entities.is_pinned(*range) => entities.living(*range).collect(),

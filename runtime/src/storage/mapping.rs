@@ -86,7 +86,7 @@ pub(super) fn fault_in(bytes: &[u8]) {
 }
 
 /// The images that chunks were borrowed from, each with a count of those chunks.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mappings {
     slots: Vec<Option<(SharedBytes, usize)>>,
     free: Vec<u32>,

@@ -20,13 +20,17 @@
 
 mod adopt;
 mod archetype;
+mod archetype_copy;
 mod bulk;
 mod bundle;
 mod check;
 mod chunk;
+mod chunk_copy;
+mod compare;
 mod copy;
 mod entities;
 mod handles;
+mod held;
 mod info;
 mod mapping;
 mod moves;
@@ -38,6 +42,8 @@ mod recipe;
 mod reflect;
 mod registry;
 mod resources;
+mod retiming;
+mod snapshot;
 mod sparse;
 mod transitions;
 mod value;
@@ -56,6 +62,7 @@ pub(crate) use chunk::Chunk;
 pub(crate) use copy::Prototypes;
 pub(crate) use entities::{Entities, IndexRange, Location, Locator};
 pub(crate) use handles::ChunkIds;
+pub(crate) use held::Held;
 pub(crate) use info::ComponentInfo;
 pub(crate) use mapping::BakedFile;
 use plans::{Plan, Plans};
@@ -65,6 +72,7 @@ pub use reflect::{ComponentView, RawComponent, append_bytes, from_bytes};
 pub use registry::ComponentId;
 pub(crate) use registry::{Registry, mismatch};
 pub(crate) use resources::Resources;
+pub(crate) use snapshot::StorageCopy;
 pub(crate) use sparse::SparseSet;
 
 use crate::error::Error;
@@ -220,6 +228,10 @@ impl Rows {
     #[inline]
     pub fn sparse(&self, id: ComponentId) -> Option<&SparseSet> {
         self.sparse.iter().find(|set| set.id == id)
+    }
+
+    pub fn sparse_sets(&self) -> &[SparseSet] {
+        &self.sparse
     }
 
     fn sparse_mut(&mut self, id: ComponentId, info: &Arc<ComponentInfo>) -> &mut SparseSet {

@@ -341,19 +341,31 @@ impl Rows {
 
     /// Gives a living entity a new handle, and returns that.
     pub(super) fn rename(&mut self, entity: Entity) -> Option<Entity> {
-        let at = self.entities.locate(entity)?;
+        self.entities.locate(entity)?;
         for set in self.sparse.iter_mut() {
             set.remove(entity);
         }
+        let renamed = self.rehandle(entity, None)?;
+        self.entities.free(entity);
+        Some(renamed)
+    }
+
+    /// Moves a living entity to a vacant handle, or else a new one, and leaves its old one reserved.
+    pub(super) fn rehandle(&mut self, entity: Entity, vacant: Option<Entity>) -> Option<Entity> {
+        let at =
+            self.entities.locate(entity).filter(|_| vacant.is_none_or(|vacant| self.entities.is_vacant(vacant)))?;
         let chunk = &mut self.archetypes[at.archetype()].chunks[at.chunk()];
         chunk.split_run(&mut self.entities);
-        chunk.ids[at.row()] = self.entities.reserve();
-        self.entities.set(chunk.ids[at.row()], at);
-        self.entities.free(entity);
-        let renamed = chunk.ids[at.row()];
+        let new = vacant.unwrap_or_else(|| self.entities.reserve());
+        chunk.ids[at.row()] = new;
+        self.entities.set(new, at);
+        self.entities.set_reserved(entity);
+        for set in self.sparse.iter_mut() {
+            set.hand_over(entity, new);
+        }
         self.archetypes[at.archetype()].note_reshaped(at.chunk(), *self.tick.get_mut());
-        self.note_renaming(entity, renamed);
-        Some(renamed)
+        self.note_renaming(entity, new);
+        Some(new)
     }
 }
 

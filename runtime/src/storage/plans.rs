@@ -53,6 +53,8 @@ pub struct Plans {
     /// By bundle, and a number that packs the source and whether the bundle is added or removed.
     by_type: HashMap<(TypeId, usize), usize>,
     archetypes: HashMap<Box<[ComponentId]>, usize>,
+    /// In order, the archetypes that a restore has undone the making of. They are empty, and no plan leads to them.
+    pub retired: Vec<usize>,
 }
 
 impl Storage {
@@ -62,9 +64,40 @@ impl Storage {
         if let Some(index) = self.plans.archetypes.get(&ids[..]) {
             return Ok(*index);
         }
-        self.rows.archetypes.push(Archetype::new(&ids, &self.registry)?);
-        self.plans.archetypes.insert(ids.into(), self.rows.archetypes.len() - 1);
-        Ok(self.rows.archetypes.len() - 1)
+        let index = match self.revive_archetype(&ids) {
+            Some(index) => index,
+            None => {
+                self.rows.archetypes.push(Archetype::new(&ids, &self.registry)?);
+                self.rows.archetypes.len() - 1
+            }
+        };
+        self.plans.archetypes.insert(ids.into(), index);
+        Ok(index)
+    }
+
+    /// Queries visit archetypes in the order of their making, so only a retired one that comes after all others can stand for a new one.
+    fn revive_archetype(&mut self, ids: &[ComponentId]) -> Option<usize> {
+        let retired = &mut self.plans.retired;
+        let from_the_end = retired.iter().rev().zip((0..self.rows.archetypes.len()).rev());
+        let first_trailing = retired.len() - from_the_end.take_while(|(retired, last)| *retired == last).count();
+        let has_ids = |index: usize| self.rows.archetypes[index].columns.iter().map(|column| &column.id).eq(ids);
+        let position = (first_trailing..retired.len()).find(|position| has_ids(retired[*position]))?;
+        Some(retired.remove(position))
+    }
+
+    /// Makes these the retired archetypes.
+    pub(super) fn retire_archetypes(&mut self, retired: Vec<usize>) {
+        if retired == self.plans.retired {
+            return;
+        }
+        let mut archetypes = HashMap::default();
+        for (index, archetype) in self.rows.archetypes.iter().enumerate() {
+            if retired.binary_search(&index).is_err() {
+                archetypes.insert(archetype.columns.iter().map(|column| column.id).collect(), index);
+            }
+        }
+        self.plans = Plans { archetypes, retired, ..Plans::default() };
+        self.recipes = Default::default();
     }
 
     /// The plan that adds `B`, or removes it.

@@ -144,7 +144,7 @@ unsafe fn write_stored(layout: &Layout, bytes: &[u8], to: *mut u8) {
 ///
 /// `value` is a valid stored value of `layout`, if there is one.
 #[inline]
-unsafe fn append_stored(layout: Option<&Layout>, value: *mut u8, out: &mut Vec<u8>) {
+pub(super) unsafe fn append_stored(layout: Option<&Layout>, value: *mut u8, out: &mut Vec<u8>) {
     let Some(layout) = layout else { return };
     if let ([all], None) = (layout.data_slots(), layout.buffer_shape())
         && all.len == layout.size()

@@ -7,6 +7,7 @@ use subscene_schema::Entity;
 
 use super::value::Slots;
 use super::{ComponentId, ComponentInfo, Tick};
+use crate::error::Error;
 use crate::paged::Paged;
 
 const ABSENT: u32 = u32::MAX;
@@ -72,6 +73,31 @@ impl SparseSet {
         self.owners.push((entity, tick.into()));
         self.set_position(entity, position as u32);
         false
+    }
+
+    /// A copy, with each stamp passed through `retime`.
+    pub(super) fn duplicate(&self, retime: impl Fn(Tick) -> Tick) -> Result<Self, Error> {
+        if !self.owners.is_empty() && !self.info.can_clone() {
+            return Err(Error::NotCloneable(self.info.name.clone()));
+        }
+        let values = Slots::new(&self.info, self.owners.len());
+        let positions = self.positions.clone();
+        let mut copy = Self { id: self.id, info: self.info.clone(), positions, owners: Vec::new(), values };
+        for (position, (entity, stamp)) in self.owners.iter().enumerate() {
+            // SAFETY: there is a valid value for each owner, and the copy has room for as many.
+            unsafe { self.info.clone_value(self.values.at(position), copy.values.at(position)) };
+            copy.owners.push((*entity, retime(stamp.load(Ordering::Relaxed)).into()));
+        }
+        Ok(copy)
+    }
+
+    /// Hands an entity's value to `new`, which has none.
+    pub(super) fn hand_over(&mut self, old: Entity, new: Entity) {
+        if let Some(position) = self.position(old) {
+            self.owners[position].0 = new;
+            self.set_position(old, ABSENT);
+            self.set_position(new, position as u32);
+        }
     }
 
     pub(super) fn remove(&mut self, entity: Entity) {

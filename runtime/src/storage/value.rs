@@ -47,6 +47,11 @@ impl Slots {
         self.capacity = capacity;
     }
 
+    /// Where the values start, even if there is room for none.
+    pub fn start(&self) -> *mut u8 {
+        self.data.as_ptr()
+    }
+
     #[inline]
     pub fn at(&self, index: usize) -> *mut u8 {
         debug_assert!(index < self.capacity || self.item.size() == 0, "slot {index} of {}", self.capacity);

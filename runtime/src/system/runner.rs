@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::body::{Body, Hook, Outcome};
 use crate::error::{Error, short_type_name};
+use crate::gauge::Gauge;
 use crate::params::{Claim, Outbox, Run, Setup, SystemParam};
 use crate::query::Ticks;
 use crate::world::World;
@@ -71,6 +72,8 @@ pub struct Runner {
     claims: Vec<Claim>,
     is_created: bool,
     ticks: Ticks,
+    /// The tick up to which it has seen changes.
+    pub seen: Gauge,
     pub outbox: Outbox,
     /// How long its last run took.
     pub took: Option<Duration>,
@@ -86,6 +89,7 @@ impl Runner {
             claims: Vec::new(),
             is_created: false,
             ticks: Ticks { last_run: 0, this_run: 0 },
+            seen: Gauge::default(),
             outbox: Outbox::default(),
             took: None,
         }
@@ -131,7 +135,8 @@ impl Runner {
         if self.world != Some(world.id) {
             return Err(another_world());
         }
-        self.ticks = Ticks { last_run: self.ticks.this_run, this_run: world.storage.rows().advance_tick() };
+        self.ticks = Ticks { last_run: self.seen.get(), this_run: world.storage.rows().advance_tick() };
+        self.seen.set(self.ticks.this_run);
         Ok(())
     }
 
@@ -149,8 +154,12 @@ impl Runner {
 
     /// Makes the next run start where the last did: it sees the same changes and events, and sends its own again.
     pub fn rewind(&mut self, world: &mut World) {
-        self.ticks.this_run = self.ticks.last_run;
         self.outbox = Outbox::default();
+        // A restore has undone that run already.
+        if self.seen.get() != self.ticks.this_run {
+            return;
+        }
+        self.seen.set(self.ticks.last_run);
         if self.world == Some(world.id) {
             self.erased.rewind(world);
         }

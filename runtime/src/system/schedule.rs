@@ -10,6 +10,7 @@ use super::runner::{Runner, another_world};
 use super::{IntoLabel, IntoSystem, Label, Time, order};
 use crate::commands::CommandBuffer;
 use crate::error::Error;
+use crate::gauge::{Gauge, Gauges, Meaning};
 use crate::params::{Group, Playback};
 use crate::transform::update_transforms;
 use crate::world::World;
@@ -27,10 +28,12 @@ pub struct Schedule {
     world: Option<u64>,
     /// Commands that wait for their moment, and who recorded them.
     pending: Vec<(Playback, Label, CommandBuffer)>,
-    /// Whether readers in the fixed step have had their turn since events last expired.
-    has_stepped: bool,
-    /// Whether the last update failed, so that some readers have yet to see its events.
-    was_cut_short: bool,
+    /// How many those are. A restore sets it to 0, to have them dropped.
+    waiting: Gauge,
+    /// 1 if readers in the fixed step have had their turn since events last expired.
+    has_stepped: Gauge,
+    /// 1 if the last update failed, so that some readers have yet to see its events.
+    was_cut_short: Gauge,
     on_failed_command: Option<Box<dyn FnMut(Error) + Send>>,
 }
 
@@ -54,8 +57,9 @@ impl Schedule {
             is_ready: false,
             world: None,
             pending: Vec::new(),
-            has_stepped: false,
-            was_cut_short: false,
+            waiting: Gauge::default(),
+            has_stepped: Gauge::default(),
+            was_cut_short: Gauge::default(),
             on_failed_command: None,
         };
         for root in ROOTS {
@@ -125,16 +129,16 @@ impl Schedule {
     /// the frame stops once the systems that could run beside it have. In the next update, it sees the same changes and events.
     pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<(), Error> {
         self.check_world(world)?;
-        world.resource_or_default::<Time>();
+        world.own::<Time>();
         self.prepare(world)?;
-        let fixed_step_has_read = self.has_stepped || self.members(Group::FIXED_STEP).is_empty();
-        if fixed_step_has_read && !self.was_cut_short {
-            self.has_stepped = false;
+        let fixed_step_has_read = self.has_stepped.get() == 1 || self.members(Group::FIXED_STEP).is_empty();
+        if fixed_step_has_read && self.was_cut_short.get() == 0 {
+            self.has_stepped.set(0);
             world.expire_events();
         }
-        world.resource_or_default::<Time>().begin_frame(delta);
+        world.own::<Time>().begin_frame(delta);
         let outcome = ROOTS.into_iter().try_for_each(|root| self.run_group(root, world));
-        self.was_cut_short = outcome.is_err();
+        self.was_cut_short.set(outcome.is_err().into());
         outcome
     }
 
@@ -163,8 +167,25 @@ impl Schedule {
             nodes.iter_mut().try_for_each(|node| node.set_up(world))?;
             *stages = order::stages(nodes, *group == Group::STARTUP);
         }
+        self.add_gauges(Group::FRAME, Meaning::LastRun, world.own());
+        world.own::<Gauges>().add(&self.waiting, Meaning::WaitingCommands);
+        world.own::<Gauges>().add(&self.has_stepped, Meaning::Other);
+        world.own::<Gauges>().add(&self.was_cut_short, Meaning::Other);
         self.is_ready = true;
         Ok(())
+    }
+
+    /// Presentation is not rolled back: it must see what a restore has changed, to bring its own copies up to date.
+    fn add_gauges(&self, group: Group, outer: Meaning, gauges: &mut Gauges) {
+        let meaning = if group == Group::PRESENTATION { Meaning::LastShown } else { outer };
+        for node in self.members(group) {
+            for runner in node.conditions.iter().chain(node.runner()) {
+                gauges.add(&runner.seen, meaning);
+            }
+            if let Some(inner) = node.group() {
+                self.add_gauges(inner, meaning, gauges);
+            }
+        }
     }
 
     /// Checks that each group is reached exactly once, which also rules out one that holds itself.
@@ -208,8 +229,8 @@ impl Schedule {
 
     /// Time passes even while the group is off, so that it has nothing to catch up on afterwards.
     fn run_fixed_steps(&mut self, running: bool, world: &mut World) -> Result<(), Error> {
-        while world.resource_or_default::<Time>().next_fixed_step() {
-            self.has_stepped = true;
+        while world.own::<Time>().next_fixed_step() {
+            self.has_stepped.set(1);
             if running { self.run_group(Group::FIXED_STEP, world) } else { self.stop_group(Group::FIXED_STEP, world) }?;
         }
         Ok(())
@@ -231,6 +252,9 @@ impl Schedule {
         let outcomes =
             Runner::run_all(&mut running.iter_mut().filter_map(|node| node.runner_mut()).collect::<Vec<_>>(), world);
         let mut result = Ok(());
+        if self.waiting.get() == 0 {
+            self.pending.clear();
+        }
         let first_new = self.pending.len();
         for (node, outcome) in running.into_iter().zip(outcomes) {
             let name = node.name();
@@ -246,19 +270,32 @@ impl Schedule {
         let target = |(Playback::Begin(group) | Playback::End(group)): Playback| group;
         let is_stray = |(at, ..): &mut (_, _, _)| self.groups.iter().all(|members| members.group != target(*at));
         let strays: Vec<_> = self.pending.extract_if(first_new.., is_stray).collect();
+        self.waiting.set(self.pending.len() as u64);
         result.and(strays.first().map_or(Ok(()), |(at, name, _)| Err(blame(*name)(not_in_frame(target(*at))))))
     }
 
     fn play(&mut self, world: &mut World, is_due: impl Fn(Playback) -> bool) -> Result<(), Error> {
         // A system may have replaced it.
         self.check_world(world)?;
+        if self.waiting.get() == 0 {
+            self.pending.clear();
+            return Ok(());
+        }
         let mut first = None;
         for (_, name, mut buffer) in self.pending.extract_if(.., |(at, ..)| is_due(*at)) {
             buffer.play_reporting(world, &mut |error| match &mut self.on_failed_command {
                 Some(report) => report(blame(name)(error)),
                 None => _ = first.get_or_insert_with(|| blame(name)(error)),
             });
+            if self.waiting.get() == 0 {
+                break;
+            }
         }
+        // A command has restored a snapshot, and the other buffers are for a world that is gone.
+        if self.waiting.get() == 0 {
+            self.pending.clear();
+        }
+        self.waiting.set(self.pending.len() as u64);
         first.map_or(Ok(()), Err)
     }
 

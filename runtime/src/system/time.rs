@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use subscene_schema::image::save::Clock;
+
 /// The game's clock. Inside [`Group::FIXED_STEP`](super::Group::FIXED_STEP) it shows the fixed step's own time.
 #[derive(Clone, Copy, Debug)]
 pub struct Time {
@@ -63,6 +65,22 @@ impl Time {
     /// on fixed steps cannot make each frame slower than the last.
     pub fn set_max_delta(&mut self, delta: Duration) {
         self.max_delta = delta;
+    }
+
+    pub(crate) fn to_clock(self) -> Clock {
+        let nanoseconds = |time: Duration| time.as_nanos().try_into().unwrap_or(u64::MAX);
+        let lag = nanoseconds(self.elapsed - self.fixed_elapsed);
+        Clock { frame: self.frame, delta: nanoseconds(self.delta), elapsed: nanoseconds(self.elapsed), lag }
+    }
+
+    /// The lengths of steps and frames are the game's settings, and stay.
+    pub(crate) fn set_clock(&mut self, clock: Clock) {
+        // A crafted save must not overflow the count, or ask for years of fixed steps.
+        self.frame = clock.frame.min(u64::MAX / 2);
+        let lag = Duration::from_nanos(clock.lag).min(self.max_delta.saturating_add(self.fixed_delta));
+        self.delta = Duration::from_nanos(clock.delta);
+        self.elapsed = Duration::from_nanos(clock.elapsed);
+        self.fixed_elapsed = self.elapsed.saturating_sub(lag);
     }
 
     pub(super) fn begin_frame(&mut self, delta: Duration) {

@@ -9,7 +9,7 @@ use crate::world::World;
 
 impl World {
     /// The entities in this one's own `LinkedEntityGroup`, dead or alive.
-    pub(super) fn listed_members(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+    pub(crate) fn listed_members(&self, entity: Entity) -> impl Iterator<Item = Entity> {
         self.get::<LinkedEntityGroup>(entity).into_iter().flat_map(|group| group.iter().map(|member| member.entity))
     }
 
@@ -64,7 +64,7 @@ impl World {
     /// ```
     pub fn set_active(&mut self, entity: Entity, active: bool) -> Result<(), Error> {
         let members = self.group_of(entity)?;
-        if active { self.wake(entity, &members) } else { self.put_to_sleep(entity, &members) }
+        if active { self.wake_group(entity, &members) } else { self.put_to_sleep(entity, &members) }
     }
 
     /// Whether a member waits for some other entity within the group, and not for its root or anything around that.
@@ -72,7 +72,7 @@ impl World {
         self.get::<StaysInactive>(member).is_ok_and(|stays| inner.contains(&stays.until))
     }
 
-    fn wake(&mut self, root: Entity, members: &[Entity]) -> Result<(), Error> {
+    fn wake_group(&mut self, root: Entity, members: &[Entity]) -> Result<(), Error> {
         // Whatever is inactive in an active group is so by itself.
         if !self.has::<Disabled>(root) {
             return Ok(());

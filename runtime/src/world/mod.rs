@@ -47,7 +47,7 @@ impl World {
             resources: Resources::default(),
             id: WORLDS.fetch_add(1, Ordering::Relaxed),
         };
-        world.insert_resource(Hierarchy::default());
+        world.own::<Hierarchy>();
         world.register_own_components().expect("a new world has no other type with these names");
         world
     }

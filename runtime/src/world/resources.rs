@@ -31,6 +31,11 @@ impl World {
         self.resources.get_or_default()
     }
 
+    /// One of the resources that Subscene keeps for itself.
+    pub(crate) fn own<T: Default + Send + Sync + 'static>(&mut self) -> &mut T {
+        self.resources.own()
+    }
+
     /// The world's `T`.
     pub fn resource<T: 'static>(&self) -> Result<&T, Error> {
         self.resources.get().ok_or_else(|| Error::MissingResource(short_type_name::<T>()))

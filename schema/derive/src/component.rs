@@ -17,7 +17,8 @@ struct Options {
     write_groups: Vec<syn::Type>,
 }
 
-const FLAGS: [&str; 8] = ["buffer", "shared", "chunk", "sparse", "managed", "enableable", "cleanup", "baking_only"];
+const FLAGS: [&str; 9] =
+    ["buffer", "shared", "chunk", "sparse", "managed", "enableable", "cleanup", "baking_only", "transient"];
 const CLASHES: [(&str, &[&str]); 4] = [
     ("buffer", &["shared", "chunk", "sparse", "managed"]),
     ("shared", &["chunk", "sparse", "enableable"]),
@@ -144,13 +145,15 @@ fn spec(input: &DeriveInput, options: &Options, capacity: &TokenStream) -> Token
         ("sparse", quote!(Sparse)),
     ];
     let kind = kinds.into_iter().find(|(flag, _)| options.has(flag)).map_or(quote!(Plain), |(_, kind)| kind);
-    let [enableable, cleanup, baking_only] = ["enableable", "cleanup", "baking_only"].map(|flag| options.has(flag));
+    let [enableable, cleanup, baking_only, transient] =
+        ["enableable", "cleanup", "baking_only", "transient"].map(|flag| options.has(flag));
     let (aliases, groups, doc) = (&options.aliases, &options.write_groups, attributes::doc(&input.attrs));
     quote! {{
         let mut spec = ::subscene_runtime::schema::ComponentSpec::new(#name, ::subscene_runtime::schema::Kind::#kind);
         spec.enableable = #enableable;
         spec.cleanup = #cleanup;
         spec.baking_only = #baking_only;
+        spec.transient = #transient;
         spec.write_groups = const { &[#(<#groups as ::subscene_runtime::schema::Component>::SPEC.name),*] };
         spec.aliases = &[#(#aliases),*];
         spec.doc = #doc;

@@ -33,6 +33,7 @@ fn derive(input: TokenStream, expand: fn(&DeriveInput) -> syn::Result<proc_macro
 /// | `sparse` | Stored outside the chunks, and never baked. |
 /// | `cleanup` | Outlives `destroy`; neither copied nor baked. |
 /// | `baking_only` | Seen by baking systems, and left out of the image. |
+/// | `transient` | What the game does to it is not saved, and is forgotten when its section unloads. |
 /// | `write_group = T` | A member of `T`'s write group. |
 ///
 /// Where another derive, such as Bevy's, also reads `#[component(..)]`, write `#[subscene(..)]`, which is then read alone.

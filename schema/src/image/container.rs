@@ -66,8 +66,13 @@ fn checksum(fields: &[u8], body: &[u8]) -> Hash {
 impl<'a> Sealed<'a> {
     /// The header and the record, and their checksum.
     pub fn seal(magic: &[u8; 8], record: &impl Encode) -> (Vec<u8>, Hash) {
+        Self::seal_as(magic, FORMAT_VERSION, record)
+    }
+
+    /// The same for a kind of file that has versions of its own.
+    pub fn seal_as(magic: &[u8; 8], version: u32, record: &impl Encode) -> (Vec<u8>, Hash) {
         let body = encode(record);
-        let version = FORMAT_VERSION.to_le_bytes();
+        let version = version.to_le_bytes();
         let flags = [0; 4];
         let len = (body.len() as u64).to_le_bytes();
         let fields = [&magic[..], &version, &flags, &len].concat();
@@ -76,6 +81,10 @@ impl<'a> Sealed<'a> {
     }
 
     pub fn open(magic: &[u8; 8], file: &'a [u8]) -> Result<Self, FormatError> {
+        Self::open_up_to(magic, FORMAT_VERSION, file)
+    }
+
+    pub fn open_up_to(magic: &[u8; 8], newest: u32, file: &'a [u8]) -> Result<Self, FormatError> {
         let truncated = || FormatError::new("it is truncated");
         let (header, rest) = file.split_at_checked(HEADER_BYTES).ok_or_else(truncated)?;
         let (fields, stored) = header.split_at(FIELDS_BYTES);
@@ -83,8 +92,8 @@ impl<'a> Sealed<'a> {
             return Err(FormatError::new("it does not start as such a file does"));
         }
         let [_, _, version, flags]: [u32; 4] = bytemuck::pod_read_unaligned(&fields[..16]);
-        if version > FORMAT_VERSION {
-            return Err(FormatError::Newer(format!("format {version}, and this one reads up to {FORMAT_VERSION}")));
+        if version > newest {
+            return Err(FormatError::Newer(format!("format {version}, and this one reads up to {newest}")));
         }
         let len = usize::try_from(bytemuck::pod_read_unaligned::<u64>(&fields[16..])).ok();
         let body = len.and_then(|len| rest.get(..len)).ok_or_else(truncated)?;

@@ -65,12 +65,22 @@ struct Blob {
 }
 
 fn section(Section { number, image, bytes, entities, index_span, bounds }: Section) -> super::SectionEntry {
-    super::SectionEntry { number, image, bytes, entities, index_span, bounds, format: 1, links: None }
+    super::SectionEntry {
+        number,
+        image,
+        bytes,
+        entities,
+        index_span,
+        bounds,
+        format: 1,
+        links: None,
+        has_former_paths: false,
+    }
 }
 
 fn scene(Scene { name, sections, large_blobs, small_blob_bytes, referenced_blob_bytes }: Scene) -> super::SceneEntry {
     let sections = sections.into_iter().map(section).collect();
-    super::SceneEntry { name, sections, large_blobs, small_blob_bytes, referenced_blob_bytes }
+    super::SceneEntry { name, sections, large_blobs, small_blob_bytes, referenced_blob_bytes, grid: None }
 }
 
 pub(super) fn manifest(body: &[u8]) -> Result<super::Manifest, FormatError> {
@@ -101,6 +111,7 @@ pub(super) fn metadata(
     let payload = start..start.max(file_len as u64);
     let paths_start = start.saturating_add(old.paths.start);
     let metadata = super::Metadata {
+        aliases: Vec::new(),
         layouts: old.layouts.into_iter().map(layout).collect(),
         archetypes: old.archetypes.into_iter().map(archetype).collect(),
         blob_types: old.blob_types,

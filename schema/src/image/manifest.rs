@@ -2,7 +2,7 @@
 
 use super::paths::NODE_BYTES;
 use super::record::record;
-use super::{FormatError, Hash, INDEX_PAGE, Sealed, decode, format1, hex};
+use super::{FormatError, Grid, Hash, INDEX_PAGE, Sealed, decode, format1, hex};
 
 record! {
     pub struct Manifest {
@@ -22,6 +22,7 @@ record! {
         pub small_blob_bytes: u64,
         /// What the scene's blobs would take if every reference had a copy.
         pub referenced_blob_bytes: u64,
+        pub grid: Option<Grid>,
     }
 }
 
@@ -39,6 +40,8 @@ record! {
         /// The image's format version. A scene that fails to bake keeps its images, whatever the manifest's has become.
         pub format: u32,
         pub links: Option<LinksEntry>,
+        /// Whether any of its objects has a `was`.
+        pub has_former_paths: bool,
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bincode::{Decode, Encode};
 
 use super::record::record;
-use super::{CHUNK_BYTES, FormatError, Hash, Sealed, TypePart, decode, format1};
+use super::{Alias, CHUNK_BYTES, FormatError, Hash, Sealed, TypePart, decode, format1};
 use crate::{Kind, Layout, Type, TypeError};
 
 record! {
@@ -25,6 +25,8 @@ record! {
         pub front: Part,
         pub paths: Part,
         pub chunks: Part,
+        /// The former names in its layouts. Only `bake diff` reads them, as a game has its own types'.
+        pub aliases: Vec<Alias>,
     }
 }
 

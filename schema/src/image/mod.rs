@@ -1,17 +1,22 @@
 //! The baked formats, as `docs/image-format.md` specifies them. Only Subscene's own crates use this module.
 
+mod aliases;
 mod columns;
 mod container;
 mod format1;
+mod grid;
 mod links;
 mod manifest;
 mod metadata;
 mod paths;
 mod record;
+pub mod save;
 
+pub use aliases::Alias;
 pub use columns::Columns;
 pub use container::{FormatError, HEADER_BYTES, Hash, Sealed, decode, encode, hex};
 pub use format1::SortedPaths;
+pub use grid::Grid;
 pub use links::{Links, Target};
 pub use manifest::{LinksEntry, Manifest, SceneEntry, SectionEntry, blob_file, image_file};
 pub use metadata::{ArchetypeRecord, BlobRecord, Head, LayoutRecord, Metadata, Part, Places, Region};

@@ -25,6 +25,7 @@ pub struct Layout {
     size: usize,
     align: usize,
     survey: Survey,
+    aliases: &'static [&'static str],
 }
 
 impl Layout {
@@ -50,6 +51,7 @@ impl Layout {
             size: ty.size() as usize,
             align: ty.align() as usize,
             survey: Survey::default(),
+            aliases: &[],
         };
         let size = layout.stored().0.max(layout.size());
         if size > CHUNK_BYTES {
@@ -64,6 +66,18 @@ impl Layout {
         // The macro has ruled out all but absurd nesting, which is a fault in the program, not in its input.
         Self::new(spec.name, spec.kind, spec.enableable, ty)
             .unwrap_or_else(|error| panic!("`{}` cannot be a baked component: {error}", spec.name))
+            .with_aliases(spec.aliases)
+    }
+
+    #[doc(hidden)]
+    pub fn with_aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    /// The component's former names.
+    #[doc(hidden)]
+    pub fn aliases(&self) -> &'static [&'static str] {
+        self.aliases
     }
 
     /// The stable name. Subscene's own are qualified, as in `subscene::Parent`.

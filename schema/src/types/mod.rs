@@ -16,7 +16,7 @@ use crate::blob::Writer;
 
 /// The type of a component's field, or of part of a blob.
 ///
-/// Types match by structure. The names of nested types, docs and aliases are never stored or compared.
+/// Types match by structure. The names of nested types, docs and aliases are never compared.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "scalars and glam's types are their own description")]

@@ -16,6 +16,7 @@ use crate::{Kinematic, PhysicsBody, PhysicsCollider, PhysicsMass, PhysicsVelocit
 /// all three reads memory in order.
 pub type Tracked<T> = indexmap::IndexMap<Entity, T, foldhash::fast::RandomState>;
 
+#[derive(Clone)]
 pub struct TrackedStatic {
     /// Each with its pose in the entity's frame.
     colliders: Vec<(ColliderHandle, Pose)>,
@@ -23,6 +24,7 @@ pub struct TrackedStatic {
     matrix: Mat4,
 }
 
+#[derive(Clone)]
 pub struct TrackedBody {
     pub handle: RigidBodyHandle,
     /// With its growth.

@@ -71,7 +71,7 @@ impl EventHandler for Collector {
 }
 
 /// An entity may have several colliders, and a removed one no longer says whose it was.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Touching {
     colliders: HashMap<[ColliderHandle; 2], Pair>,
     counts: HashMap<Pair, u32>,

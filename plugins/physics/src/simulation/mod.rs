@@ -6,6 +6,7 @@ mod build;
 mod events;
 mod hooks;
 mod queries;
+mod rollback;
 mod shapes;
 
 use rapier3d::prelude::{ColliderHandle, PhysicsWorld};
@@ -67,6 +68,7 @@ fn entity_of(colliders: &rapier3d::prelude::ColliderSet, handle: ColliderHandle)
 /// Adds the [`Physics`] resource to a world, and the [`PHYSICS`] group to its schedule.
 pub fn install(world: &mut World, schedule: &mut Schedule) {
     world.resource_or_default::<Physics>();
+    rollback::join(world);
     schedule
         .add(Group::FIXED_STEP, PHYSICS)
         .add(PHYSICS, BUILD)

@@ -9,7 +9,7 @@ use subscene_runtime::prelude::{BlobRef, Blobs, Entity, Vec3};
 
 use crate::{Geometry, PhysicsCollider};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Shapes {
     /// By geometry and the bits of its scale.
     built: HashMap<(BlobRef<Geometry>, u32), Weak<dyn Shape>>,

@@ -42,6 +42,9 @@ impl World {
 
         // From here on, nothing fails: `check` has seen to that, and says why the steps come in this order.
         let mut changes = Changes::default();
+        let is_edit = !plans.is_empty();
+        let edits: Vec<_> = plans.iter().map(|plan| (plan.scene, &plan.removed[..])).collect();
+        let interlude = self.before_edit(&edits);
         for plan in &plans {
             self.take_away(plan, &mut changes)?;
         }
@@ -57,6 +60,10 @@ impl World {
             }
         }
         changes.assets.sort();
+        if is_edit {
+            self.scenes_mut().edits += 1;
+            self.after_edit(interlude);
+        }
         if !changes.scenes.is_empty() {
             self.release_unused_blobs();
         }
@@ -132,6 +139,7 @@ impl World {
     ) -> Result<(), LoadError> {
         let instance = Scenes::among(&mut self.resources).get_mut(scene)?;
         let mut olds = std::mem::replace(&mut instance.sections, Vec::with_capacity(sections.len()));
+        instance.grid = setting.library.scene(&instance.name).map_or(instance.grid, |scene| scene.grid);
         instance.setting = setting;
         let mut requests = Vec::new();
         for section in sections {
@@ -172,10 +180,10 @@ fn succeed(old: Option<&mut Section>, new: NewSection) -> Section {
     if let State::Loaded(resident) = &mut section.state {
         resident.contents = contents;
         if let Some(blobs) = new.blobs {
-            resident.blobs = blobs;
+            resident.blobs = blobs.into();
         }
     } else {
-        section.state = State::Loaded(Resident { contents, blobs: new.blobs.unwrap_or_default() });
+        section.state = State::Loaded(Resident { contents, blobs: new.blobs.unwrap_or_default().into(), loaded_at: 0 });
     }
     section
 }

@@ -76,6 +76,8 @@ impl World {
             by_name.extend(expected.get(&instance.scene).map(|count| (&instance.name, *count)));
         }
         let mut reserved = Reserved::new();
+        // A restore would take these handles back.
+        self.scenes_mut().edits += 1;
         for instance in &snapshot.instances {
             let count = by_name.get(&instance.name).copied().unwrap_or(INDEX_PAGE);
             reserved.extend(self.storage.reserve_range(count).map(|range| (instance.scene, range)));

@@ -7,13 +7,13 @@ use foldhash::{HashMap, HashSet};
 use subscene_schema::{Buffer, Component, Entity};
 
 use super::diff::Difference;
-use super::groups::{is, members};
 use super::plan::Plan;
 use crate::components::{
-    CopiedFrom, Disabled, InstanceOf, LinkedEntityGroup, LocalToWorld, LocalTransform, Prefab, TemplateReference,
+    Disabled, InstanceOf, LinkedEntityGroup, LocalToWorld, LocalTransform, Prefab, TemplateReference,
 };
 use crate::query::Include;
 use crate::scene::translate::Part;
+use crate::scene::twins::{Twins, is_only_for_templates, part_of};
 use crate::storage::{append_bytes, from_bytes};
 use crate::world::World;
 
@@ -38,9 +38,6 @@ struct CopyEdits {
     removed: Vec<Entity>,
 }
 
-/// From each of a template's entities to one copy's, which is null if the game has destroyed it.
-struct Twins(HashMap<Entity, Entity>);
-
 /// The handles that it sets aside for new members are added to `reserved`.
 pub fn extend_to_copies(plan: &mut Plan, world: &mut World, reserved: &mut Vec<Entity>) {
     let edits = TemplateEdits::of(plan, world);
@@ -55,7 +52,7 @@ pub fn extend_to_copies(plan: &mut Plan, world: &mut World, reserved: &mut Vec<E
         let Some(template) = templates.entry(original).or_insert_with(|| edits.template(original, world)) else {
             continue;
         };
-        let mut twins = Twins::of(root, original, template, world);
+        let mut twins = Twins::of(root, original, template.before.iter().copied(), world);
         for &member in &template.added {
             let twin = world.reserve_entity();
             twins.0.insert(member, twin);
@@ -71,7 +68,7 @@ pub fn extend_to_copies(plan: &mut Plan, world: &mut World, reserved: &mut Vec<E
 impl<'p> TemplateEdits<'p> {
     fn of(plan: &'p Plan, world: &World) -> Self {
         let changed = plan.changed.iter().filter(|(entity, _)| world.has::<Prefab>(*entity));
-        let added = plan.added.iter().filter(|(_, parts)| parts.iter().any(is::<Prefab>));
+        let added = plan.added.iter().filter(|(_, parts)| parts.iter().any(Part::is::<Prefab>));
         Self {
             changed: changed.map(|(entity, differences)| (*entity, &differences[..])).collect(),
             added: added.map(|(entity, parts)| (*entity, &parts[..])).collect(),
@@ -82,10 +79,10 @@ impl<'p> TemplateEdits<'p> {
     /// The value that the edit gives to a component of an entity, if it gives one.
     fn new_value<T: Component>(&self, entity: Entity) -> Option<&'p Part> {
         if let Some(parts) = self.added.get(&entity) {
-            return parts.iter().find(|part| is::<T>(part));
+            return parts.iter().find(|part| part.is::<T>());
         }
         self.changed.get(&entity)?.iter().find_map(|difference| match difference {
-            Difference::Added(part) | Difference::Changed(_, part) if is::<T>(part) => Some(part),
+            Difference::Added(part) | Difference::Changed(_, part) if part.is::<T>() => Some(part),
             _ => None,
         })
     }
@@ -99,7 +96,7 @@ impl<'p> TemplateEdits<'p> {
         let mut seen = HashSet::default();
         let mut pending = before.clone();
         while let Some(owner) = pending.pop() {
-            for member in self.new_value::<LinkedEntityGroup>(owner).into_iter().flat_map(members) {
+            for member in self.new_value::<LinkedEntityGroup>(owner).into_iter().flat_map(Part::members) {
                 if self.added.contains_key(&member) && seen.insert(member) {
                     added.push(member);
                     pending.push(member);
@@ -126,12 +123,9 @@ impl<'p> TemplateEdits<'p> {
             }
         }
         for &original in &template.added {
-            let kept = self.template_references(original).unwrap_or_default();
-            let copied = self.added[&original].iter().filter(|part| !is_only_for_templates(part));
-            let mut parts: Vec<_> = copied.map(|part| twins.redirected(part, &kept)).collect();
-            parts.extend(part_of(&CopiedFrom { original }, world));
-            if world.has::<Disabled>(root) && !parts.iter().any(is::<Disabled>) {
-                parts.extend(part_of(&Disabled, world));
+            let mut parts = twins.copy_of(original, self.added[&original], false, &world.storage);
+            if world.has::<Disabled>(root) && !parts.iter().any(Part::is::<Disabled>) {
+                parts.extend(part_of(&Disabled, &world.storage));
             }
             found.added.push((twins.0[&original], parts));
         }
@@ -140,7 +134,7 @@ impl<'p> TemplateEdits<'p> {
     /// Those that the edit gives an entity.
     fn template_references(&self, entity: Entity) -> Option<Buffer<TemplateReference>> {
         let is_removal =
-            |each: &Difference| matches!(each, Difference::Removed(part) if is::<Buffer<TemplateReference>>(part));
+            |each: &Difference| matches!(each, Difference::Removed(part) if part.is::<Buffer<TemplateReference>>());
         if self.changed.get(&entity).is_some_and(|differences| differences.iter().any(is_removal)) {
             return Some(Buffer::new());
         }
@@ -149,43 +143,6 @@ impl<'p> TemplateEdits<'p> {
 }
 
 impl Twins {
-    fn of(root: Entity, original_root: Entity, template: &Template, world: &World) -> Self {
-        let mut twins: HashMap<_, _> = template.before.iter().map(|original| (*original, Entity::NULL)).collect();
-        twins.insert(original_root, root);
-        // The game may have added another copy to the group, whose members are not this one's.
-        let members = world.group_of(root).unwrap_or_default();
-        let other_roots = members.iter().filter(|member| **member != root && world.has::<InstanceOf>(**member));
-        let others: HashSet<_> = other_roots.flat_map(|other| world.group_of(*other).unwrap_or_default()).collect();
-        for member in members.into_iter().filter(|member| !others.contains(member)) {
-            let twin = world.get::<CopiedFrom>(member).ok().and_then(|from| twins.get_mut(&from.original));
-            if let Some(twin) = twin.filter(|twin| twin.is_null()) {
-                *twin = member;
-            }
-        }
-        Self(twins)
-    }
-
-    /// `kept` are the fields that name the template itself, and go on doing so in a copy.
-    fn redirected(&self, part: &Part, kept: &[TemplateReference]) -> Part {
-        let mut part = part.clone();
-        if !part.layout.has_entities() {
-            return part;
-        }
-        let kept = TemplateReference::positions(kept, &part.layout, &part.bytes, &[]);
-        let mut position = 0;
-        for value in part.bytes.chunks_exact_mut(part.layout.size()) {
-            part.layout.map_entities(value, |entity| {
-                position += 1;
-                self.0.get(&entity).copied().filter(|_| !kept.contains(&(position - 1))).unwrap_or(entity)
-            });
-        }
-        if is::<LinkedEntityGroup>(&part) {
-            let present = members(&part).filter(|member| !member.is_null());
-            part.bytes = present.flat_map(|member| member.to_bits().to_le_bytes()).collect();
-        }
-        part
-    }
-
     /// `None` if it does not concern a copy. `kept` is for the old bake, and then for the new.
     fn difference(
         &self,
@@ -195,11 +152,11 @@ impl Twins {
     ) -> Option<Difference> {
         match difference {
             Difference::Added(part) | Difference::Removed(part) | Difference::Changed(_, part)
-                if is_only_for_templates(part) || (is_root && is::<LocalToWorld>(part)) =>
+                if is_only_for_templates(part) || (is_root && part.is::<LocalToWorld>()) =>
             {
                 None
             }
-            Difference::Changed(was, now) if is_root && is::<LocalTransform>(now) => {
+            Difference::Changed(was, now) if is_root && now.is::<LocalTransform>() => {
                 let scale = from_bytes::<LocalTransform>(&now.bytes).ok()?.scale;
                 let mut rescaled = Part { bytes: Vec::new(), ..now.clone() };
                 append_bytes(&LocalTransform { scale, ..from_bytes(&was.bytes).ok()? }, &mut rescaled.bytes);
@@ -212,17 +169,4 @@ impl Twins {
             }
         }
     }
-}
-
-fn is_only_for_templates(part: &Part) -> bool {
-    is::<Prefab>(part) || is::<Buffer<TemplateReference>>(part)
-}
-
-/// For one of the components that every world has.
-fn part_of<T: Component>(value: &T, world: &World) -> Option<Part> {
-    let registry = world.storage.registry();
-    let layout = registry.info(registry.named(T::SPEC.name)?).layout()?.clone();
-    let mut bytes = Vec::new();
-    append_bytes(value, &mut bytes);
-    Some(Part { layout, bytes, enabled: true })
 }

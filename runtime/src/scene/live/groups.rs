@@ -14,7 +14,7 @@ use crate::components::{Disabled, LinkedEntityGroup, StaysInactive};
 use crate::error::Error;
 use crate::image::ImageRow;
 use crate::scene::LoadError;
-use crate::scene::translate::{Part, Translator};
+use crate::scene::translate::Translator;
 use crate::world::World;
 
 /// A group of the new bake that the edit matters to.
@@ -27,29 +27,21 @@ pub struct TouchedGroup {
     touched: Vec<Entity>,
 }
 
-pub fn members(group: &Part) -> impl Iterator<Item = Entity> {
-    group.bytes.as_chunks().0.iter().map(|bits| Entity::from_bits(u64::from_le_bytes(*bits)))
-}
-
-pub fn is<T: Component>(part: &Part) -> bool {
-    part.layout.name() == T::SPEC.name
-}
-
 /// Each entity that a plan takes out of a group, and that group's owner.
 fn leavers(plan: &Plan) -> HashMap<Entity, Entity> {
     let mut leavers = HashMap::default();
     for (owner, differences) in &plan.changed {
         for difference in differences {
             let (before, staying): (_, HashSet<Entity>) = match difference {
-                Difference::Removed(before) if is::<LinkedEntityGroup>(before) => {
+                Difference::Removed(before) if before.is::<LinkedEntityGroup>() => {
                     (before, [*owner].into_iter().collect())
                 }
-                Difference::Changed(before, after) if is::<LinkedEntityGroup>(after) => {
-                    (before, members(after).collect())
+                Difference::Changed(before, after) if after.is::<LinkedEntityGroup>() => {
+                    (before, after.members().collect())
                 }
                 _ => continue,
             };
-            leavers.extend(members(before).filter(|member| !staying.contains(member)).map(|member| (member, *owner)));
+            leavers.extend(before.members().filter(|member| !staying.contains(member)).map(|member| (member, *owner)));
         }
     }
     leavers
@@ -83,13 +75,13 @@ fn touched_entities(plan: &Plan) -> HashSet<Entity> {
     for (entity, differences) in &plan.changed {
         for difference in differences {
             match difference {
-                Difference::Added(part) | Difference::Removed(part) if is::<Disabled>(part) => {
+                Difference::Added(part) | Difference::Removed(part) if part.is::<Disabled>() => {
                     touched.insert(*entity);
                 }
-                Difference::Added(group) if is::<LinkedEntityGroup>(group) => touched.extend(members(group)),
-                Difference::Changed(before, after) if is::<LinkedEntityGroup>(after) => {
-                    let old: HashSet<Entity> = members(before).collect();
-                    touched.extend(members(after).filter(|member| !old.contains(member)));
+                Difference::Added(group) if group.is::<LinkedEntityGroup>() => touched.extend(group.members()),
+                Difference::Changed(before, after) if after.is::<LinkedEntityGroup>() => {
+                    let old: HashSet<Entity> = before.members().collect();
+                    touched.extend(after.members().filter(|member| !old.contains(member)));
                 }
                 _ => {}
             }
@@ -126,8 +118,8 @@ pub fn touched_groups(plan: &Plan, sections: &[Option<Translator>]) -> Result<Ve
                 groups.push(TouchedGroup {
                     owner,
                     is_baked_inactive: column_of(Disabled::SPEC.name).is_some(),
-                    size: members(&group).count(),
-                    touched: members(&group).filter(|member| *member != owner && touched.contains(member)).collect(),
+                    size: group.members().count(),
+                    touched: group.members().filter(|member| *member != owner && touched.contains(member)).collect(),
                 });
                 groups.pop_if(|group| group.touched.is_empty());
             }

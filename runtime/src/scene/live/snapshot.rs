@@ -59,6 +59,10 @@ impl Snapshot {
         let mut now = world.scenes().instances_of(library);
         for old in &self.instances {
             let Some((_, instance)) = now.next().filter(|(scene, _)| *scene == old.scene) else { return false };
+            // A resumed instance has the same number, and other handles.
+            if !Arc::ptr_eq(&old.setting.handles, &instance.setting.handles) {
+                return false;
+            }
             if edited.binary_search(&old.scene).is_ok() && !old.is_loaded_like(instance) {
                 return false;
             }

@@ -1,0 +1,54 @@
+//! [`Stock`]: all the layouts and blobs that a library has, wherever they are.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use subscene_schema::Layout;
+use subscene_schema::blob::BlobData;
+use subscene_schema::image::SectionEntry;
+
+use crate::image::Contents;
+use crate::scene::{Library, LoadError};
+
+/// Making one opens every image, so it is only for what the loaded sections cannot answer.
+pub struct Stock<'l> {
+    library: &'l Library,
+    pub sections: Vec<(&'l SectionEntry, Arc<Contents>)>,
+    /// By id, a position in `sections` and one among that image's blobs.
+    blobs: HashMap<u64, (usize, usize)>,
+}
+
+impl<'l> Stock<'l> {
+    pub fn of(library: &'l Library) -> Result<Self, LoadError> {
+        let mut stock = Self { library, sections: Vec::new(), blobs: HashMap::default() };
+        for entry in library.manifest().scenes.iter().flat_map(|scene| &scene.sections) {
+            let contents = library.open_contents(entry)?;
+            for (position, (record, _)) in contents.image.blobs.iter().enumerate() {
+                stock.blobs.insert(BlobData::id_of(&record.hash), (stock.sections.len(), position));
+            }
+            stock.sections.push((entry, contents));
+        }
+        Ok(stock)
+    }
+
+    pub fn layouts(&self) -> impl Iterator<Item = &Arc<Layout>> {
+        let archetypes = self.sections.iter().flat_map(|(_, contents)| contents.image.archetypes());
+        archetypes.flat_map(|archetype| &archetype.layouts)
+    }
+
+    /// The ids of the named assets, in order.
+    pub fn assets(&self) -> Vec<u64> {
+        let is_asset =
+            |&(section, position): &(usize, usize)| self.sections[section].1.image.blobs[position].1.is_asset_entry();
+        let mut ids: Vec<_> = self.blobs.iter().filter(|(_, place)| is_asset(place)).map(|(id, _)| *id).collect();
+        ids.sort_unstable();
+        ids
+    }
+
+    pub fn blob(&self, id: u64) -> Result<Option<BlobData>, LoadError> {
+        let Some(&(section, position)) = self.blobs.get(&id) else { return Ok(None) };
+        let (entry, contents) = &self.sections[section];
+        let (record, ty) = &contents.image.blobs[position];
+        self.library.open_blob(entry, &contents.image, record, ty).map(Some)
+    }
+}
