@@ -245,3 +245,53 @@ fn a_save_of_format_1_opens_whole() {
         assert_eq!(game.world.get::<LocalTransform>(horse).unwrap().position.x, 750.0);
     }
 }
+
+#[test]
+fn changes_to_whole_chunks_are_kept_saved_and_taken_back() {
+    type Change = fn(&mut World);
+    let changes: [Change; 7] = [
+        |world| world.add_to_all::<With<Spin>>(Team { id: 3 }).unwrap(),
+        |world| world.add_to_all::<With<Spin>>(health(1.0, 2.0)).unwrap(),
+        |world| world.remove_from_all::<With<Spin>, Health>().unwrap(),
+        |world| world.destroy_all::<With<Spin>>().unwrap(),
+        |world| world.query::<&mut Health>().unwrap().into_iter().for_each(|health| health.max = 1.0),
+        |world| drop(world.instantiate_batch(world.template(PrefabId::of("orc.prefab.ron")).unwrap(), 300).unwrap()),
+        |world| {
+            let mut other = World::new();
+            let original = other.spawn(health(4.0, 4.0)).unwrap();
+            world.copy_from(&other, &[original]).unwrap();
+        },
+    ];
+    let census = |world: &World| {
+        let all = world.read::<(Option<&Health>, Option<&Team>, Option<&Spin>)>().unwrap();
+        let mut lines: Vec<_> = all.into_iter().map(|values| format!("{values:?}")).collect();
+        lines.sort();
+        lines
+    };
+    for change in changes {
+        let mut game = Game::on_a_grid(&"(section: 1, components: [Spin, Health]),".repeat(300));
+        let (before, snapshot) = (census(&game.world), game.world.snapshot().unwrap());
+        change(&mut game.world);
+        let after = census(&game.world);
+        assert_ne!(after, before);
+        game.world.restore(&snapshot).unwrap();
+        assert_eq!(census(&game.world), before);
+        change(&mut game.world);
+        game.reload(1);
+        assert_eq!(census(&game.world), after);
+        game.restart();
+        assert_eq!(census(&game.world), after);
+    }
+}
+
+#[test]
+fn slips_about_saves_are_explained() {
+    let scratch = Scratch::with_scene(r#"(section: grid), (section: Grid), (name: "A", was: "../B")"#);
+    let (_, said) = scratch.bake("check scenes", 1);
+    for part in ["write `Grid`", "this scene has no grid", "`../B` cannot have been an object's path"] {
+        assert_contains(&said, part);
+    }
+    assert_contains(scratch.bake("inspect nope.save", 1).1, "cannot read `nope.save`");
+    World::new().save().unwrap().write(scratch.path("1.save")).unwrap();
+    assert_contains(scratch.bake("inspect 1.save --json", 2).1, "a save is shown whole");
+}
