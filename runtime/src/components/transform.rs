@@ -150,6 +150,17 @@ impl LocalTransform {
         self.position + self.rotation * point * self.scale
     }
 
+    /// From its numbers, in the order in which they are stored.
+    #[inline]
+    pub(crate) fn from_lanes([x, y, z, scale, rotation @ ..]: [f32; 8]) -> Self {
+        Self { position: Vec3::new(x, y, z), scale, rotation: Quat::from_array(rotation) }
+    }
+
+    #[inline]
+    pub(crate) fn to_lanes(self) -> [f32; 8] {
+        bytemuck::cast([self.position.extend(self.scale).to_array(), self.rotation.to_array()])
+    }
+
     /// A point of its parent's space in its own.
     pub fn inverse_transform_point(&self, point: Vec3) -> Vec3 {
         self.rotation.inverse() * (point - self.position) / self.scale

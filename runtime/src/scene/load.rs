@@ -130,7 +130,7 @@ impl World {
     }
 
     /// Checks that the world can take a section, and tells it of the components.
-    pub(super) fn admit(&mut self, prepared: &Prepared) -> Result<(), LoadError> {
+    fn admit(&mut self, prepared: &Prepared) -> Result<(), LoadError> {
         for blob in &prepared.blobs {
             self.blobs.check_arrival(blob)?;
         }
@@ -206,7 +206,8 @@ impl World {
         Ok(())
     }
 
-    /// Removes an instance: every section, and what is [`OwnedBy`] it. Its handles never come back.
+    /// Removes an instance: every section, and what is [`OwnedBy`] it. Its handles never come back, except for those of
+    /// entities that [live elsewhere](Self::move_out_of_scene), which stay.
     pub fn unload(&mut self, scene: SceneInstance) -> Result<(), LoadError> {
         self.scenes().get(scene)?;
         let survivors = self.part_with(scene)?;
@@ -217,8 +218,7 @@ impl World {
 
     /// The handles of `survivors` stay valid, whether they are alive or parked.
     pub(super) fn close(&mut self, scene: SceneInstance, survivors: &[Entity]) {
-        let sections = self.scenes().get(scene).into_iter().flat_map(|instance| &instance.sections);
-        let numbers: Vec<_> = sections.map(|section| section.entry.number).collect();
+        let numbers = self.scenes().section_numbers(scene);
         let lifted = self.lift(survivors.iter().copied());
         for number in numbers {
             self.evict((scene, number));

@@ -1,6 +1,6 @@
 //! Moving baked values to where an instance of their scene is placed.
 
-use glam::{Mat4, Quat, Vec3};
+use glam::Mat4;
 use subscene_schema::{Component, Layout};
 
 use crate::components::{Aabb, ChunkBounds, LocalToWorld, LocalTransform, Parent, Prefab, WorldBounds};
@@ -44,12 +44,7 @@ impl Placer {
         if name == LocalToWorld::SPEC.name {
             each(values, |lanes| (matrix * Mat4::from_cols_array(&lanes)).to_cols_array());
         } else if name == LocalTransform::SPEC.name && self.is_root {
-            each(values, |[x, y, z, scale, rotation @ ..]: [f32; 8]| {
-                let baked =
-                    LocalTransform { position: Vec3::new(x, y, z), scale, rotation: Quat::from_array(rotation) };
-                let LocalTransform { position, scale, rotation } = self.placement.transform(&baked);
-                bytemuck::cast([position.extend(scale).to_array(), rotation.to_array()])
-            });
+            each(values, |lanes| self.placement.transform(&LocalTransform::from_lanes(lanes)).to_lanes());
         } else if name == WorldBounds::SPEC.name || name == ChunkBounds::SPEC.name {
             each(values, |lanes: [f32; 6]| {
                 let [min, max] = bytemuck::cast(lanes);

@@ -35,6 +35,12 @@ impl Scenes {
         instance.sections.get_mut(position)
     }
 
+    /// Empty for an instance that is not there.
+    pub(super) fn section_numbers(&self, scene: SceneInstance) -> Vec<u32> {
+        let sections = self.instances.get(&scene).into_iter().flat_map(|instance| &instance.sections);
+        sections.map(|section| section.entry.number).collect()
+    }
+
     pub(super) fn is_loaded(&self, place: Place) -> bool {
         self.section(place).is_some_and(|section| section.contents().is_some())
     }

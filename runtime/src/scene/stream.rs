@@ -81,9 +81,8 @@ impl World {
 
     /// Requests every section of an instance.
     pub fn request_scene(&mut self, scene: SceneInstance, priority: i32) -> Result<(), LoadError> {
-        let instance = self.scenes_mut().get_mut(scene)?;
-        instance.wants_all = true;
-        let numbers: Vec<_> = instance.sections.iter().map(|section| section.entry.number).collect();
+        self.scenes_mut().get_mut(scene)?.wants_all = true;
+        let numbers = self.scenes().section_numbers(scene);
         self.wake_empty_cells(scene, |_, _| true);
         numbers.into_iter().try_for_each(|number| self.request_section(scene, number, priority))
     }

@@ -79,10 +79,8 @@ fn capture_parts(source: &Storage, entity: Entity, instantiating: bool) -> Resul
         }
         let value = match view.shared {
             // In another world, it must be cloned to have its references changed.
-            Some(shared) if instantiating || view.info.can_clone() => shared.clone(),
-            // SAFETY: a view points to a valid value.
-            None if view.info.can_clone() => Arc::new(unsafe { Value::clone_of(view.info, view.value) }),
-            _ => return Err(Error::NotCloneable(view.info.name.clone())),
+            Some(shared) if instantiating => shared.clone(),
+            _ => view.to_value().ok_or_else(|| Error::NotCloneable(view.info.name.clone()))?,
         };
         let kept = match (references, view.layout()) {
             (Some(references), Some(layout)) if layout.has_entities() => {

@@ -19,13 +19,7 @@ pub struct Held {
 impl Held {
     /// `None` if the component is not `Clone`.
     pub fn of(view: &ComponentView<'_>) -> Option<Self> {
-        let value = match view.shared {
-            Some(shared) if view.info.can_clone() => shared.clone(),
-            // SAFETY: a view points to a valid value.
-            None if view.info.can_clone() => Arc::new(unsafe { Value::clone_of(view.info, view.value) }),
-            _ => return None,
-        };
-        Some(Self { value, enabled: view.enabled })
+        Some(Self { value: view.to_value()?, enabled: view.enabled })
     }
 
     pub fn name(&self) -> &str {
@@ -62,12 +56,6 @@ impl Storage {
         let mut value = unsafe { Value::clone_of(info, held.value.pointer()) };
         // SAFETY: the plan is for this location, and adds just this component, whose value we give up.
         unsafe { self.rows.apply(entity, Some(from), plan, &[value.give_up()]) };
-
-        let at = self.locate(entity)?;
-        let archetype = &self.rows.archetypes[at.archetype()];
-        if let Some(switch) = archetype.column(id).and_then(|column| column.switch) {
-            archetype.set_enabled(at.chunk(), at.row(), switch, held.enabled);
-        }
-        Ok(())
+        self.set_switch(entity, id, held.enabled)
     }
 }

@@ -75,6 +75,15 @@ impl<'w> ComponentView<'w> {
         }
     }
 
+    /// A clone of its value, or a share in it. `None` if the component is not `Clone`.
+    pub(super) fn to_value(self) -> Option<Arc<Value>> {
+        if !self.info.can_clone() {
+            return None;
+        }
+        // SAFETY: `value` is valid.
+        Some(self.shared.cloned().unwrap_or_else(|| Arc::new(unsafe { Value::clone_of(self.info, self.value) })))
+    }
+
     /// False if it is switched off.
     #[inline]
     pub fn is_enabled(&self) -> bool {
@@ -288,11 +297,18 @@ impl Storage {
         unsafe { self.rows.apply(entity, from, plan, &values) };
 
         for (id, enabled) in added.iter().filter_map(|raw| Some((raw.id, raw.enabled?))) {
-            let at = self.locate(entity)?;
-            let archetype = &self.rows.archetypes[at.archetype()];
-            if let Some(switch) = archetype.column(id).and_then(|column| column.switch) {
-                archetype.set_enabled(at.chunk(), at.row(), switch, enabled);
-            }
+            self.set_switch(entity, id, enabled)?;
+        }
+        Ok(())
+    }
+
+    /// Switches a component on or off, if the entity has it and it is enableable.
+    #[inline]
+    pub(super) fn set_switch(&mut self, entity: Entity, id: ComponentId, enabled: bool) -> Result<(), Error> {
+        let at = self.locate(entity)?;
+        let archetype = &self.rows.archetypes[at.archetype()];
+        if let Some(switch) = archetype.column(id).and_then(|column| column.switch) {
+            archetype.set_enabled(at.chunk(), at.row(), switch, enabled);
         }
         Ok(())
     }

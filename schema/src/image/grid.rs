@@ -27,6 +27,11 @@ impl Grid {
         (FIRST_SECTION..FIRST_SECTION + CELLS * CELLS).contains(&section)
     }
 
+    /// Whether a section's number means another place once a scene's grid has changed.
+    pub fn renumbers(old: Option<Self>, new: Option<Self>, section: u32) -> bool {
+        Self::is_cell(section) && old != new
+    }
+
     /// How far a point is from a cell, leaving height aside. `None` if the section is no cell.
     pub fn distance(self, section: u32, point: DVec3) -> Option<f64> {
         let cell = Self::is_cell(section).then(|| section - FIRST_SECTION)?;

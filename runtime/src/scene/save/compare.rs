@@ -1,7 +1,6 @@
 //! What the saves of one bake would lose in another, for `bake diff`. It names and recognises objects just as a save does.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use subscene_schema::image::save::Name;
 use subscene_schema::image::{Alias, SceneEntry};
@@ -30,7 +29,7 @@ pub fn losses_between(old: &Library, new: &Library) -> Result<Vec<Loss>, LoadErr
     let mut losses = Vec::new();
     for scene in &old.manifest().scenes {
         match new.scene(&scene.name) {
-            Ok(patched) => compare_scene([(old, scene), (new, patched)], &new_layouts, &mut losses)?,
+            Ok(patched) => compare_scene([(&old_stock, scene), (&new_stock, patched)], &new_layouts, &mut losses),
             Err(_) => losses.push(Loss::new(&scene.name, "the scene is no longer there")),
         }
     }
@@ -100,28 +99,17 @@ fn conversion_faults(old: &Type, new: &Type) -> Vec<String> {
     }
 }
 
-fn compare_scene(
-    scenes: [(&Library, &SceneEntry); 2],
-    layouts: &Layouts,
-    losses: &mut Vec<Loss>,
-) -> Result<(), LoadError> {
-    let open = |(library, scene): (&Library, &SceneEntry)| -> Result<Vec<Arc<Contents>>, LoadError> {
-        scene.sections.iter().map(|entry| library.open_contents(entry)).collect()
-    };
+fn compare_scene(scenes: [(&Stock<'_>, &SceneEntry); 2], layouts: &Layouts, losses: &mut Vec<Loss>) {
     let [(_, old), (_, new)] = scenes;
-    let (old_sections, new_sections) = (open(scenes[0])?, open(scenes[1])?);
-    let [declared, now_declared] = [&old_sections, &new_sections].map(|sections| {
-        let mut renames = Renames::default();
-        for contents in sections {
-            renames.add(contents);
-        }
-        renames.marks()
-    });
+    let [old_sections, new_sections] = scenes.map(|(stock, scene)| stock.contents_of(scene));
+    let declared = Renames::among(&old_sections).marks();
+    let renames = Renames::among(&new_sections);
+    let has_new_renames = renames.marks() != declared;
     let mut namer = Namer::default();
     let mut objects = Vec::new();
     for (entry, contents) in old.sections.iter().zip(&old_sections) {
         let is_unchanged = new.sections.iter().any(|other| (other.number, other.image) == (entry.number, entry.image));
-        if is_unchanged && declared == now_declared {
+        if is_unchanged && !has_new_renames {
             continue;
         }
         let rows = (0..contents.image.archetypes().len()).flat_map(|archetype| contents.image.rows(archetype));
@@ -139,7 +127,7 @@ fn compare_scene(
     }
     let tables = Tables { texts: &namer.texts.values, shapes: &namer.shapes.values };
     let rename = |name| successor(layouts, name).map_or(name, Layout::name);
-    let recogniser = Recogniser::new(&new_sections, tables, &declared, &rename);
+    let recogniser = Recogniser::new(&new_sections, tables, renames, &declared, &rename);
     for ((sought, found), (_, contents, index)) in sought.iter().zip(recogniser.recognise(&sought)).zip(&objects) {
         let mut lose = |cause: &str| {
             losses.push(Loss::new(format!("{}: {}", old.name, describe(sought.name, tables.texts)), cause))
@@ -154,7 +142,6 @@ fn compare_scene(
             lose(REPARENTED);
         }
     }
-    Ok(())
 }
 
 fn components_of(contents: &Contents, index: u32) -> Vec<&str> {

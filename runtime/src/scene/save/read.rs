@@ -46,12 +46,14 @@ impl<'s> Reader<'s> {
         let mut taken = HashMap::default();
         // A new `was` can lead away from a section that has not changed at all.
         let mut with_new_renames = HashSet::default();
+        let mut renames = HashMap::default();
         for scene in &body.scenes {
-            if let Ok(instance) = scenes.get(SceneInstance(scene.number))
-                && Renames::of(instance)?.marks() != scene.renames
-            {
+            let Ok(instance) = scenes.get(SceneInstance(scene.number)) else { continue };
+            let declared = Renames::of(instance)?;
+            if declared.marks() != scene.renames {
                 with_new_renames.insert(scene.number);
             }
+            renames.insert(scene.number, declared);
         }
         let mut patched: HashMap<u64, (Vec<u32>, Vec<Sought<'_>>)> = HashMap::default();
         for (identity, number) in body.identities.iter().zip(1..) {
@@ -72,7 +74,9 @@ impl<'s> Reader<'s> {
         }
         for scene in &body.scenes {
             let Some((numbers, sought)) = patched.get(&scene.number) else { continue };
-            let handles = self.recognise(scenes.get(SceneInstance(scene.number))?, scene, numbers, sought, storage)?;
+            let instance = scenes.get(SceneInstance(scene.number))?;
+            let renames = renames.remove(&scene.number).unwrap_or_default();
+            let handles = self.recognise(instance, scene, renames, numbers, sought, storage)?;
             for (&number, handle) in numbers.iter().zip(handles) {
                 self.assign(number, handle, &mut taken);
             }
@@ -91,6 +95,7 @@ impl<'s> Reader<'s> {
         &mut self,
         instance: &Instance,
         scene: &save::Scene,
+        renames: Renames,
         numbers: &[u32],
         sought: &[Sought<'_>],
         storage: &Storage,
@@ -100,7 +105,7 @@ impl<'s> Reader<'s> {
         let known = storage.registry().current();
         let rename = |name| known_as(&known, name).map_or(name, |info| &info.name[..]);
         let tables = Tables { texts: &self.save.body.texts, shapes: &self.save.body.shapes };
-        let recogniser = Recogniser::new(&sections, tables, &scene.renames, &rename);
+        let recogniser = Recogniser::new(&sections, tables, renames, &scene.renames, &rename);
         let found = recogniser.recognise(sought);
         for ((number, sought), found) in numbers.iter().zip(sought).zip(&found) {
             if found.is_ok_and(|found| recogniser.has_another_parent(sought, found)) {

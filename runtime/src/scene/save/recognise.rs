@@ -76,13 +76,10 @@ impl<'a> Recogniser<'a> {
     pub fn new(
         sections: &'a [Arc<Contents>],
         tables: Tables<'a>,
+        renames: Renames,
         declared: &[Mark],
         rename_component: &'a dyn Fn(&'a str) -> &'a str,
     ) -> Self {
-        let mut renames = Renames::default();
-        for contents in sections {
-            renames.add(contents);
-        }
         Self { sections, tables, renames, declared: declared.iter().copied().collect(), rename_component }
     }
 

@@ -5,7 +5,6 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use glam::{Quat, Vec3};
 use subscene_schema::blob::BlobData;
 use subscene_schema::image::{CHUNK_BYTES, Grid, save};
 use subscene_schema::{Entity, Kind, Layout};
@@ -42,7 +41,7 @@ pub struct Rehearsal<'s> {
     pub resources: Vec<(ResourceCodec, Option<Erased>)>,
     /// The library's forms of the save's components that the world has yet to meet.
     pub layouts: Vec<Arc<Layout>>,
-    /// Those that the save refers to, and no loaded section brings.
+    /// Those that the save has or refers to.
     pub blobs: HashMap<u64, Arc<BlobData>>,
     origins_of_strays: BTreeSet<Place>,
     bytes_needed: u64,
@@ -111,8 +110,7 @@ impl<'s> Rehearsal<'s> {
     fn place(&self, world: &World, (scene, number): (u64, u32)) -> Option<Place> {
         let place = (SceneInstance(scene), number);
         let grid = world.scenes().get(place.0).ok()?.grid;
-        // In another grid, a cell's number means another place.
-        let is_renumbered = Grid::is_cell(number) && grid != self.save.scene(scene)?.grid;
+        let is_renumbered = Grid::renumbers(self.save.scene(scene)?.grid, grid, number);
         (world.scenes().exists(place) && !is_renumbered).then_some(place)
     }
 
@@ -154,11 +152,7 @@ impl<'s> Rehearsal<'s> {
                 + OVERHEAD_BYTES,
         )?;
         let scene = SceneInstance(saved.number);
-        let placement = saved.placement.map(|[x, y, z, scale, rotation @ ..]| LocalTransform {
-            position: Vec3::new(x, y, z),
-            scale,
-            rotation: Quat::from_array(rotation),
-        });
+        let placement = saved.placement.map(LocalTransform::from_lanes);
         world.open_scene_as(scene, self.library, &saved.name, placement)?;
         world.scenes_mut().get_mut(scene)?.wants_all = saved.wants_all;
         if saved.keeps_state {
@@ -167,7 +161,7 @@ impl<'s> Rehearsal<'s> {
         let loaded: BTreeSet<_> = saved.loaded.iter().collect();
         let loading: HashMap<_, _> = saved.loading.iter().copied().collect();
         for (position, section) in entry.sections.iter().enumerate() {
-            let is_same = entry.grid == saved.grid || !Grid::is_cell(section.number);
+            let is_same = !Grid::renumbers(saved.grid, entry.grid, section.number);
             if let Some(priority) = loading.get(&section.number).filter(|_| is_same) {
                 self.requests.push(((scene, section.number), *priority));
             } else if saved.wants_all || (is_same && loaded.contains(&section.number)) {

@@ -3,6 +3,8 @@
 //! A save lists the renames that the scene had declared already. Those say nothing of its paths, which is what lets a later object take a
 //! name that has been given up.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use subscene_schema::image::save::Mark;
 use subscene_schema::names::SEPARATOR;
@@ -49,14 +51,20 @@ fn joined(path: &str, rest: &str) -> String {
 impl Renames {
     /// It opens only the sections that have any.
     pub fn of(instance: &Instance) -> Result<Self, LoadError> {
-        let mut renames = Self::default();
-        for section in instance.sections.iter().filter(|section| section.entry.has_former_paths) {
-            renames.add(&*instance.open(section)?);
-        }
-        Ok(renames)
+        let sections = instance.sections.iter().filter(|section| section.entry.has_former_paths);
+        let opened: Vec<_> = sections.map(|section| instance.open(section)).collect::<Result<_, _>>()?;
+        Ok(Self::among(&opened))
     }
 
-    pub fn add(&mut self, contents: &Contents) {
+    pub fn among(sections: &[Arc<Contents>]) -> Self {
+        let mut renames = Self::default();
+        for contents in sections {
+            renames.add(contents);
+        }
+        renames
+    }
+
+    fn add(&mut self, contents: &Contents) {
         let image = &contents.image;
         for (index, archetype) in image.archetypes().iter().enumerate() {
             let column = archetype.layouts.iter().position(|layout| layout.name() == Buffer::<FormerPath>::SPEC.name);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use subscene_schema::Layout;
 use subscene_schema::blob::BlobData;
-use subscene_schema::image::SectionEntry;
+use subscene_schema::image::{SceneEntry, SectionEntry};
 
 use crate::image::Contents;
 use crate::scene::{Library, LoadError};
@@ -14,21 +14,38 @@ use crate::scene::{Library, LoadError};
 pub struct Stock<'l> {
     library: &'l Library,
     pub sections: Vec<(&'l SectionEntry, Arc<Contents>)>,
+    /// By its name, where each scene's start.
+    first_sections: HashMap<&'l str, usize>,
     /// By id, a position in `sections` and one among that image's blobs.
     blobs: HashMap<u64, (usize, usize)>,
 }
 
 impl<'l> Stock<'l> {
     pub fn of(library: &'l Library) -> Result<Self, LoadError> {
-        let mut stock = Self { library, sections: Vec::new(), blobs: HashMap::default() };
-        for entry in library.manifest().scenes.iter().flat_map(|scene| &scene.sections) {
-            let contents = library.open_contents(entry)?;
-            for (position, (record, _)) in contents.image.blobs.iter().enumerate() {
-                stock.blobs.insert(BlobData::id_of(&record.hash), (stock.sections.len(), position));
+        let mut stock =
+            Self { library, sections: Vec::new(), first_sections: HashMap::default(), blobs: HashMap::default() };
+        for scene in &library.manifest().scenes {
+            stock.first_sections.insert(&scene.name, stock.sections.len());
+            for entry in &scene.sections {
+                stock.add(entry)?;
             }
-            stock.sections.push((entry, contents));
         }
         Ok(stock)
+    }
+
+    fn add(&mut self, entry: &'l SectionEntry) -> Result<(), LoadError> {
+        let contents = self.library.open_contents(entry)?;
+        for (position, (record, _)) in contents.image.blobs.iter().enumerate() {
+            self.blobs.insert(BlobData::id_of(&record.hash), (self.sections.len(), position));
+        }
+        self.sections.push((entry, contents));
+        Ok(())
+    }
+
+    /// The sections of one of the library's scenes.
+    pub fn contents_of(&self, scene: &SceneEntry) -> Vec<Arc<Contents>> {
+        let own = &self.sections[self.first_sections[scene.name.as_str()]..][..scene.sections.len()];
+        own.iter().map(|(_, contents)| contents.clone()).collect()
     }
 
     pub fn layouts(&self) -> impl Iterator<Item = &Arc<Layout>> {

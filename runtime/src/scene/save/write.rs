@@ -13,6 +13,7 @@ use super::likeness::has_parent;
 use super::naming::Namer;
 use super::renames::Renames;
 use super::{Capture, SaveError};
+use crate::components::LocalTransform;
 use crate::scene::SceneInstance;
 use crate::scene::instance::{Instance, State};
 use crate::scene::state::{Base, Bases, Change, Place, Record};
@@ -201,10 +202,7 @@ impl<'c> Writer<'c> {
         let mut saved = save::Scene {
             number: scene.0,
             name: instance.name.clone(),
-            placement: instance
-                .setting
-                .placement
-                .map(|at| bytemuck::cast([at.position.extend(at.scale).to_array(), at.rotation.to_array()])),
+            placement: instance.setting.placement.map(LocalTransform::to_lanes),
             keeps_state: self.capture.scenes.memory.keeping.contains(&scene),
             wants_all: instance.wants_all,
             grid: instance.grid,

@@ -16,8 +16,7 @@ use crate::world::World;
 impl World {
     /// Destroys what an instance owns, and what has come to live in it. Returns those of its entities that live elsewhere.
     pub(in crate::scene) fn part_with(&mut self, scene: SceneInstance) -> Result<Vec<Entity>, Error> {
-        let sections = self.scenes().get(scene).into_iter().flat_map(|instance| &instance.sections);
-        let numbers: Vec<_> = sections.map(|section| section.entry.number).collect();
+        let numbers = self.scenes().section_numbers(scene);
         self.announce_unloading(scene, &numbers);
 
         let mut residents = Vec::new();

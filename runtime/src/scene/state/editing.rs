@@ -3,8 +3,6 @@
 //! Live link knows only of loaded sections, and takes each entity to be at its origin. What it would therefore miss, double or destroy
 //! is recorded before the edit, and applied to the new bake afterwards.
 
-use std::sync::Arc;
-
 use foldhash::{HashMap, HashSet};
 use subscene_schema::Entity;
 use subscene_schema::image::Grid;
@@ -115,7 +113,7 @@ impl World {
     fn undo_moves(&mut self, is_renumbered: impl Fn(Place) -> bool, waking: &mut Waking) {
         for (&entity, residence) in self.scenes().memory.moved.clone().iter() {
             if residence.is_some_and(|place| is_renumbered(place) || !self.scenes().exists(place)) {
-                Arc::make_mut(&mut self.scenes_mut().memory.moved).remove(&entity);
+                self.move_back(entity);
                 waking.losses.push(Loss::of_move(waking.bases.label(self.scenes(), entity)));
             }
         }

@@ -1,7 +1,5 @@
 //! Unloading sections so that they remember, and so that what has left them stays.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use subscene_schema::Entity;
 
@@ -164,7 +162,7 @@ impl World {
         };
         let destroyed: Vec<_> = scenes.memory.moved.keys().filter(is_destroyed).copied().collect();
         for entity in destroyed {
-            Arc::make_mut(&mut self.scenes_mut().memory.moved).remove(&entity);
+            self.move_back(entity);
         }
     }
 }

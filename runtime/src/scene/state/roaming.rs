@@ -19,9 +19,7 @@ pub struct Lookout {
 
 impl Instance {
     fn in_scene(&self, point: Vec3) -> Vec3 {
-        self.setting
-            .placement
-            .map_or(point, |placed| placed.rotation.inverse() * (point - placed.position) / placed.scale)
+        self.setting.placement.map_or(point, |placed| placed.inverse_transform_point(point))
     }
 
     pub(in crate::scene) fn cell_at(&self, point: Vec3) -> Option<u32> {

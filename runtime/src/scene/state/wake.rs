@@ -37,7 +37,7 @@ impl World {
         ids.map(|ids| self.storage.occupants(ids)).unwrap_or_default()
     }
 
-    /// Once a section has been adopted, or a cell with no section has come into range.
+    /// Once a section has been adopted.
     pub(in crate::scene) fn wake(&mut self, place: Place, lifted: Lifted) {
         let living: HashSet<_> = lifted.handles().collect();
         self.put_back(lifted);
