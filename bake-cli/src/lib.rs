@@ -48,6 +48,8 @@ pub fn bundled_plugins() -> Vec<Plugin> {
         subscene_gltf::plugin(),
         #[cfg(feature = "physics")]
         subscene_physics::plugin(),
+        #[cfg(feature = "animation")]
+        subscene_animation::plugin(),
     ]
 }
 

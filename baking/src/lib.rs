@@ -52,7 +52,8 @@ pub use project::{Project, Session};
 pub use publish::blob_origins;
 pub use publish::merge;
 pub use reader::{
-    AssetSource, MeshName, Model, ModelImage, ModelMaterial, ModelPart, ModelSampler, ModelSpecularGlossiness,
+    AssetSource, MeshName, Model, ModelClip, ModelCurve, ModelImage, ModelInfluences, ModelInterpolation,
+    ModelMaterial, ModelMorph, ModelNode, ModelPart, ModelProperty, ModelSampler, ModelSkin, ModelSpecularGlossiness,
     ModelTexture, ModelTextureSlot, ModelTopology, ModelWrap, Reader, Target,
 };
 pub use report::{Error, Progress, Report, SceneReport, SceneStatus};

@@ -1,6 +1,8 @@
 //! Subscene beside its peers. `docs/performance.md` gives the method and the current figures.
 #![cfg_attr(feature = "bevy-ron", allow(unexpected_cfgs, reason = "`Reflect` names a system that Rust 1.95 lacks"))]
 
+#[cfg(feature = "animate")]
+mod animating;
 mod assets;
 mod baking;
 mod bevy;
@@ -10,6 +12,7 @@ mod city;
 mod culling;
 mod editing;
 mod growth;
+mod knight;
 mod loading;
 mod measure;
 mod mesh_size;
@@ -66,6 +69,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("destroy", world::changing::destroy),
     ("lookup", world::lookups::lookup),
     ("lookup-churned", world::lookups::lookup_churned),
+    #[cfg(feature = "animate")]
+    ("animate", animating::animate),
+    ("clip-size", knight::clip_size),
     ("cull", culling::cull),
     ("bevy-load", bevy::bevy_load),
     #[cfg(feature = "bevy-ron")]
@@ -75,7 +81,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 ];
 
 /// These need the corpus, or another program.
-const ONLY_WHEN_NAMED: &[&str] = &["mesh-size"];
+const ONLY_WHEN_NAMED: &[&str] = &["mesh-size", "animate", "clip-size"];
 
 /// Runs every benchmark, or those named.
 #[derive(Parser)]

@@ -102,7 +102,8 @@ pub fn load_damaged(name: &str, replaced: Files, starts_intact: bool) {
 pub fn bake(replaced: &[(&str, &[u8])]) {
     let kept =
         SOURCES.iter().filter(|(name, _)| !name.ends_with(".subscene.ron")).map(|(name, bytes)| (&**name, &**bytes));
-    let plugins = [subscene_render::plugin(), subscene_gltf::plugin(), subscene_physics::plugin()];
+    let plugins =
+        [subscene_render::plugin(), subscene_gltf::plugin(), subscene_physics::plugin(), subscene_animation::plugin()];
     let project =
         Project::in_memory(kept.chain(replaced.iter().copied())).plugins(plugins).jobs(std::num::NonZeroUsize::MIN);
     match project.to_library() {

@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    animation: "docs/animation.md",
     data: "docs/data.md",
     getting_started: "docs/getting-started.md",
     physics: "docs/physics.md",

@@ -13,7 +13,7 @@ use crate::physics::Sim;
 use crate::rendering::triangles;
 use crate::support::*;
 
-fn corpus() -> PathBuf {
+pub fn corpus() -> PathBuf {
     std::env::var_os("SUBSCENE_CORPUS").expect("set SUBSCENE_CORPUS to the folder with `levels` and `models`").into()
 }
 
@@ -50,7 +50,7 @@ fn the_platformer_with_its_models_matches_godot() {
 }
 
 /// A scene of these objects, beside these files.
-fn among(files: &BTreeMap<String, Vec<u8>>, objects: &str) -> Project {
+pub fn among(files: &BTreeMap<String, Vec<u8>>, objects: &str) -> Project {
     let scene = scene(objects);
     let own = [("main.subscene.ron", scene.as_bytes())];
     let files = files.iter().map(|(path, bytes)| (path.as_str(), bytes.as_slice()));

@@ -25,7 +25,11 @@ fn kit() -> Value {
         ],
         "meshes": [{ "name": "Panel", "primitives": square }],
         "materials": [{ "name": "Oak" }],
-        "animations": [{ "name": "Open", "channels": [{}], "samplers": [] }],
+        "animations": [{ "name": "Open", "channels": [{ "sampler": 0, "target": { "node": 0, "path": "scale" } }], "samplers": [{ "input": 1, "output": 0 }] }],
+        "accessors": [
+            { "bufferView": 0, "componentType": 5126, "count": 4, "type": "VEC3" },
+            { "componentType": 5126, "count": 4, "type": "SCALAR" },
+        ],
     }))
 }
 

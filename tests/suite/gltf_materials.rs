@@ -207,7 +207,7 @@ fn damage_to_what_a_model_can_do_without_is_a_warning() {
         (
             json!({}),
             json!({ "nodes": [{ "mesh": 0, "skin": 3 }] }),
-            "`Square`: its skin is left out, as there is no skin 3",
+            "the node 0: its skin is left out, as there is no skin 3",
         ),
     ] {
         let (_, shown) = read_model(surfaced(material, changes));

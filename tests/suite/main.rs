@@ -1,5 +1,6 @@
 //! End-to-end tests, in one binary so that they link once. Each file is a topic.
 
+mod animation;
 mod art;
 mod authoring;
 mod blobs;

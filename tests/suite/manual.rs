@@ -16,12 +16,13 @@ fn pages() -> impl Iterator<Item = (PathBuf, String)> {
 /// A snippet's first line is a comment with its file's name, and a page's snippets are one project.
 #[test]
 fn every_ron_snippet_bakes_with_no_warning() {
+    let villager = std::fs::read(repository().join("scenes/town/villager.glb")).unwrap();
     let mut baked = 0;
     for (path, text) in pages().filter(|(_, text)| text.contains("```ron")) {
         let snippets = text.split("```ron\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-        let project =
-            Project::in_memory(snippets.map(|snippet| snippet.strip_prefix("// ").unwrap().split_once('\n').unwrap()))
-                .plugins(bake_cli::bundled_plugins());
+        let files = snippets.map(|snippet| snippet.strip_prefix("// ").unwrap().split_once('\n').unwrap());
+        let files = files.map(|(name, text)| (name, text.as_bytes())).chain([("villager.glb", &villager[..])]);
+        let project = Project::in_memory(files).plugins(bake_cli::bundled_plugins());
         assert_eq!(diagnostics(&project), "", "{}", path.display());
         baked += project.check().unwrap().scenes.len();
     }

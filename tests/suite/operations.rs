@@ -10,6 +10,7 @@ use subscene_runtime::prelude::*;
 use subscene_runtime::reflect::Value;
 use subscene_runtime::scene::Save;
 
+use crate::animation::models;
 use crate::support::*;
 
 const FEATURES: &[(&str, &str)] = &[
@@ -58,6 +59,11 @@ const FEATURES: &[(&str, &str)] = &[
     ("a prefab", r#"children: [(prefab: "orc.prefab.ron", overrides: { "Axe": (position: (0, 2, 0)) })]"#),
     ("a scatter", r#"components: [Scatter(prefabs: ["orc.prefab.ron"], count: 3, size: (4, 4))]"#),
     ("a tile map", r#"components: [TileMap(rows: ["o o"], legend: {'o': "orc.prefab.ron"})]"#),
+    (
+        "a character with a sword",
+        r#"children: [(prefab: "arm.glb", components: [Animator(clip: "Raise", time: 0.5, speed: 0)], overrides: { "Rig/Shoulder/Elbow": (children: [(components: [MeshRenderer])]) })]"#,
+    ),
+    ("a door", r#"children: [(prefab: "house.glb", components: [Animator(clip: "Open", time: 0.5, speed: 0)])]"#),
     ("a collider", "components: [Collider(shape: Box(size: (2, 1, 2)))]"),
     (
         "a body of two colliders",
@@ -73,6 +79,7 @@ const COOKED_FEATURES: &[(&str, &str)] = &[
         "an override of materials",
         r#"components: [MaterialOverride(material: (texture: "a.png"))], children: [(prefab: "orc.prefab.ron")]"#,
     ),
+    ("a face", r#"children: [(prefab: "face.glb", components: [Animator(clip: "Grin", time: 0.5, speed: 0)])]"#),
     ("surroundings", r#"components: [Environment(sky: (texture: "a.png"))]"#),
 ];
 
@@ -117,6 +124,10 @@ impl Game {
         scratch.write("orc.prefab.ron", ORC);
         scratch.write("errands.components.ron", ERRANDS);
         scratch.write("axe.ron", "[7]");
+        for (name, model) in [("arm.glb", models::arm()), ("house.glb", models::house()), ("face.glb", models::face())]
+        {
+            scratch.write(name, model.to_glb());
+        }
         if COOKED_FEATURES.iter().any(|(_, cooked)| *cooked == feature) {
             scratch.write("project.settings.ron", "Settings(target: Desktop)");
             scratch.write("a.png", crate::art::gradient(4, 255));
@@ -125,6 +136,7 @@ impl Game {
         let mut running = Running::of(scratch);
         let mut schedule = Schedule::new();
         subscene_physics::install(&mut running.game.world, &mut schedule);
+        subscene_animation::install(&mut running.game.world, &mut schedule).unwrap();
         schedule.add(Group::PRESENTATION, subscene_render::update_bounds);
         Self { running, schedule }
     }
@@ -162,6 +174,9 @@ impl Game {
                     batch.instances.iter().map(|each| format!("from {distance}, {look:?} at {:?}", place(each.matrix))),
                 );
             }
+        }
+        for deformed in world.read::<&subscene_animation::Deformed>().unwrap() {
+            lines.push(format!("posed as {:?}", deformed.pose(world).unwrap()));
         }
         for placed in world.read_filtered::<&LocalToWorld, Or<(With<Light>, With<Camera>)>>().unwrap().iter() {
             lines.push(format!("a light or a camera at {:?}", place(&placed.matrix)));

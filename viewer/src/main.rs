@@ -4,13 +4,14 @@
 mod assets;
 mod camera;
 mod environment;
+mod figures;
 mod notes;
 mod stage;
 
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
 use kiss3d::prelude::{CanvasSetup, NumSamples, OffscreenSurface, Window};
@@ -31,6 +32,9 @@ struct Arguments {
     /// Keep running, and draw the screenshot again after each bake
     #[arg(long, requires = "screenshot")]
     follow: bool,
+    /// Play animations for this long first
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds, allow_negative_numbers = true)]
+    time: Duration,
     /// In pixels
     #[arg(long, default_value_t = 1280, value_parser = clap::value_parser!(u32).range(16..=8192))]
     width: u32,
@@ -39,8 +43,15 @@ struct Arguments {
     height: u32,
 }
 
-async fn view(Arguments { out, scene, screenshot, follow, width, height }: Arguments) -> Result<(), Box<dyn Error>> {
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=3600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("this must be a number from 0 to 3600")
+}
+
+async fn view(arguments: Arguments) -> Result<(), Box<dyn Error>> {
+    let Arguments { out, scene, screenshot, follow, time, width, height } = arguments;
     let mut stage = Stage::open(&out, scene.as_deref())?;
+    stage.advance(time)?;
     let mut camera = camera::first_view(&stage.world)?;
     if wgpu::Instance::default().request_adapter(&Default::default()).await.is_err() {
         return Err("there is no graphics driver; without a GPU, install a software one such as Mesa's lavapipe".into());
@@ -55,8 +66,10 @@ async fn view(Arguments { out, scene, screenshot, follow, width, height }: Argum
             return Err("there is no display; `--screenshot FILE.png` needs none".into());
         }
         let mut window = Window::new_with_setup("Subscene", width, height, setup).await;
+        let mut last_frame = Instant::now();
         loop {
             stage.follow_edits();
+            stage.advance(std::mem::replace(&mut last_frame, Instant::now()).elapsed())?;
             let mut root = stage.draw(&mut window, &camera)?;
             if !window.render_3d(&mut root, &mut camera).await {
                 return Ok(());
@@ -76,6 +89,7 @@ async fn view(Arguments { out, scene, screenshot, follow, width, height }: Argum
         while !stage.follow_edits() {
             std::thread::sleep(Duration::from_millis(20));
         }
+        stage.advance(Duration::ZERO)?;
     }
 }
 

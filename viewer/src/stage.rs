@@ -7,19 +7,26 @@ use std::path::Path;
 use std::time::Duration;
 
 use kiss3d::prelude::{Camera3d, InstanceData3d, OrbitCamera3d, SceneNode3d, Window};
-use subscene_render::{BaseColor, DrawBatch, Drawable, EmissiveColor, Environment, Light, LightKind, Topology, View};
+use subscene_render::{
+    BaseColor, Deformable, DrawBatch, Drawable, EmissiveColor, Environment, Light, LightKind, PbrMaterial, Topology,
+    View,
+};
 use subscene_runtime::glam::Mat3;
 use subscene_runtime::prelude::*;
 
 use crate::assets::{Assets, Surface, color};
 use crate::environment::surround;
+use crate::figures::{self, Figures};
+
+/// Less than the longest frame that a schedule takes whole.
+const LONGEST_STEP: Duration = Duration::from_millis(250);
 
 /// What the instances of one node have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Variant {
-    surface: Surface,
-    casts_shadows: bool,
-    is_mirrored: bool,
+pub struct Variant {
+    pub surface: Surface,
+    pub casts_shadows: bool,
+    pub is_mirrored: bool,
     /// The bits of an `EmissiveColor`.
     glow: [u32; 3],
     /// The bits of a `BaseColor`, if the material is unlit. The renderer's own tint for an instance would not reach that.
@@ -32,7 +39,9 @@ pub struct Stage {
     schedule: Schedule,
     assets: Assets,
     nodes: HashMap<Variant, SceneNode3d>,
-    /// The parent of `nodes` and of the lights; made afresh after each edit.
+    figures: Figures,
+    lamps: Vec<(Entity, SceneNode3d)>,
+    /// The parent of all those nodes; made afresh after each edit.
     root: Option<SceneNode3d>,
 }
 
@@ -45,12 +54,33 @@ impl Stage {
         world.register::<Drawable>()?;
         world.register::<Environment>()?;
         world.register::<Light>()?;
+        subscene_animation::install(&mut world, &mut schedule)?;
         world.load(&library, scene.or(only).ok_or_else(|| format!("name a scene: {}", names.join(", ")))?)?;
         schedule.add(Group::PRESENTATION, subscene_render::update_bounds);
         // What could fail in the first frame is tried now, as the renderer panics if it is dropped before it has drawn one.
         schedule.update(&mut world, Duration::ZERO)?;
         subscene_render::draw_list(&world, &View::all_around(Vec3::ZERO))?;
-        Ok(Self { world, library, schedule, assets: Assets::default(), nodes: HashMap::new(), root: None })
+        Ok(Self {
+            world,
+            library,
+            schedule,
+            assets: Assets::default(),
+            nodes: HashMap::new(),
+            figures: Figures::default(),
+            lamps: Vec::new(),
+            root: None,
+        })
+    }
+
+    /// Plays the scene's animators on.
+    pub fn advance(&mut self, mut time: Duration) -> Result<(), Box<dyn Error>> {
+        loop {
+            self.schedule.update(&mut self.world, time.min(LONGEST_STEP))?;
+            time = time.saturating_sub(LONGEST_STEP);
+            if time.is_zero() {
+                return Ok(());
+            }
+        }
     }
 
     /// Returns whether the scene has changed.
@@ -60,27 +90,41 @@ impl Stage {
         let has_changed = changes.is_ok_and(|changes| !changes.scenes.is_empty());
         if has_changed {
             self.assets.retain(&self.world);
-            (self.root, self.nodes) = (None, HashMap::new());
+            self.root = None;
+            self.nodes.clear();
+            self.figures = Figures::default();
         }
         has_changed
     }
 
     /// Brings the nodes up to date, and returns their root.
     pub fn draw(&mut self, window: &mut Window, camera: &OrbitCamera3d) -> Result<SceneNode3d, Box<dyn Error>> {
-        self.schedule.update(&mut self.world, Duration::ZERO)?;
         let world = &self.world;
         let mut root = match self.root.take() {
             Some(root) => root,
-            None => surround(window, world).and_then(|()| lights(world))?,
+            None => surround(window, world).and_then(|()| lights(world, &mut self.lamps))?,
         };
+        for (entity, lamp) in &mut self.lamps {
+            if let Ok(placed) = world.get::<LocalToWorld>(*entity) {
+                place_lamp(lamp, placed.matrix);
+            }
+        }
+        self.figures.hide_all();
         window.set_shadow_distance(3.0 * camera.dist());
 
         let mut instances = HashMap::<Variant, Vec<InstanceData3d>>::new();
         // Not the frustum, as what is out of sight can cast a shadow into it.
         for batch in subscene_render::draw_list(world, &View::all_around(camera.eye()))? {
-            match Surface::from(batch.look).topology(world) {
-                Some(Topology::Triangles) => sort(world, &batch, &mut instances),
-                _ => draw_wires(window, world, &batch),
+            if Surface::from(batch.look).topology(world) != Some(Topology::Triangles) {
+                draw_wires(window, world, &batch);
+                continue;
+            }
+            for (entity, variant, instance) in variants(world, &batch) {
+                if world.has::<Deformable>(entity) {
+                    self.figures.show(world, (entity, variant), instance, &mut self.assets, &mut root);
+                } else {
+                    instances.entry(variant).or_default().push(instance);
+                }
             }
         }
         for (variant, node) in &mut self.nodes {
@@ -102,17 +146,23 @@ impl Stage {
 }
 
 impl Variant {
-    fn node(self, world: &World, assets: &mut Assets) -> Option<SceneNode3d> {
+    pub fn material(self, world: &World) -> Option<PbrMaterial> {
         let mut material = self.surface.material(world)?;
         material.emissive += Vec3::from(self.glow.map(f32::from_bits));
         if let Some(tint) = self.unlit_tint {
             material.color *= Vec3::from(tint.map(f32::from_bits)).extend(1.0);
         }
+        Some(material)
+    }
+
+    fn node(self, world: &World, assets: &mut Assets) -> Option<SceneNode3d> {
+        let material = self.material(world)?;
         Some(assets.node(world, self.surface, material, self.is_mirrored)?.set_casts_shadows(self.casts_shadows))
     }
 }
 
-fn sort(world: &World, batch: &DrawBatch<'_>, sorted: &mut HashMap<Variant, Vec<InstanceData3d>>) {
+fn variants(world: &World, batch: &DrawBatch<'_>) -> Vec<(Entity, Variant, InstanceData3d)> {
+    let mut all = Vec::new();
     let surface = Surface::from(batch.look);
     let is_unlit = surface.material(world).is_some_and(|material| material.unlit);
     for instance in &batch.instances {
@@ -125,13 +175,15 @@ fn sort(world: &World, batch: &DrawBatch<'_>, sorted: &mut HashMap<Variant, Vec<
             glow: glow.to_array().map(f32::to_bits),
             unlit_tint: is_unlit.then(|| tint.truncate().to_array().map(f32::to_bits)),
         };
-        sorted.entry(variant).or_default().push(InstanceData3d {
+        let data = InstanceData3d {
             position: instance.matrix.w_axis.truncate(),
             deformation: Mat3::from_mat4(*instance.matrix),
             color: color(tint),
             ..Default::default()
-        });
+        };
+        all.push((instance.entity, variant, data));
     }
+    all
 }
 
 fn draw_wires(window: &mut Window, world: &World, batch: &DrawBatch<'_>) {
@@ -139,6 +191,8 @@ fn draw_wires(window: &mut Window, world: &World, batch: &DrawBatch<'_>) {
     let Some(mesh) = surface.mesh(world) else { return };
     let ink = color(surface.material(world).map_or(Vec4::ONE, |material| material.color));
     for instance in &batch.instances {
+        let posed = figures::posed(world, instance.entity, || Some(mesh.clone()));
+        let mesh = posed.as_ref().unwrap_or(&mesh);
         let points = mesh.indices.iter().map(|index| &mesh.positions[*index as usize]);
         let points: Vec<_> = points.map(|point| instance.matrix.transform_point3(*point)).collect();
         match mesh.topology {
@@ -150,17 +204,22 @@ fn draw_wires(window: &mut Window, world: &World, batch: &DrawBatch<'_>) {
     }
 }
 
-/// A root with the scene's lights, or with a sun if it has none.
-fn lights(world: &World) -> Result<SceneNode3d, subscene_runtime::Error> {
+fn place_lamp(lamp: &mut SceneNode3d, matrix: Mat4) {
+    let LocalTransform { position, rotation, .. } = LocalTransform::decompose(matrix.as_dmat4()).0;
+    lamp.set_position(position).set_rotation(rotation);
+}
+
+/// A root with the scene's lights, or with a sun if it has none. `lamps` gets their nodes.
+fn lights(world: &World, lamps: &mut Vec<(Entity, SceneNode3d)>) -> Result<SceneNode3d, subscene_runtime::Error> {
     use kiss3d::light::Light as Lamp;
-    let (mut root, lights) = (
-        SceneNode3d::empty(),
-        world.read_filtered::<(&Light, &LocalToWorld), Without<subscene_render::DisableRendering>>()?,
-    );
-    let sun = (Light::default(), Mat4::from_quat(Quat::from_rotation_y(1.2) * Quat::from_rotation_x(-0.9)));
-    for (light, matrix) in
-        lights.iter().map(|(light, placed)| (*light, placed.matrix)).chain(lights.is_empty().then_some(sun))
-    {
+    lamps.clear();
+    let mut root = SceneNode3d::empty();
+    let lights =
+        world.read_filtered::<(Entity, &Light, &LocalToWorld), Without<subscene_render::DisableRendering>>()?;
+    let sun =
+        (Entity::NULL, Light::default(), Mat4::from_quat(Quat::from_rotation_y(1.2) * Quat::from_rotation_x(-0.9)));
+    let own = lights.iter().map(|(entity, light, placed)| (entity, *light, placed.matrix));
+    for (entity, light, matrix) in own.chain(lights.is_empty().then_some(sun)) {
         let lamp = match light.kind {
             LightKind::Directional => Lamp::directional(Vec3::NEG_Z),
             LightKind::Point => Lamp::point(light.range),
@@ -170,8 +229,9 @@ fn lights(world: &World) -> Result<SceneNode3d, subscene_runtime::Error> {
             .with_color(color(light.color.extend(1.0)))
             .with_intensity(light.intensity * PI)
             .with_casts_shadows(light.casts_shadows);
-        let LocalTransform { position, rotation, .. } = LocalTransform::decompose(matrix.as_dmat4()).0;
-        root.add_light(lamp).set_position(position).set_rotation(rotation);
+        let mut node = root.add_light(lamp);
+        place_lamp(&mut node, matrix);
+        lamps.push((entity, node));
     }
     Ok(root)
 }

@@ -1,6 +1,7 @@
 //! From what the bakers asked for, to a world: the one that baking systems see, and that is written out.
 
 mod groups;
+mod packing;
 mod requests;
 mod sections;
 mod spawn;

@@ -1,8 +1,11 @@
 //! The batches' actions, regrouped by the entity that they are about.
 
+use std::collections::BTreeMap;
+
 use subscene_runtime::{Aabb, Entity};
 
 use super::Slots;
+use super::packing::Carrier;
 use crate::bakers::{Action, Batch, Run, Stage, Target};
 use crate::expand::{Role, Tree};
 use crate::log::Log;
@@ -30,6 +33,8 @@ pub struct Requests<'b, 's> {
     /// The boxes that slots' sections must cover, and the objects that the grid must leave alone.
     pub covers: Vec<(usize, Aabb)>,
     pub out_of_grid: Vec<ObjectRef>,
+    /// For the slots that do not hang on their parent or their owner.
+    pub carriers: BTreeMap<usize, Carrier>,
     /// By batch: the slot of its first additional entity, and those of its templates.
     bases: Vec<(usize, Vec<Option<usize>>)>,
 }
@@ -93,11 +98,19 @@ impl<'b, 's> Requests<'b, 's> {
             additions: Vec::new(),
             covers: Vec::new(),
             out_of_grid: Vec::new(),
+            carriers: BTreeMap::new(),
             bases,
         };
+        for (_, actions) in batches.iter().flat_map(Batch::runs) {
+            for action in actions {
+                if let Action::Carry { target: Target::Object(object), .. } = *action {
+                    requests.withdraw_imported_usage(tree, object);
+                }
+            }
+        }
         for (index, batch) in batches.iter().enumerate() {
             for (run, actions) in batch.runs() {
-                if actions.iter().try_for_each(|action| requests.note(index, run, action)).is_none() {
+                if requests.note_run(index, run, actions).is_none() {
                     let (who, at) = stage.author(run);
                     log.push(
                         at.error(format!("{who} uses an entity that it was not given"))
@@ -106,11 +119,22 @@ impl<'b, 's> Requests<'b, 's> {
                 }
             }
         }
+        requests.hang_on_carriers();
         requests.additions.sort_by_key(|addition| addition.slot);
         requests
     }
 
-    fn note(&mut self, batch: usize, run: &'b Run, action: &'b Action) -> Option<()> {
+    /// `None` if it uses an entity that it was not given.
+    fn note_run(&mut self, batch: usize, run: &'b Run, actions: &'b [Action]) -> Option<()> {
+        let mut keeps_entity = true;
+        for action in actions {
+            self.note(batch, run, action, keeps_entity)?;
+            keeps_entity = !matches!(action, Action::OnlyIfKept);
+        }
+        Some(())
+    }
+
+    fn note(&mut self, batch: usize, run: &'b Run, action: &'b Action, keeps_entity: bool) -> Option<()> {
         match *action {
             // A template that could not be expanded has been reported.
             Action::Request { target: Target::Template(index), .. }
@@ -125,12 +149,15 @@ impl<'b, 's> Requests<'b, 's> {
             }
             Action::Add { target, .. } | Action::AddManaged { target, .. } => {
                 let slot = self.slot(batch, target)?;
-                self.nodes[slot].is_needed = true;
+                self.nodes[slot].is_needed |= keeps_entity;
                 self.additions.push(Addition { slot: slot as u32, batch: batch as u32, run, action });
             }
             Action::Refer(target) => {
                 let slot = self.slot(batch, target)?;
                 self.nodes[slot].is_needed = true;
+            }
+            Action::Carry { target, carrier, flags } => {
+                self.carriers.insert(self.slot(batch, target)?, Carrier { object: carrier, flags });
             }
             Action::Cover(target, aabb) => self.covers.push((self.slot(batch, target)?, aabb)),
             Action::KeepOutOfGrid => self.out_of_grid.push(run.object),

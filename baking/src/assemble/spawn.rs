@@ -62,11 +62,13 @@ pub fn spawn<'s>(
     };
     spawner.register(log);
     let mut additions = &requests.additions[..];
-    for slot in (0..outcomes.len()).filter(|slot| outcomes[*slot] != Outcome::Dropped) {
+    for (slot, outcome) in outcomes.iter().enumerate() {
         let own;
         (own, additions) =
             additions.split_at(additions.iter().take_while(|addition| addition.slot as usize == slot).count());
-        log.ok(spawner.entity(slot, own));
+        if *outcome != Outcome::Dropped {
+            log.ok(spawner.entity(slot, own));
+        }
     }
     (spawner.world, spawner.entities)
 }
@@ -266,8 +268,11 @@ impl<'b, 's> Spawner<'_, 'b, 's> {
         let object = self.stage.tree.object(owner);
         let is_additional = slot != owner.index();
         let outcome = self.outcomes[slot];
-        let Transforms { world, local, post } =
-            Transforms::of(&object.world, &object.pose, object.parent.is_some(), is_additional, outcome, node.flags());
+        let has_parent = object.parent.is_some();
+        let Transforms { world, local, post } = match self.requests.carriers.get(&slot) {
+            Some(carrier) => self.requests.carried_transforms(self.stage.tree, slot, *carrier, outcome),
+            None => Transforms::of(&object.world, &object.pose, has_parent, is_additional, outcome, node.flags()),
+        };
         self.push(world)?;
         self.push(local)?;
         self.push(post)?;

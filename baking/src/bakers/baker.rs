@@ -46,7 +46,7 @@ impl<'a, 's> Baker<'a, 's> {
         let mut baker = Baker { reader, stage, context, batch, object, layers };
         let outcome = catch_panic(|| format!("the baker `{}`", handler.name), || (handler.run)(&mut baker));
         let Baker { reader, mut context, batch, .. } = baker;
-        let record = reader.finish(&mut context, layers);
+        let record = reader.finish(&mut context, layers, stage.tree.layers(&stage.tree.object(object).layers));
         let kept = record.blobs.iter().try_for_each(|blob| batch.keep_blob(blob));
         if let Err(error) = outcome.and(kept.map_err(BakeError::from)) {
             context.report(Level::Error, error, layers);
@@ -124,6 +124,14 @@ impl<'a, 's> Baker<'a, 's> {
         layers.iter().map(|layer| layer.syntax.document).any(|from| from.is_from_plugin() && !from.is_generated())
     }
 
+    /// The file that an object was imported from, and its position in that file's [`Model::nodes`](crate::Model::nodes).
+    pub fn model_node(&mut self, object: ObjectRef) -> Option<(FileRef, usize)> {
+        self.look(object, false);
+        let written = self.stage.tree.field(object, &["model_node"])?;
+        let node = written.integer((0, u32::MAX.into())).ok()?;
+        Some((FileRef(written.syntax.document.path.clone()), node as usize))
+    }
+
     /// From an object's space to its parent's.
     pub fn local_matrix(&mut self, object: ObjectRef) -> Mat4 {
         DMat4::from(self.look(object, true).pose.matrix()).as_mat4()
@@ -148,6 +156,11 @@ impl<'a, 's> Baker<'a, 's> {
         let entry = self.stage.catalog.named(name)?;
         let authored = tree.components(object).iter().find(|authored| authored.entry == entry)?;
         Some((self.stage.catalog.entry(entry), tree.layers(&authored.layers)))
+    }
+
+    /// Whether an object has the component of this full name. It needs no Rust type, so it can ask about another plugin's.
+    pub fn has(&mut self, object: ObjectRef, name: &str) -> bool {
+        self.authored(object, name).is_some()
     }
 
     /// An object's authoring component `T`, with overrides applied.
@@ -188,6 +201,48 @@ impl<'a, 's> Baker<'a, 's> {
         self.batch.push(Action::Create);
         self.batch.push(Action::Request { target, flags });
         target.entity()
+    }
+
+    /// An additional entity that stands where `ancestor` does, and counts as that one's child. It is otherwise like any other.
+    pub fn create_entity_on(&mut self, ancestor: ObjectRef, flags: TransformUsageFlags) -> Result<Entity, BakeError> {
+        self.check_is_below(self.object, ancestor)?;
+        let target = Target::Additional(self.batch.additional);
+        self.batch.push(Action::Create);
+        self.batch.push(Action::Request { target, flags });
+        self.batch.push(Action::Carry { target, carrier: ancestor, flags });
+        Ok(target.entity())
+    }
+
+    /// Says that `ancestor` stands in for an object, as a character does for its joints.
+    ///
+    /// What its importer requested no longer counts, so the object is kept only if something else needs it. Then it has a place,
+    /// and `flags`. It counts as a child of `ancestor`, so the objects between the two are not kept for its sake.
+    pub fn pack(
+        &mut self,
+        object: ObjectRef,
+        ancestor: ObjectRef,
+        flags: TransformUsageFlags,
+    ) -> Result<(), BakeError> {
+        self.check_is_below(object, ancestor)?;
+        self.batch.push(Action::Carry { target: Target::Object(object), carrier: ancestor, flags });
+        Ok(())
+    }
+
+    fn check_is_below(&self, object: ObjectRef, ancestor: ObjectRef) -> Result<(), BakeError> {
+        if (ancestor.0 + 1..self.stage.tree.object(ancestor).end).contains(&object.0) {
+            Ok(())
+        } else {
+            Err("an entity is hung on an object that is not above it".into())
+        }
+    }
+
+    /// Adds a component to an object's entity, if anything else needs that entity.
+    pub fn add_if_kept<T: Component + Clone>(&mut self, object: ObjectRef, component: T) -> Result<(), BakeError> {
+        if T::layout().is_none() {
+            return Err(format!("`{}` is a managed component, so it needs `add`", T::SPEC.name).into());
+        }
+        self.batch.push(Action::OnlyIfKept);
+        self.add(Target::Object(object).entity(), component)
     }
 
     /// The root of a prefab's template, which is baked once into this scene.

@@ -62,6 +62,14 @@ pub enum Action {
         bytes: Range<usize>,
         enabled: bool,
     },
+    /// Makes the `Add` that follows no reason to keep its entity.
+    OnlyIfKept,
+    /// Hangs an entity on an ancestor of its object.
+    Carry {
+        target: Target,
+        carrier: ObjectRef,
+        flags: TransformUsageFlags,
+    },
     AddManaged {
         target: Target,
         ty: u32,

@@ -174,7 +174,13 @@ impl<'s> Explanation<'_, 's> {
                 format!("made the section of {} cover {} to {}", name(target), aabb.min, aabb.max)
             }
             Action::KeepOutOfGrid => "kept this object out of the grid".into(),
-            Action::Refer(_) | Action::Need(_) => return None,
+            Action::Carry { target: target @ Target::Object(_), carrier, .. } => {
+                format!("packed {} into {}", name(target), name(&Target::Object(*carrier)))
+            }
+            Action::Carry { target, carrier, .. } => {
+                format!("hung {} on {}", name(target), name(&Target::Object(*carrier)))
+            }
+            Action::Refer(_) | Action::Need(_) | Action::OnlyIfKept => return None,
         })
     }
 
@@ -185,6 +191,7 @@ impl<'s> Explanation<'_, 's> {
         for (batch, run, actions) in runs(scene).filter(|(_, run, _)| run.object != object) {
             let is_about_it = |action: &&Action| {
                 matches!(action, Action::Request { target, .. } | Action::Add { target, .. } | Action::AddManaged { target, .. }
+                    | Action::Carry { target, .. }
                     if *target == Target::Object(object))
             };
             for action in actions.iter().filter(is_about_it) {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use super::{Diagnostic, Help, Level, code};
+use super::{Diagnostic, Help, Level, code, one_of};
 use crate::path::SourcePath;
 
 /// What a baker, generator or importer has to say about its input. `?` converts any error, and `into` any string.
@@ -57,6 +57,15 @@ impl BakeError {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = help.into().into();
         self
+    }
+
+    /// Suggests whichever of `known` is nearest to a name that was not found, or else lists the first few.
+    #[must_use]
+    pub fn suggest<'k>(self, written: &str, known: impl IntoIterator<Item = &'k str>) -> Self {
+        match one_of(written, known) {
+            Some(help) => self.help(help),
+            None => self,
+        }
     }
 
     /// Names a warning, so that users can allow it. Register the name with [`Plugin::warning`](crate::Plugin::warning).

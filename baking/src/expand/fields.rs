@@ -31,10 +31,11 @@ enum Key {
     Was,
     Placement,
     NamedByPosition,
+    ModelNode,
 }
 
 /// Those after the first `DESIGNERS_KEYS` are written only by `NewObject`.
-const KEYS: [(&str, Key); 19] = [
+const KEYS: [(&str, Key); 20] = [
     ("name", Key::Name),
     ("position", Key::Position),
     ("rotation", Key::Rotation),
@@ -54,6 +55,7 @@ const KEYS: [(&str, Key); 19] = [
     ("was", Key::Was),
     ("placement", Key::Placement),
     ("named_by_position", Key::NamedByPosition),
+    ("model_node", Key::ModelNode),
 ];
 const DESIGNERS_KEYS: usize = 17;
 
@@ -116,7 +118,7 @@ impl<'s> Expander<'_, 's> {
                 Key::Disabled => value.list().map(|names| draft.disabled = names.collect()),
                 Key::Components => value.list().map(|_| self.merge_components(draft, value)),
                 Key::Name | Key::Prefab | Key::Delete | Key::Remove | Key::Children | Key::Overrides => Ok(()),
-                Key::Placement | Key::NamedByPosition => Ok(()),
+                Key::Placement | Key::NamedByPosition | Key::ModelNode => Ok(()),
             };
             if self.log.ok(applied).is_some() && matches!(key, Key::Position | Key::Rotation | Key::Scale) {
                 value.check_decimal_commas(self.log);

@@ -187,7 +187,7 @@ impl<'s> Expander<'_, 's> {
         let mut generator = self.generator_for(layers, limits::OBJECTS.saturating_sub(self.expected));
         let outcome = catch_panic(|| format!("the generator `{}`", handler.name), || (handler.run)(&mut generator));
         let Generator { reader, mut context, layers, text, .. } = generator;
-        let record = reader.finish(&mut context, &layers);
+        let record = reader.finish(&mut context, &layers, &[]);
         let document = outcome.and_then(|()| {
             Document::parse(path, text + "]", Origin::Generator).map_err(|errors| {
                 format!("the generator `{}` wrote a component that is not RON: {}", handler.name, errors[0].message)

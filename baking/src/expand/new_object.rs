@@ -36,6 +36,11 @@ impl NewObject {
         self.with("named_by_position", "true".into())
     }
 
+    /// For an importer: says which of its file's [`Model::nodes`](crate::Model::nodes) this is, so that it can be animated.
+    pub fn model_node(self, node: usize) -> Self {
+        self.with("model_node", node.to_string())
+    }
+
     fn with(mut self, key: &'static str, value: String) -> Self {
         self.fields.retain(|(given, _)| *given != key);
         self.fields.push((key, value));

@@ -113,6 +113,10 @@ impl Observed {
             | Action::Cover(Target::Object(object), _)
             | Action::Refer(Target::Object(object))
             | Action::Read { object, transform: true } => other = Some(*object),
+            Action::Carry { target: Target::Object(object), carrier, .. } => {
+                other = Some(if *object == run.object { *carrier } else { *object });
+            }
+            Action::Carry { carrier, .. } => other = Some(*carrier),
             // A change to an ancestor has its descendants baked again anyway.
             Action::Read { object, transform: false } => {
                 let is_ancestor =

@@ -16,7 +16,8 @@ use subscene_schema::{Blob, BlobRef};
 
 pub(crate) use model::ModelReader;
 pub use model::{
-    MeshName, Model, ModelImage, ModelMaterial, ModelPart, ModelSampler, ModelSpecularGlossiness, ModelTexture,
+    MeshName, Model, ModelClip, ModelCurve, ModelImage, ModelInfluences, ModelInterpolation, ModelMaterial, ModelMorph,
+    ModelNode, ModelPart, ModelProperty, ModelSampler, ModelSkin, ModelSpecularGlossiness, ModelTexture,
     ModelTextureSlot, ModelTopology, ModelWrap,
 };
 pub use process::AssetSource;
@@ -135,11 +136,12 @@ impl<'s> Reader<'s> {
     }
 
     /// Logs the reads and the warnings, as being about the value that `layers` make.
-    pub(crate) fn finish(self, context: &mut Context<'_, 's>, layers: &[Layer<'s>]) -> Record {
+    /// `object` has the layers of the object that the value is on, where those are known.
+    pub(crate) fn finish(self, context: &mut Context<'_, 's>, layers: &[Layer<'s>], object: &[Layer<'s>]) -> Record {
         context.log.inputs.append(&self.record.inputs);
         for warning in self.record.warnings.iter() {
             // What is wrong with a model is said once for its prefab, and not again for each of its nodes.
-            let mut documents = layers.iter().map(|layer| layer.syntax.document);
+            let mut documents = layers.iter().chain(object).map(|layer| layer.syntax.document);
             if !documents.any(|from| from.has_told_of_model && warning.0.model.as_ref() == Some(&from.path)) {
                 context.report(Level::Warning, warning.clone(), layers);
             }

@@ -27,23 +27,32 @@ impl Transforms {
         if matches!(outcome, Outcome::Dropped | Outcome::Bare | Outcome::Manual) {
             return Self::default();
         }
-        // Adding zero turns -0 into 0, so that equal matrices have equal bytes.
-        let world = Some(LocalToWorld { matrix: DMat4::from(*matrix).as_mat4() + Mat4::ZERO });
-        let wants_post = flags.intersects(TransformUsageFlags::NON_UNIFORM_SCALE);
-        let (mut local, mut post) = match outcome {
-            Outcome::Fixed => return Self { world, ..Self::default() },
-            Outcome::Placed if !wants_post => return Self { world, ..Self::default() },
+        let only_world = Self { world: Some(placed(matrix)), ..Self::default() };
+        let split = match outcome {
+            Outcome::Fixed => return only_world,
+            Outcome::Placed if !flags.intersects(TransformUsageFlags::NON_UNIFORM_SCALE) => return only_world,
             Outcome::Attached if is_additional => (LocalTransform::IDENTITY, None),
             _ if outcome == Outcome::Attached || !has_parent => split_local(pose),
             _ => LocalTransform::decompose((*matrix).into()),
         };
-        if wants_post && post.is_none() {
+        let all = Self::attached(matrix, split, flags);
+        Self { local: all.local.filter(|_| outcome != Outcome::Placed), ..all }
+    }
+
+    /// For an entity with this matrix in the world, and this transform relative to whatever it follows.
+    pub fn attached(matrix: &DAffine3, (mut local, mut post): Split, flags: TransformUsageFlags) -> Self {
+        if flags.intersects(TransformUsageFlags::NON_UNIFORM_SCALE) && post.is_none() {
             post = Some(PostTransformMatrix {
                 matrix: Mat4::from_scale(Vec3::splat(std::mem::replace(&mut local.scale, 1.0))),
             });
         }
-        Self { world, local: (outcome != Outcome::Placed).then_some(local), post }
+        Self { world: Some(placed(matrix)), local: Some(local), post }
     }
+}
+
+fn placed(matrix: &DAffine3) -> LocalToWorld {
+    // Adding zero turns -0 into 0, so that equal matrices have equal bytes.
+    LocalToWorld { matrix: DMat4::from(*matrix).as_mat4() + Mat4::ZERO }
 }
 
 /// Keeps the authored rotation wherever that can be done.

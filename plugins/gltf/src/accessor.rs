@@ -1,5 +1,7 @@
 //! Reading accessors: strided, quantized and sparse.
 
+use subscene_runtime::glam::Vec3;
+
 use crate::file::Gltf;
 use crate::json::{Accessor, item};
 
@@ -112,6 +114,36 @@ impl Gltf<'_> {
             }
         }
         Numbers::new(values, lanes, accessor)
+    }
+
+    /// Of an accessor with `count` vectors, those that are not zero, each with its position.
+    ///
+    /// A face may have hundreds of sparse morph targets that each move a few vertices, so their zeroes are never unpacked.
+    pub fn changes(&self, index: usize, count: usize) -> Result<Vec<(usize, Vec3)>, String> {
+        let accessor = item(&self.root.accessors, index, "accessor")?;
+        if accessor.count != count {
+            return Err(format!("it has {} elements for {count} vertices", accessor.count));
+        }
+        let mut changes = match accessor.buffer_view {
+            Some(_) => self.numbers(index, &[3, 4])?.vectors::<3, Vec3>().into_iter().enumerate().collect(),
+            None => self
+                .sparse_vectors(accessor)
+                .map_err(|cause| format!("the accessor {index} cannot be read: {cause}"))?,
+        };
+        changes.retain(|(_, change)| *change != Vec3::ZERO);
+        Ok(changes)
+    }
+
+    fn sparse_vectors(&self, accessor: &Accessor) -> Result<Vec<(usize, Vec3)>, String> {
+        let lanes = accessor.lanes(&[3, 4])?;
+        let Some(sparse) = &accessor.sparse else { return Ok(Vec::new()) };
+        let indices = self.dense(&sparse.indices, sparse.indices.component_type, sparse.count, 1)?;
+        if indices.iter().any(|at| *at as usize >= accessor.count) {
+            return Err("a sparse index is out of range".into());
+        }
+        let values = self.dense(&sparse.values, accessor.component_type, sparse.count, lanes)?;
+        let vectors = Numbers::new(values, lanes, accessor)?.vectors::<3, Vec3>();
+        Ok(indices.into_iter().map(|at| at as usize).zip(vectors).collect())
     }
 
     /// An accessor's elements, whose number of lanes must be among `allowed`.

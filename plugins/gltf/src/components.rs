@@ -87,7 +87,7 @@ impl<'g, 's> ComponentMaker<'g, 's> {
             self.skip("extras", &owner, "it has no keys");
         }
         let mut fitting = Vec::new();
-        // Exporters keep the names of morph targets here, and those have a warning of their own.
+        // Exporters keep the names of morph targets here, which `rig` reads.
         for (name, text) in extras::components(json).filter(|(name, _)| *name != "targetNames") {
             match self.importer.check_component(&text) {
                 Ok(()) => fitting.push(Extra { name, text: text.into(), owner: owner.clone() }),

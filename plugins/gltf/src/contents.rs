@@ -8,10 +8,10 @@ use subscene_baking::BakeError;
 
 use crate::directory::Directory;
 use crate::hierarchy::Hierarchy;
-use crate::instances;
 use crate::json::{self, Root};
 use crate::losses::Losses;
 use crate::parse::parse;
+use crate::{clips, instances};
 
 /// Paths repeat their ancestors' names, so a small file could have a very large listing.
 const MOST_PATH_BYTES: usize = 256 << 20;
@@ -66,6 +66,8 @@ struct Clip {
     #[serde(flatten)]
     item: Item,
     channels: usize,
+    /// The time of its last key, if the file states that.
+    seconds: Option<f64>,
 }
 
 impl Item {
@@ -106,8 +108,11 @@ impl Contents {
         for (number, material) in root.materials.iter().enumerate() {
             contents.materials.push(Item::new(number, &material.name));
         }
-        for (number, clip) in root.animations.iter().enumerate() {
-            contents.clips.push(Clip { item: Item::new(number, &clip.name), channels: clip.channels.len() });
+        for (number, (clip, name)) in root.animations.iter().zip(clips::names(&root)).enumerate() {
+            let inputs = clip.samplers.as_array().into_iter().flatten().filter_map(|sampler| sampler["input"].as_u64());
+            let ends = inputs.filter_map(|input| root.accessors.get(input as usize)?.max[0].as_f64());
+            let seconds = ends.reduce(f64::max);
+            contents.clips.push(Clip { item: Item::new(number, &name), channels: clip.channels.len(), seconds });
         }
         Ok(contents)
     }
@@ -186,7 +191,14 @@ impl fmt::Display for Contents {
         }
         writeln!(f, "Clips: {}", self.clips.len())?;
         for clip in &self.clips {
-            writeln!(f, "  {}: {} channel{}", clip.item, clip.channels, if clip.channels == 1 { "" } else { "s" })?;
+            let length = clip.seconds.map_or(String::new(), |seconds| format!(", {seconds:.3} s"));
+            writeln!(
+                f,
+                "  {}: {} channel{}{length}",
+                clip.item,
+                clip.channels,
+                if clip.channels == 1 { "" } else { "s" }
+            )?;
         }
         Ok(())
     }

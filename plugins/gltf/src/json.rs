@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 macro_rules! records {
@@ -47,7 +46,6 @@ records! {
     Instancing { attributes: Attributes }
     Visibility { visible: Option<bool> }
     Skin { joints: Vec<usize>, inverse_bind_matrices: Option<usize> }
-    Animation { name: String, channels: Vec<IgnoredAny> }
     Camera { name: String, perspective: Option<Lens>, orthographic: Option<Lens>, extras: Value }
     Lens { yfov: f32, ymag: f32, znear: f32, zfar: Option<f32> }
     Lights { lights: Vec<Light> }
@@ -56,6 +54,14 @@ records! {
         range: Option<f32>, spot: Spot, extras: Value
     }
     Spot { inner_cone_angle: f32, outer_cone_angle: Option<f32> }
+}
+
+// Motion. A clip's parts are parsed only as it is read, so that a damaged one does not spoil its file.
+records! {
+    Animation { name: String, channels: Vec<Value>, samplers: Value }
+    Channel { sampler: usize, target: ChannelTarget }
+    ChannelTarget { node: Option<usize>, path: String, extensions: BTreeMap<String, Value> }
+    AnimationSampler { input: Option<usize>, output: Option<usize>, interpolation: Option<String> }
 }
 
 // Geometry.
@@ -69,7 +75,7 @@ records! {
     Draco { buffer_view: usize, attributes: BTreeMap<String, u32> }
     Accessor {
         buffer_view: Option<usize>, byte_offset: usize, component_type: u32, normalized: bool, count: usize,
-        #[serde(rename = "type")] shape: String, sparse: Option<Box<Sparse>>
+        #[serde(rename = "type")] shape: String, sparse: Option<Box<Sparse>>, max: Value
     }
     Sparse { count: usize, indices: Accessor, values: Accessor }
     BufferView { buffer: usize, byte_offset: usize, byte_length: usize, byte_stride: Option<usize>, extensions: ViewExtensions }

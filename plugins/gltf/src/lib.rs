@@ -4,7 +4,8 @@
 //! some broken ones.
 //!
 //! ```text
-//! parse ── file ── accessor ─┬─ primitive ── skin ─┬─ model       geometry and materials, for any baker
+//! parse ── file ── accessor ─┬─ primitive ── skin ─┬─ model       geometry, materials and motion, for any baker
+//!   │                        ├─ rig, clips ────────┤
 //!   │                        └─ instances ─────────┤
 //!   └─ hierarchy ── directory ─────────────────────┴─ prefab      objects and their components
 //!                       └─ contents                               `bake inspect`
@@ -13,6 +14,7 @@
 
 mod accessor;
 mod budget;
+mod clips;
 mod components;
 mod compression;
 mod contents;
@@ -25,10 +27,12 @@ mod json;
 mod losses;
 mod materials;
 mod model;
+mod motion;
 mod parse;
 mod pose;
 mod prefab;
 mod primitive;
+mod rig;
 mod shapes;
 mod skin;
 
@@ -44,9 +48,10 @@ pub fn plugin() -> Plugin {
     Plugin::new("gltf")
         .importer(&EXTENSIONS, prefab::import_gltf)
         .model_reader(&EXTENSIONS, model::read_model)
+        .baker(motion::warn_if_still)
         .warning(components::EXTRAS_SKIPPED)
         .warning(losses::NOT_IMPORTED)
         .warning(losses::DAMAGE_SKIPPED)
-        .warning(prefab::ANIMATION_SKIPPED)
+        .warning(motion::ANIMATION_SKIPPED)
         .warning(prefab::NOT_PLACED)
 }

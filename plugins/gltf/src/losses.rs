@@ -45,6 +45,14 @@ impl Losses {
         result.inspect_err(|cause| self.damaged(subject, what, cause)).ok()
     }
 
+    /// Runs `work`, which reads something a second time, and forgets what it notes.
+    pub fn ignoring<T>(&self, work: impl FnOnce() -> T) -> T {
+        let earlier = self.0.take();
+        let result = work();
+        self.0.replace(earlier);
+        result
+    }
+
     pub fn into_warnings(self) -> Vec<BakeError> {
         let mut warnings = Vec::new();
         for (code, messages) in self.0.into_inner() {

@@ -1,5 +1,6 @@
 //! A glTF file as a [`Model`].
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use subscene_baking::{BakeError, FileRef, Model, ModelMaterial, ModelPart, Reader};
@@ -10,7 +11,7 @@ use crate::hierarchy::Hierarchy;
 use crate::json::{Mesh, Root, item};
 use crate::primitive::{PrimitiveReader, Semantic};
 use crate::shapes::Shape;
-use crate::{instances, materials, shapes, skin};
+use crate::{clips, instances, materials, rig, shapes, skin};
 
 /// What a part takes before it has any vertex, in elements of the budget.
 const ELEMENTS_PER_PART: usize = 16;
@@ -37,12 +38,20 @@ fn read(file: &FileRef, reader: &mut Reader<'_>) -> Result<Model, BakeError> {
     }
     model.materials = materials::read_all(&gltf)?;
     check_size(&gltf, &shapes)?;
+    let mut with_damaged_skins = HashSet::new();
     for shape in shapes {
         let subject = gltf.root.mesh_subject(shape.mesh);
-        let parts = read_parts(&gltf, &hierarchy, &shape, &subject, &model.materials);
-        model.meshes.push(parts.map_err(|cause| BakeError::new(cause).within(&subject))?);
+        let read = read_parts(&gltf, &hierarchy, &shape, &subject, &model.materials);
+        let (parts, skin_fault) = read.map_err(|cause| BakeError::new(cause).within(&subject))?;
+        if let Some((cause, binding)) = skin_fault.zip(shape.binding) {
+            gltf.losses.damaged(&hierarchy.nodes[binding.node].subject, "its skin", &cause);
+            with_damaged_skins.insert(model.meshes.len());
+        }
+        model.meshes.push(parts);
         model.mesh_names.push(shape.name);
     }
+    rig::add(&mut model, &gltf, &hierarchy, &with_damaged_skins);
+    model.clips = clips::read_all(&gltf, &model.nodes);
     for warning in gltf.losses.into_warnings() {
         reader.warn(warning.within(&format!("`{}`", file.path())));
     }
@@ -78,28 +87,33 @@ fn check_size(gltf: &Gltf<'_>, shapes: &[Shape<'_>]) -> Result<(), BakeError> {
     Ok(())
 }
 
+/// Also returns why its skin was left out, if it was.
 fn read_parts(
     gltf: &Gltf<'_>,
     hierarchy: &Hierarchy,
     shape: &Shape<'_>,
     subject: &str,
     materials: &[Arc<ModelMaterial>],
-) -> Result<Vec<ModelPart>, String> {
+) -> Result<(Vec<ModelPart>, Option<String>), String> {
     let joints = shape.binding.map(|binding| (binding, skin::joint_matrices(gltf, hierarchy, binding)));
     let mut parts = Vec::new();
+    let mut skin_fault = None;
     for primitive in &gltf.root.meshes[shape.mesh].primitives {
         let reader = PrimitiveReader::new(gltf, primitive, subject, shape.weights)?;
         let mut part = reader.part()?;
         part.material = primitive.material.map(|index| item(materials, index, "material").cloned()).transpose()?;
         if let Some((binding, joints)) = joints.as_ref().filter(|_| !part.positions.is_empty()) {
-            match gltf.losses.tolerate(subject, "its skin", vertex_matrices(&reader, &part, joints)) {
-                Some(matrices) => skin::deform(&mut part, |vertex| matrices[vertex]),
-                None => skin::deform(&mut part, |_| binding.into_node * binding.unskinned),
+            match vertex_matrices(&reader, &part, joints) {
+                Ok(matrices) => skin::deform(&mut part, |vertex| matrices[vertex]),
+                Err(cause) => {
+                    skin::deform(&mut part, |_| binding.into_node * binding.unskinned);
+                    skin_fault.get_or_insert(cause);
+                }
             }
         }
         parts.push(part);
     }
-    Ok(parts)
+    Ok((parts, skin_fault))
 }
 
 fn vertex_matrices(

@@ -6,7 +6,7 @@ use crate::json::{Root, subject};
 use crate::losses::Losses;
 
 /// Keys that say nothing that a bake could lose, each with the keys that lead to it. So does any `name`.
-const HARMLESS: [&str; 13] = [
+const HARMLESS: [&str; 11] = [
     "asset",
     "extensionsUsed",
     "accessors.min",
@@ -19,9 +19,6 @@ const HARMLESS: [&str; 13] = [
     // The window decides how wide a view is.
     "cameras.perspective.aspectRatio",
     "cameras.orthographic.xmag",
-    // Clips have a warning of their own.
-    "animations.channels",
-    "animations.samplers",
 ];
 
 /// A `.glb` file's JSON, and its binary chunk.

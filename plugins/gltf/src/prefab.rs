@@ -12,9 +12,9 @@ use crate::hierarchy::{Hierarchy, Named};
 use crate::json::{Root, shortened, subject};
 use crate::losses::DAMAGE_SKIPPED;
 use crate::model::arrange;
+use crate::motion;
 use crate::pose::Pose;
 
-pub const ANIMATION_SKIPPED: &str = "gltf-animation-skipped";
 pub const NOT_PLACED: &str = "gltf-not-placed";
 
 /// All that it takes to make objects of any part of a file, once the file itself is closed.
@@ -23,6 +23,8 @@ struct Blueprint {
     /// Each node's, or what is wrong with them.
     of_nodes: Vec<Result<Components, String>>,
     of_scenes: Vec<Components>,
+    /// A component for each root, if the file has anything that moves.
+    motion_mark: Option<String>,
     /// Made for the first part that is asked for.
     directory: OnceLock<Directory>,
 }
@@ -34,7 +36,7 @@ pub fn import_gltf(importer: &mut Importer<'_>) -> Result<NewObject, BakeError> 
     let gltf = Gltf::open(&file, importer.bytes(), importer)?;
     let blueprint = Blueprint::new(&gltf, importer)?;
     let whole = blueprint.scene(blueprint.hierarchy.default_scene)?;
-    for warning in skipped_motion(&gltf.root).into_iter().chain(unknown_light(&gltf.root)) {
+    if let Some(warning) = unknown_light(&gltf.root) {
         importer.warn(warning);
     }
     let left_out = left_out(&gltf.root, &blueprint.hierarchy)?;
@@ -55,7 +57,11 @@ impl Blueprint {
             of_nodes.push(maker.of_node(index, node.mesh.map(|mesh| (mesh, &shapes[mesh]))));
         }
         maker.finish();
-        Ok(Self { hierarchy, of_nodes, of_scenes, directory: OnceLock::new() })
+        Ok(Self { hierarchy, of_nodes, of_scenes, motion_mark: motion::mark(&gltf.root), directory: OnceLock::new() })
+    }
+
+    fn bare_root(&self) -> NewObject {
+        self.motion_mark.iter().fold(NewObject::default(), NewObject::component)
     }
 
     /// Every node becomes an entity with a place, so that a game can find an empty one too.
@@ -70,7 +76,8 @@ impl Blueprint {
         let components =
             self.of_nodes[named.index].as_ref().map_err(|cause| format!("in {}: {cause}", node.subject))?;
         let Pose { position, rotation, scale } = node.pose.clone()?;
-        let mut object = NewObject::named(&named.name).precise_transform(position, rotation, scale);
+        let mut object =
+            NewObject::named(&named.name).model_node(named.index).precise_transform(position, rotation, scale);
         object = Self::with_components(object, components);
         if named.is_named_by_position {
             object = object.named_by_position();
@@ -90,8 +97,7 @@ impl Blueprint {
         let roots = scene.map_or(&self.hierarchy.loose, |scene| &self.hierarchy.roots[scene]);
         self.hierarchy.walk(roots)?;
         let none = Components::default();
-        let mut object =
-            Self::with_components(NewObject::default(), scene.map_or(&none, |scene| &self.of_scenes[scene]));
+        let mut object = Self::with_components(self.bare_root(), scene.map_or(&none, |scene| &self.of_scenes[scene]));
         for root in roots {
             object = object.child(self.object(root, false)?);
         }
@@ -114,7 +120,7 @@ impl Blueprint {
         // With no siblings, its name is its own.
         let alone = Named { is_named_by_position: false, ..named.clone() };
         let object = self.object(&alone, false)?.precise_transform(DVec3::ZERO, pose.rotation, pose.scale);
-        Ok(NewObject::default().usage(TransformUsageFlags::RENDERABLE).child(object))
+        Ok(self.bare_root().usage(TransformUsageFlags::RENDERABLE).child(object))
     }
 
     fn part(&self, path: &str) -> Result<NewObject, BakeError> {
@@ -124,16 +130,6 @@ impl Blueprint {
         let mut written = directory.lineage(entry).take(path.split('/').count());
         Ok(if written.any(|entry| entry.named.is_named_by_position) { object.named_by_position() } else { object })
     }
-}
-
-fn skipped_motion(root: &Root) -> Option<BakeError> {
-    let has_morphs =
-        root.meshes.iter().flat_map(|mesh| &mesh.primitives).any(|primitive| !primitive.targets.is_empty());
-    let kinds =
-        [(!root.skins.is_empty(), "skins"), (!root.animations.is_empty(), "animations"), (has_morphs, "morph targets")];
-    let skipped: Vec<_> = kinds.into_iter().filter_map(|(has, what)| has.then_some(what)).collect();
-    let message = format!("its {} were skipped: only the rest pose is baked", skipped.join(" and "));
-    (!skipped.is_empty()).then(|| BakeError::new(message).code(ANIMATION_SKIPPED))
 }
 
 fn unknown_light(root: &Root) -> Option<BakeError> {

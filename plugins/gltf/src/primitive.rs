@@ -1,6 +1,6 @@
 //! From a primitive to a [`ModelPart`].
 
-use subscene_baking::{ModelPart, ModelTopology};
+use subscene_baking::{ModelMorph, ModelPart, ModelTopology};
 use subscene_runtime::glam::{Vec3, Vec4};
 
 use crate::accessor::Numbers;
@@ -194,6 +194,44 @@ impl<'g> PrimitiveReader<'g> {
             part.uv_sets.get(basic_set).into_iter().flatten().map(|uv| transform.transform_point2(*uv)).collect();
         (part.topology, part.indices) = self.topology_and_indices(part.positions.len())?;
         Ok(part)
+    }
+
+    /// What each morph target does to the vertices of `part`.
+    pub fn morph_targets(&self, part: &ModelPart) -> Result<Vec<Vec<ModelMorph>>, String> {
+        let count = part.positions.len();
+        let mut targets = Vec::new();
+        // By vertex. Each target takes out what it has put in, so that it costs only as much as it changes.
+        let mut morphs = vec![ModelMorph::default(); if self.primitive.targets.is_empty() { 0 } else { count }];
+        for (number, target) in self.primitive.targets.iter().enumerate() {
+            let mut vertices = Vec::new();
+            for (name, &accessor) in target {
+                let field: fn(&mut ModelMorph) -> &mut Vec3 = match Semantic::of(name) {
+                    Some(Semantic::Position) => |morph| &mut morph.position,
+                    Some(Semantic::Normal) => |morph| &mut morph.normal,
+                    Some(Semantic::Tangent) => |morph| &mut morph.tangent,
+                    _ => {
+                        self.gltf.losses.not_imported(self.subject, &format!("targets.{name}"));
+                        continue;
+                    }
+                };
+                let changes = self.gltf.changes(accessor, count);
+                for (vertex, change) in changes.map_err(|cause| format!("in its morph target {number}, {cause}"))? {
+                    *field(&mut morphs[vertex]) = change;
+                    vertices.push(vertex);
+                }
+            }
+            vertices.sort_unstable();
+            vertices.dedup();
+            self.gltf.budget.spend(1 + vertices.len())?;
+            let mut changed = Vec::new();
+            for vertex in vertices {
+                let mut morph = std::mem::take(&mut morphs[vertex]);
+                morph.vertex = vertex as u32;
+                changed.push(morph);
+            }
+            targets.push(changed);
+        }
+        Ok(targets)
     }
 
     /// At least one set, each for `count` vertices.

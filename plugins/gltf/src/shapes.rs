@@ -25,6 +25,8 @@ pub struct Shape<'r> {
 #[derive(Clone, Copy)]
 pub struct Binding {
     pub skin: usize,
+    /// The first node that hangs it so.
+    pub node: usize,
     /// From the model's space, where the joints put the vertices, to that of the node that draws them.
     pub into_node: DAffine3,
     /// From the mesh's space to the model's, for what no joint holds.
@@ -42,7 +44,7 @@ struct Key {
 impl Key {
     fn new(mesh: usize, own_weights: Option<&[f32]>, binding: Option<Binding>) -> Self {
         let own_weights = own_weights.map(|weights| weights.iter().map(|weight| weight.to_bits()).collect());
-        let binding = binding.map(|Binding { skin, into_node, unskinned }| {
+        let binding = binding.map(|Binding { skin, into_node, unskinned, .. }| {
             (skin, [into_node, unskinned].map(|matrix| matrix.to_cols_array().map(f64::to_bits)))
         });
         Self { mesh, own_weights, binding }
@@ -64,10 +66,10 @@ fn bind(hierarchy: &mut Hierarchy, index: usize, skin: usize, may_move: bool) ->
     if may_move && let Some(pose) = neutral_pose(hierarchy, index) {
         hierarchy.nodes[index].pose = Ok(pose);
         hierarchy.nodes[index].world = Some(DAffine3::IDENTITY);
-        return Ok(Binding { skin, into_node: DAffine3::IDENTITY, unskinned });
+        return Ok(Binding { skin, node: index, into_node: DAffine3::IDENTITY, unskinned });
     }
     let into_node = Some(unskinned.inverse()).filter(DAffine3::is_finite).ok_or("the node is scaled to nothing")?;
-    Ok(Binding { skin, into_node, unskinned })
+    Ok(Binding { skin, node: index, into_node, unskinned })
 }
 
 /// The model's meshes. Each node's `mesh` becomes a position among them.

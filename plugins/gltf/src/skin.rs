@@ -1,6 +1,6 @@
 //! Putting a skinned mesh in its rest pose: where its joints' own transforms have it.
 
-use subscene_baking::{ModelPart, ModelTopology};
+use subscene_baking::{ModelPart, ModelSkin, ModelTopology};
 use subscene_runtime::glam::{DAffine3, DMat4, DVec3};
 
 use crate::accessor::Numbers;
@@ -15,6 +15,18 @@ pub struct Influences {
     pub weights: Numbers,
 }
 
+/// From a joint's space to the model's, at rest.
+pub fn joint_world(gltf: &Gltf<'_>, hierarchy: &Hierarchy, joint: usize) -> Result<DAffine3, String> {
+    let node = item(&hierarchy.nodes[..gltf.root.nodes.len()], joint, "node")?;
+    node.world.ok_or_else(|| {
+        let mut ancestors = std::iter::successors(node.parent, |above| hierarchy.nodes[*above].parent);
+        match ancestors.nth(hierarchy.nodes.len().min(ModelSkin::MOST_JOINTS)) {
+            Some(above) => format!("the skeleton has a cycle: {} is its own ancestor", hierarchy.nodes[above].subject),
+            None => format!("{} or one of its ancestors has a fault", node.subject),
+        }
+    })
+}
+
 /// For each joint, from the mesh as it is stored to its node's space.
 pub fn joint_matrices(gltf: &Gltf<'_>, hierarchy: &Hierarchy, binding: Binding) -> Result<Vec<DAffine3>, String> {
     let skin = item(&gltf.root.skins, binding.skin, "skin")?;
@@ -22,9 +34,7 @@ pub fn joint_matrices(gltf: &Gltf<'_>, hierarchy: &Hierarchy, binding: Binding) 
     let inverse_binds = skin.inverse_bind_matrices.map(|accessor| gltf.numbers(accessor, &[16])).transpose()?;
     let mut matrices = Vec::new();
     for (position, &joint) in skin.joints.iter().enumerate() {
-        let node = item(&hierarchy.nodes[..gltf.root.nodes.len()], joint, "node")?;
-        let world = node.world.ok_or_else(|| format!("{} or one of its ancestors has a fault", node.subject))?;
-        let mut matrix = binding.into_node * world;
+        let mut matrix = binding.into_node * joint_world(gltf, hierarchy, joint)?;
         if let Some(numbers) = &inverse_binds {
             let columns = numbers.values.as_chunks().0.get(position).ok_or("it has too few inverse bind matrices")?;
             matrix *= DAffine3::from_mat4(DMat4::from_cols_array(columns));

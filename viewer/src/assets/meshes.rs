@@ -58,6 +58,24 @@ impl Meshes {
     }
 }
 
+/// A mesh that one node has to itself, so that it can change.
+pub struct OwnMesh {
+    pub unposed: MeshData,
+    pub uploaded: Mesh,
+    shape: Shape,
+}
+
+impl OwnMesh {
+    pub fn new(world: &World, surface: Surface, shape: Shape) -> Option<Self> {
+        let unposed = surface.mesh(world).filter(|mesh| mesh.indices.len() >= 3)?;
+        Some(Self { uploaded: upload(unposed.clone(), shape), unposed, shape })
+    }
+
+    pub fn replace(&self, posed: MeshData) {
+        self.uploaded.gpu.swap(&upload(posed, self.shape).gpu);
+    }
+}
+
 struct Triangles {
     positions: Vec<Vec3>,
     normals: Vec<Vec3>,

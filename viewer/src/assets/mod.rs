@@ -8,7 +8,8 @@ use kiss3d::prelude::{Color, SceneNode3d};
 use subscene_render::{Look, MeshData, PbrMaterial};
 use subscene_runtime::prelude::*;
 
-use meshes::{Meshes, Shape};
+pub use meshes::OwnMesh;
+use meshes::{Mesh, Meshes, Shape};
 use textures::Textures;
 
 /// The bits of the references to a mesh and a material, of either kind. Reading a blob as the other kind gives `None`.
@@ -79,15 +80,30 @@ impl Assets {
     ) -> Option<SceneNode3d> {
         materials::drop_unusable_textures(&mut material);
         let mesh = self.meshes.get(world, surface, Shape::new(&material, is_mirrored))?;
-        let mut node = SceneNode3d::mesh(mesh.gpu.clone(), Vec3::ONE);
-        material.color *= mesh.tint;
-        // With no coordinates it has no direction, and the shader would divide by zero.
-        if !mesh.has_uvs {
-            material.anisotropy_strength = 0.0;
-        }
-        materials::dress(&mut node, &material, mesh.palette.clone(), |map, recipe| {
-            self.textures.get(world, map, recipe)
-        });
-        Some(node)
+        Some(dressed_node(world, mesh, material, &mut self.textures))
     }
+
+    /// The same, with a mesh that no other node shares.
+    pub fn own_node(
+        &mut self,
+        world: &World,
+        surface: Surface,
+        mut material: PbrMaterial,
+        is_mirrored: bool,
+    ) -> Option<(SceneNode3d, OwnMesh)> {
+        materials::drop_unusable_textures(&mut material);
+        let mesh = OwnMesh::new(world, surface, Shape::new(&material, is_mirrored))?;
+        Some((dressed_node(world, &mesh.uploaded, material, &mut self.textures), mesh))
+    }
+}
+
+fn dressed_node(world: &World, mesh: &Mesh, mut material: PbrMaterial, textures: &mut Textures) -> SceneNode3d {
+    let mut node = SceneNode3d::mesh(mesh.gpu.clone(), Vec3::ONE);
+    material.color *= mesh.tint;
+    // With no coordinates it has no direction, and the shader would divide by zero.
+    if !mesh.has_uvs {
+        material.anisotropy_strength = 0.0;
+    }
+    materials::dress(&mut node, &material, mesh.palette.clone(), |map, recipe| textures.get(world, map, recipe));
+    node
 }

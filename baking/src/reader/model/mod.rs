@@ -2,6 +2,7 @@
 
 mod material;
 mod reading;
+mod rig;
 
 use std::sync::Arc;
 
@@ -11,6 +12,9 @@ pub use material::{
     ModelImage, ModelMaterial, ModelSampler, ModelSpecularGlossiness, ModelTexture, ModelTextureSlot, ModelWrap,
 };
 pub(super) use reading::Recent;
+pub use rig::{
+    ModelClip, ModelCurve, ModelInfluences, ModelInterpolation, ModelMorph, ModelNode, ModelProperty, ModelSkin,
+};
 
 use super::Reader;
 use crate::diagnostic::{BakeError, one_of};
@@ -41,6 +45,14 @@ pub struct Model {
     pub mesh_names: Vec<String>,
     /// Every material of the file, whether a part uses it or not.
     pub materials: Vec<Arc<ModelMaterial>>,
+    /// Its hierarchy. This and what follows are for animating it, and may be empty.
+    pub nodes: Vec<ModelNode>,
+    /// The meshes that skins or morph targets change, before they are changed.
+    pub unposed_meshes: Vec<Vec<ModelPart>>,
+    /// Its skins.
+    pub skins: Vec<ModelSkin>,
+    /// Its animations.
+    pub clips: Vec<ModelClip>,
 }
 
 /// What a part's indices describe.
@@ -73,6 +85,10 @@ pub struct ModelPart {
     /// Linear.
     pub colors: Vec<Vec4>,
     pub material: Option<Arc<ModelMaterial>>,
+    /// In an unposed mesh, a list for each four joints that a vertex may have.
+    pub influences: Vec<Vec<ModelInfluences>>,
+    /// In an unposed mesh, the vertices that each morph target changes, in order.
+    pub morph_targets: Vec<Vec<ModelMorph>>,
 }
 
 impl ModelPart {
@@ -108,6 +124,7 @@ impl ModelPart {
             && self.indices.len().is_multiple_of(corners)
             && self.indices.iter().all(|index| (*index as usize) < count)
             && self.positions.iter().all(|position| position.is_finite())
+            && self.has_sound_deformation()
     }
 }
 

@@ -20,8 +20,10 @@ pub struct Recent(Mutex<VecDeque<(Arc<Model>, usize)>>);
 /// About what a model takes.
 fn bytes_of(model: &Model) -> usize {
     const VERTEX_BYTES: usize = 64;
-    let parts = model.meshes.iter().flatten();
+    let parts = model.meshes.iter().chain(&model.unposed_meshes).flatten();
     let mut bytes: usize = parts.clone().map(|part| VERTEX_BYTES * part.positions.len() + 4 * part.indices.len()).sum();
+    bytes += parts.clone().flat_map(|part| &part.morph_targets).map(|target| size_of_val(&target[..])).sum::<usize>();
+    bytes += model.clips.iter().flat_map(|clip| &clip.curves).map(|curve| size_of_val(&*curve.values)).sum::<usize>();
     let mut seen = HashSet::default();
     for material in parts.flat_map(|part| &part.material).chain(&model.materials) {
         for image in material.textures.values().map(|texture| &texture.image).chain(&material.color_texture) {
@@ -64,6 +66,9 @@ fn read(file: &FileRef, reader: &mut Reader<'_>) -> Result<Model, BakeError> {
     }
     if model.placements.iter().chain(&model.hidden_placements).any(|(mesh, _)| *mesh >= model.meshes.len()) {
         return Err(format!("`{path}` places a mesh that it lacks").into());
+    }
+    if !model.has_sound_rig() {
+        return Err(format!("in `{path}`, a node, a skin or a clip has an index or a length that is wrong").into());
     }
     Ok(model)
 }

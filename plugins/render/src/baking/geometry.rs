@@ -9,10 +9,11 @@ use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
 use super::materials::{Surface, TEXTURE_COORDINATES};
-use super::meshes::{Cook, NOT_SIMPLIFIED, lists};
+use super::meshes::deformers::{self, Deformer};
+use super::meshes::{Cook, Cooked, NOT_SIMPLIFIED, lists};
 use super::settings::{MESHES, MeshSettings};
 use super::textures::Images;
-use crate::{GpuMesh, Mesh, MeshData, Precision};
+use crate::{Deformation, GpuMesh, Mesh, MeshData, Precision};
 
 #[derive(Deserialize, Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum MeshSource {
@@ -29,6 +30,13 @@ pub enum MeshSource {
         file: FileRef,
         mesh: MeshName,
     },
+    /// What a `Part` becomes below an `Animator`: also a position among the model's unposed meshes.
+    #[serde(skip)]
+    Unposed {
+        file: FileRef,
+        mesh: MeshName,
+        unposed: usize,
+    },
 }
 
 pub struct Piece {
@@ -43,6 +51,8 @@ pub struct Piece {
 pub struct Shape<T> {
     pub mesh: BlobRef<T>,
     pub bounds: Aabb,
+    /// Null unless the mesh is animated.
+    pub deformation: BlobRef<Deformation>,
 }
 
 /// What to cook a source's pieces for.
@@ -58,7 +68,7 @@ pub struct Order {
 impl MeshSource {
     fn file(&self) -> Option<&FileRef> {
         match self {
-            Self::File(file) | Self::Part { file, .. } => Some(file),
+            Self::File(file) | Self::Part { file, .. } | Self::Unposed { file, .. } => Some(file),
             _ => None,
         }
     }
@@ -68,7 +78,7 @@ impl MeshSource {
         match self {
             Self::File(file) => format!("`{}`", file.path()),
             Self::Part { file, mesh: MeshName::Name(name) } => format!("the mesh `{name}` of `{}`", file.path()),
-            Self::Part { file, .. } => format!("this mesh of `{}`", file.path()),
+            Self::Part { file, .. } | Self::Unposed { file, .. } => format!("this mesh of `{}`", file.path()),
             shape => format!("a `{shape:?}`"),
         }
     }
@@ -77,6 +87,8 @@ impl MeshSource {
 /// A source's pieces, before they are blobs.
 struct Loaded {
     pieces: Vec<(MeshData, Surface)>,
+    /// For each piece, those of its vertices. They are empty unless the source is animated.
+    deformers: Vec<Vec<Deformer>>,
     /// What a message calls the source, within its file.
     name: String,
 }
@@ -92,6 +104,7 @@ fn from_model(
     file: &FileRef,
     model: &Model,
     mesh: Option<usize>,
+    unposed: Option<usize>,
     reader: &mut Reader<'_>,
 ) -> Result<Loaded, BakeError> {
     let name = match mesh.map(|mesh| (mesh, model.mesh_names.get(mesh))) {
@@ -100,15 +113,18 @@ fn from_model(
         None => "the geometry".into(),
     };
     let is_plain = reader.target().is_none();
-    let parts = model.parts(mesh)?;
+    let parts = unposed.map_or_else(|| model.parts(mesh), |unposed| Ok(model.unposed_meshes[unposed].clone()))?;
     let images = Images::of(file, model);
     let mut pieces: Vec<(MeshData, Surface)> = Vec::new();
     let mut positions = HashMap::<_, usize>::default();
+    let mut all_deformers = Vec::<Vec<Deformer>>::new();
     let mut most_uv_sets = 0;
     for part in parts.into_iter().filter(|part| !part.indices.is_empty()) {
         most_uv_sets = most_uv_sets.max(part.uv_sets.iter().filter(|uvs| !uvs.is_empty()).count());
         let key = (part.topology as u8, part.material.as_ref().map(Arc::as_ptr));
+        let deformers = if unposed.is_some() { deformers::from_part(&part) } else { Vec::new() };
         if let Some(position) = positions.get(&key) {
+            all_deformers[*position].extend(deformers);
             let (mesh, surface) = &mut pieces[*position];
             lists::append(mesh, lists::from_part(&part, uv_sets_of(&part, surface, is_plain)));
             continue;
@@ -116,6 +132,7 @@ fn from_model(
         let surface = part.material.as_ref().map(|material| Surface::imported(material, file, &images, reader));
         let surface = surface.transpose()?.unwrap_or_default();
         positions.insert(key, pieces.len());
+        all_deformers.push(deformers);
         pieces.push((lists::from_part(&part, uv_sets_of(&part, &surface, is_plain)), surface));
     }
     if most_uv_sets > 2 && !is_plain {
@@ -123,33 +140,42 @@ fn from_model(
             format!("{name} of `{}` has {most_uv_sets} sets of texture coordinates, and two are kept", file.path());
         reader.warn(BakeError::new(message).code(TEXTURE_COORDINATES));
     }
-    Ok(Loaded { pieces, name })
+    Ok(Loaded { pieces, deformers: all_deformers, name })
 }
 
 fn load(source: &MeshSource, reader: &mut Reader<'_>) -> Result<Loaded, BakeError> {
-    let built_in = |mesh: &Mesh| Ok(Loaded { pieces: vec![(mesh.into(), Surface::default())], name: String::new() });
+    let built_in = |mesh: &Mesh| {
+        Ok(Loaded { pieces: vec![(mesh.into(), Surface::default())], deformers: vec![Vec::new()], name: String::new() })
+    };
     match source {
         MeshSource::Cube => built_in(&Mesh::cube()),
         MeshSource::Sphere => built_in(&Mesh::sphere()),
         MeshSource::Capsule => built_in(&Mesh::capsule()),
         MeshSource::Cylinder => built_in(&Mesh::cylinder()),
         MeshSource::Plane => built_in(&Mesh::plane()),
-        MeshSource::File(file) => from_model(file, &*reader.model(file)?, None, reader),
+        MeshSource::File(file) => from_model(file, &*reader.model(file)?, None, None, reader),
         MeshSource::Part { file, mesh } => {
             let model = reader.model(file)?;
-            from_model(file, &model, Some(model.find_mesh(mesh)?), reader)
+            from_model(file, &model, Some(model.find_mesh(mesh)?), None, reader)
+        }
+        MeshSource::Unposed { file, mesh, unposed } => {
+            let model = reader.model(file)?;
+            from_model(file, &model, Some(model.find_mesh(mesh)?), Some(*unposed), reader)
         }
     }
 }
 
 pub fn pieces(source: &MeshSource, reader: &mut Reader<'_>) -> Result<Vec<Piece>, BakeError> {
     let mut pieces = Vec::new();
-    for (data, surface) in load(source, reader)?.pieces {
+    let loaded = load(source, reader)?;
+    for ((data, surface), deformers) in loaded.pieces.into_iter().zip(loaded.deformers) {
         let mut plain = None;
         let mut has_uv_sets = data.uv_sets.each_ref().map(|uvs| !uvs.is_empty());
         if reader.target().is_none() {
             let mesh = data.to_plain();
-            plain = Some(Shape { mesh: reader.blob(&mesh)?, bounds: mesh.bounds });
+            let deformation =
+                if deformers.is_empty() { BlobRef::NULL } else { reader.blob(&deformers::to_blob(&deformers))? };
+            plain = Some(Shape { mesh: reader.blob(&mesh)?, bounds: mesh.bounds, deformation });
             // Its one set serves every texture.
             has_uv_sets[1] = has_uv_sets[0];
         }
@@ -160,7 +186,7 @@ pub fn pieces(source: &MeshSource, reader: &mut Reader<'_>) -> Result<Vec<Piece>
 
 /// The mesh of each piece, in a bake with a target.
 pub fn cooked(order: &Order, reader: &mut Reader<'_>) -> Result<Vec<Shape<GpuMesh>>, BakeError> {
-    let Loaded { pieces, name } = load(&order.source, reader)?;
+    let Loaded { pieces, deformers, name } = load(&order.source, reader)?;
     let file = order.source.file();
     let precision = match file {
         Some(file) => reader.settings::<MeshSettings>(MESHES, &[file])?.precision(),
@@ -168,9 +194,10 @@ pub fn cooked(order: &Order, reader: &mut Reader<'_>) -> Result<Vec<Shape<GpuMes
     };
     let Aabb { min, max } = pieces.iter().map(|(mesh, _)| mesh.bounds()).reduce(Aabb::union).unwrap_or_default();
     let mut shapes = Vec::new();
-    for ((mesh, _), &tangent_set) in pieces.iter().zip(&order.tangent_sets) {
+    for (((mesh, _), deformers), &tangent_set) in pieces.iter().zip(&deformers).zip(&order.tangent_sets) {
         let cook = Cook {
             mesh,
+            deformers,
             precision,
             space: [min.into(), max.into()],
             tangent_set,
@@ -178,16 +205,17 @@ pub fn cooked(order: &Order, reader: &mut Reader<'_>) -> Result<Vec<Shape<GpuMes
         };
         let Some(file) = file else {
             // A built-in shape is cooked sooner than it is found in the cache.
-            let (mesh, shortfall) = cook.cook()?;
+            let Cooked { mesh, shortfall, .. } = cook.cook()?;
             if let Some(message) = shortfall {
                 reader.warn(BakeError::new(message).within(&order.source.describe()).code(NOT_SIMPLIFIED));
             }
-            shapes.push(Shape { mesh: reader.blob(&mesh)?, bounds: mesh.bounds });
+            shapes.push(Shape { mesh: reader.blob(&mesh)?, bounds: mesh.bounds, deformation: BlobRef::NULL });
             continue;
         };
         let asset = reader.process(&cook, &[AssetSource::inside(file.clone(), &name, Arc::default())])?;
         let summary = asset.get();
-        shapes.push(Shape { mesh: summary.mesh, bounds: Aabb { min: summary.bounds.min, max: summary.bounds.max } });
+        let bounds = Aabb { min: summary.bounds.min, max: summary.bounds.max };
+        shapes.push(Shape { mesh: summary.mesh, bounds, deformation: summary.deformation });
     }
     Ok(shapes)
 }

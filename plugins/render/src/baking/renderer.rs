@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use subscene_animation::AnimatedMesh;
 use subscene_baking::{Authoring, BakeError, Baker, TransformUsageFlags as Usage};
+use subscene_runtime::WorldBounds;
 use subscene_runtime::prelude::*;
-use subscene_runtime::{Aabb, WorldBounds};
 
-use super::geometry::{self, MeshSource, Order, Piece};
+use super::geometry::{self, MeshSource, Order, Piece, Shape};
 use super::lod::Levels;
 use super::materials::{MaterialEdit, Surface, TEXTURE_COORDINATES};
 use super::overrides::{MaterialOverride, check_edit, check_names};
 use crate::{
-    BaseColor, DisableRendering, Drawable, EmissiveColor, MaterialMeshInfo, RenderBounds, RenderFilter, TextureSlot,
+    BaseColor, Deformable, DisableRendering, Drawable, EmissiveColor, MaterialMeshInfo, RenderBounds, RenderFilter,
+    TextureSlot,
 };
 
 pub const STRAY_CUBE: &str = "stray-cube";
@@ -128,29 +130,42 @@ impl MeshRenderer {
     }
 }
 
-/// Makes the entities that draw one object. The first is the object's own.
+/// Makes the entities that draw one object. The first is usually the object's own.
 struct Entities {
     own: Option<Entity>,
+    /// If there is one, it makes the entities, and gives them their bounds.
+    animated: Option<AnimatedMesh>,
     world: Mat4,
     filter: RenderFilter,
 }
 
 impl Entities {
-    fn add(
+    /// Also returns whether it is the object's own.
+    fn next<T>(&mut self, shape: &Shape<T>, baker: &mut Baker) -> Result<(Entity, bool), BakeError> {
+        if let Some(animated) = &mut self.animated {
+            let (entity, is_own) = animated.next_entity(baker)?;
+            baker.add(entity, Deformable { deformation: shape.deformation })?;
+            return Ok((entity, is_own));
+        }
+        let own = self.own.take();
+        let entity = own.unwrap_or_else(|| baker.create_entity(Usage::RENDERABLE));
+        baker.add(entity, RenderBounds { aabb: shape.bounds })?;
+        baker.add(entity, WorldBounds { aabb: shape.bounds.transformed(&self.world) })?;
+        Ok((entity, own.is_some()))
+    }
+
+    fn add<T>(
         &mut self,
         looks: impl Component + Clone,
-        bounds: Aabb,
+        shape: &Shape<T>,
         levels: &Levels,
         baker: &mut Baker,
     ) -> Result<(), BakeError> {
-        let own = self.own.take();
-        let entity = own.unwrap_or_else(|| baker.create_entity(Usage::RENDERABLE));
+        let (entity, is_own) = self.next(shape, baker)?;
         baker.add(entity, looks)?;
-        baker.add(entity, RenderBounds { aabb: bounds })?;
-        baker.add(entity, WorldBounds { aabb: bounds.transformed(&self.world) })?;
         baker.add(entity, self.filter)?;
         levels.add_to(entity, baker)?;
-        if own.is_none() {
+        if !is_own {
             share::<BaseColor>(baker, entity)?;
             share::<EmissiveColor>(baker, entity)?;
             share::<DisableRendering>(baker, entity)?;
@@ -175,20 +190,27 @@ pub fn bake_mesh_renderer(renderer: &MeshRenderer, baker: &mut Baker) -> Result<
     if renderer.mesh.is_none() && baker.is_imported(baker.object()) {
         warn_of_stray_cube(baker);
     }
-    let source = renderer.mesh.clone().unwrap_or_default();
+    let mut source = renderer.mesh.clone().unwrap_or_default();
+    let mut animated = None;
+    if let MeshSource::Part { file, mesh } = &source
+        && let Some(found) = AnimatedMesh::of(baker, file, mesh)
+    {
+        source = MeshSource::Unposed { file: file.clone(), mesh: mesh.clone(), unposed: found.unposed_mesh() };
+        animated = Some(found);
+    }
     let pieces = baker.memo(source.clone(), geometry::pieces).map_err(|error| error.at("mesh"))?;
     let surfaces = renderer.surfaces(&pieces, baker)?;
     let piece_of = |position: usize| position.min(pieces.len() - 1);
-    let world = baker.world_matrix(baker.object());
+    let world = animated.as_ref().map_or_else(|| baker.world_matrix(baker.object()), AnimatedMesh::world_matrix);
     let filter = RenderFilter { layer, casts_shadows, receives_shadows };
-    let mut entities = Entities { own: Some(baker.entity(Usage::RENDERABLE)), world, filter };
+    let mut entities = Entities { own: Some(baker.entity(Usage::RENDERABLE)), animated, world, filter };
     let all_levels = Levels::of_object(baker, world)?;
 
     if baker.target().is_none() {
         for (position, surface) in surfaces.iter().enumerate() {
             let shape = pieces[piece_of(position)].plain.as_ref().expect("there is no target");
             let material = surface.to_plain(baker, |slot, error| renderer.blame(position, surface, slot, error))?;
-            entities.add(MaterialMeshInfo { mesh: shape.mesh, material }, shape.bounds, &all_levels[0], baker)?;
+            entities.add(MaterialMeshInfo { mesh: shape.mesh, material }, shape, &all_levels[0], baker)?;
         }
         return Ok(());
     }
@@ -206,7 +228,7 @@ pub fn bake_mesh_renderer(renderer: &MeshRenderer, baker: &mut Baker) -> Result<
         let shapes = baker.memo(order, geometry::cooked).map_err(|error| error.at("mesh"))?;
         for (position, &material) in materials.iter().enumerate() {
             let shape = &shapes[piece_of(position)];
-            entities.add(Drawable { mesh: shape.mesh, material }, shape.bounds, levels, baker)?;
+            entities.add(Drawable { mesh: shape.mesh, material }, shape, levels, baker)?;
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "decode")]
 mod decode;
+mod deformation;
 mod environment;
 mod material;
 mod mesh;
@@ -11,6 +12,7 @@ mod texture;
 
 use subscene_runtime::prelude::*;
 
+pub use deformation::{Deformable, Deformation, DeformationView, MorphTarget, MorphTargetView};
 pub use environment::{Atmosphere, AtmosphereView, Environment, Fog, FogView, Sky, SkyView};
 pub use material::{
     Filter, MaterialTexture, MaterialTextureView, PbrMaterial, PbrMaterialView, Sampler, SamplerView, TextureSlot, Wrap,

@@ -1,5 +1,6 @@
 //! The processor that makes a mesh compact and quick to draw.
 
+pub mod deformers;
 pub mod lists;
 mod tangents;
 
@@ -10,7 +11,9 @@ use subscene_baking::{BakeError, Job, Processor};
 use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
-use crate::{GpuMesh, MeshData, Precision, Topology};
+use crate::{Deformation, GpuMesh, MeshData, Precision, Topology};
+
+use deformers::Deformer;
 
 pub const NOT_SIMPLIFIED: &str = "lod-not-simplified";
 
@@ -23,6 +26,8 @@ const FEW_TRIANGLES: usize = 128;
 pub struct Cook<'a> {
     #[serde(serialize_with = "as_bytes")]
     pub mesh: &'a MeshData,
+    /// For each vertex, if the mesh is animated.
+    pub deformers: &'a [Deformer],
     pub precision: Precision,
     /// The corners of the box around all the model's parts.
     pub space: [[f32; 3]; 2],
@@ -37,6 +42,15 @@ pub struct Cook<'a> {
 pub struct Summary {
     pub mesh: BlobRef<GpuMesh>,
     pub bounds: Aabb,
+    /// Null unless the mesh is animated.
+    pub deformation: BlobRef<Deformation>,
+}
+
+pub struct Cooked {
+    pub mesh: GpuMesh,
+    pub deformation: Option<Deformation>,
+    /// A warning's message, if it has far more triangles than were asked for.
+    pub shortfall: Option<String>,
 }
 
 fn as_bytes<S: Serializer>(mesh: &&MeshData, serializer: S) -> Result<S::Ok, S::Error> {
@@ -59,31 +73,35 @@ fn as_bytes<S: Serializer>(mesh: &&MeshData, serializer: S) -> Result<S::Ok, S::
     (*topology as u8, lists.map(Bytes)).serialize(serializer)
 }
 
-/// Makes each index that of the first vertex with the same bytes.
-fn weld(packed: &GpuMesh, indices: &mut [u32]) {
+/// Makes each index that of the first vertex with the same bytes, and the same deformer.
+fn weld(packed: &GpuMesh, deformers: &[Deformer], indices: &mut [u32]) {
     let stride = usize::from(packed.stride);
     let mut firsts = HashMap::default();
     let vertices = packed.vertices.chunks_exact(stride).zip(0u32..);
-    let same: Vec<u32> = vertices.map(|(vertex, position)| *firsts.entry(vertex).or_insert(position)).collect();
+    let first_like = |(vertex, position)| *firsts.entry((vertex, deformers.get(position as usize))).or_insert(position);
+    let same: Vec<u32> = vertices.map(first_like).collect();
     for index in indices {
         *index = same[*index as usize];
     }
 }
 
-/// Gives the mesh these indices, and only the vertices that they use, in the order of first use.
-fn keep_used(packed: &mut GpuMesh, mut indices: Vec<u32>) {
+/// Gives the mesh these indices, and only the vertices that they use, in the order of first use. Returns where each was.
+fn keep_used(packed: &mut GpuMesh, mut indices: Vec<u32>) -> Vec<u32> {
     let stride = usize::from(packed.stride);
     let mut new_positions = vec![None; packed.vertices.len() / stride];
     let mut vertices = Vec::new();
+    let mut origins = Vec::new();
     for index in &mut indices {
         let old = *index as usize;
         *index = *new_positions[old].get_or_insert_with(|| {
             vertices.extend_from_slice(&packed.vertices[old * stride..][..stride]);
-            (vertices.len() / stride - 1) as u32
+            origins.push(old as u32);
+            (origins.len() - 1) as u32
         });
     }
     packed.vertices = vertices;
     packed.set_indices(&indices);
+    origins
 }
 
 /// At least one triangle is left.
@@ -114,7 +132,7 @@ fn simplified(mesh: &MeshData, indices: Vec<u32>, fraction: f32) -> Result<Vec<u
 }
 
 impl Cook<'_> {
-    fn prepared(&self) -> Result<MeshData, BakeError> {
+    fn prepared(&self) -> Result<(MeshData, Vec<Deformer>), BakeError> {
         let source = self.mesh;
         let has_finite_uvs = source.uv_sets.iter().flatten().all(|uv| uv.is_finite());
         if !has_finite_uvs || !source.colors.iter().all(|color| color.is_finite()) {
@@ -122,29 +140,28 @@ impl Cook<'_> {
         }
         let can_have_tangents =
             |set: &usize| source.topology == Topology::Triangles && !source.uv_sets[*set].is_empty();
-        let mut mesh = match self.tangent_set.map(usize::from).filter(can_have_tangents) {
+        let (mut mesh, deformers) = match self.tangent_set.map(usize::from).filter(can_have_tangents) {
             Some(set) if source.tangents.is_empty() => {
                 let mut mesh = lists::unshared(source);
                 tangents::generate(&mut mesh, set);
-                mesh
+                (mesh, deformers::picked(self.deformers, &source.indices))
             }
-            _ => source.clone(),
+            _ => (source.clone(), self.deformers.to_vec()),
         };
         tangents::mend(&mut mesh);
         if mesh.colors.iter().all(|color| *color == Vec4::ONE) {
             mesh.colors.clear();
         }
-        Ok(mesh)
+        Ok((mesh, deformers))
     }
 
-    /// Also returns a warning's message, if it has far more triangles than were asked for.
-    pub fn cook(&self) -> Result<(GpuMesh, Option<String>), BakeError> {
-        let mesh = self.prepared()?;
+    pub fn cook(&self) -> Result<Cooked, BakeError> {
+        let (mesh, deformers) = self.prepared()?;
         let [min, max] = self.space.map(Vec3::from);
         let mut packed = GpuMesh::within(&mesh, self.precision, Aabb { min, max });
         let mut indices = mesh.indices.clone();
         // After packing, which makes the same what was nearly so.
-        weld(&packed, &mut indices);
+        weld(&packed, &deformers, &mut indices);
         let mut shortfall = None;
         if mesh.topology == Topology::Triangles {
             if self.fraction < 1.0 {
@@ -159,22 +176,24 @@ impl Cook<'_> {
             }
             indices = meshopt::optimize_vertex_cache(&indices, mesh.positions.len());
         }
-        keep_used(&mut packed, indices);
-        Ok((packed, shortfall))
+        let origins = keep_used(&mut packed, indices);
+        let deformation = (!deformers.is_empty()).then(|| deformers::to_blob(&deformers::picked(&deformers, &origins)));
+        Ok(Cooked { mesh: packed, deformation, shortfall })
     }
 }
 
 impl Processor for Cook<'_> {
     type Output = Summary;
     const NAME: &'static str = "subscene-render::mesh";
-    const VERSION: Option<u32> = Some(1);
+    const VERSION: Option<u32> = Some(2);
 
     fn process(&self, job: &mut Job<'_>) -> Result<Summary, BakeError> {
-        let (mesh, shortfall) = self.cook()?;
+        let Cooked { mesh, deformation, shortfall } = self.cook()?;
         if let Some(message) = shortfall {
             job.warn(NOT_SIMPLIFIED, message);
         }
-        Ok(Summary { mesh: job.blob(&mesh)?, bounds: mesh.bounds })
+        let deformation = deformation.map_or(Ok(BlobRef::NULL), |deformation| job.blob(&deformation))?;
+        Ok(Summary { mesh: job.blob(&mesh)?, bounds: mesh.bounds, deformation })
     }
 
     fn memory(&self, _: &[&[u8]]) -> u64 {
