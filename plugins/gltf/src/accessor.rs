@@ -102,16 +102,24 @@ impl Gltf<'_> {
         Ok(bytes.chunks(stride).flat_map(|element| element[..size * lanes].chunks(size).map(read)).collect())
     }
 
+    /// The positions of the elements that an accessor replaces, each below its count, and their numbers.
+    fn sparse(&self, accessor: &Accessor, lanes: usize) -> Result<(Vec<usize>, Vec<f64>), String> {
+        let Some(sparse) = &accessor.sparse else { return Ok(Default::default()) };
+        let indices = self.dense(&sparse.indices, sparse.indices.component_type, sparse.count, 1)?;
+        let values = self.dense(&sparse.values, accessor.component_type, sparse.count, lanes)?;
+        let indices: Vec<usize> = indices.into_iter().map(|at| at as usize).collect();
+        if indices.iter().any(|at| *at >= accessor.count) {
+            return Err("a sparse index is out of range".into());
+        }
+        Ok((indices, values))
+    }
+
     fn unpack(&self, accessor: &Accessor, allowed: &[usize]) -> Result<Numbers, String> {
         let lanes = accessor.lanes(allowed)?;
         let mut values = self.dense(accessor, accessor.component_type, accessor.count, lanes)?;
-        if let Some(sparse) = &accessor.sparse {
-            let indices = self.dense(&sparse.indices, sparse.indices.component_type, sparse.count, 1)?;
-            let changes = self.dense(&sparse.values, accessor.component_type, sparse.count, lanes)?;
-            for (at, change) in indices.into_iter().zip(changes.chunks(lanes)) {
-                let element = values.chunks_mut(lanes).nth(at as usize).ok_or("a sparse index is out of range")?;
-                element.copy_from_slice(change);
-            }
+        let (indices, changes) = self.sparse(accessor, lanes)?;
+        for (at, change) in indices.into_iter().zip(changes.chunks(lanes)) {
+            values[at * lanes..][..lanes].copy_from_slice(change);
         }
         Numbers::new(values, lanes, accessor)
     }
@@ -136,14 +144,12 @@ impl Gltf<'_> {
 
     fn sparse_vectors(&self, accessor: &Accessor) -> Result<Vec<(usize, Vec3)>, String> {
         let lanes = accessor.lanes(&[3, 4])?;
-        let Some(sparse) = &accessor.sparse else { return Ok(Vec::new()) };
-        let indices = self.dense(&sparse.indices, sparse.indices.component_type, sparse.count, 1)?;
-        if indices.iter().any(|at| *at as usize >= accessor.count) {
-            return Err("a sparse index is out of range".into());
+        if accessor.sparse.is_none() {
+            return Ok(Vec::new());
         }
-        let values = self.dense(&sparse.values, accessor.component_type, sparse.count, lanes)?;
+        let (indices, values) = self.sparse(accessor, lanes)?;
         let vectors = Numbers::new(values, lanes, accessor)?.vectors::<3, Vec3>();
-        Ok(indices.into_iter().map(|at| at as usize).zip(vectors).collect())
+        Ok(indices.into_iter().zip(vectors).collect())
     }
 
     /// An accessor's elements, whose number of lanes must be among `allowed`.

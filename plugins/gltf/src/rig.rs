@@ -5,14 +5,14 @@
 use std::collections::{HashMap, HashSet};
 
 use subscene_baking::{Model, ModelInfluences, ModelNode, ModelPart, ModelSkin};
-use subscene_runtime::glam::{DMat4, Mat4};
+use subscene_runtime::glam::Mat4;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::file::Gltf;
 use crate::hierarchy::Hierarchy;
 use crate::json::{self, item};
 use crate::primitive::PrimitiveReader;
-use crate::skin::{Influences, joint_world};
+use crate::skin::{Influences, inverse_bind_at, joint_world};
 
 /// `warned` has the positions of the model's meshes whose skins have been reported already.
 pub fn add(model: &mut Model, gltf: &Gltf<'_>, hierarchy: &Hierarchy, warned: &HashSet<usize>) {
@@ -55,8 +55,7 @@ fn read_skin(gltf: &Gltf<'_>, hierarchy: &Hierarchy, skin: &json::Skin) -> Resul
         joint_world(gltf, hierarchy, joint)?;
         let mut inverse_bind = Mat4::IDENTITY;
         if let Some(numbers) = &stored {
-            let columns = numbers.values.as_chunks().0.get(position).ok_or("it has too few inverse bind matrices")?;
-            inverse_bind = DMat4::from_cols_array(columns).as_mat4();
+            inverse_bind = inverse_bind_at(numbers, position)?.as_mat4();
         }
         read.joints.push((joint, inverse_bind));
     }

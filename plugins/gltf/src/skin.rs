@@ -27,6 +27,11 @@ pub fn joint_world(gltf: &Gltf<'_>, hierarchy: &Hierarchy, joint: usize) -> Resu
     })
 }
 
+pub fn inverse_bind_at(stored: &Numbers, position: usize) -> Result<DMat4, String> {
+    let columns = stored.values.as_chunks().0.get(position).ok_or("it has too few inverse bind matrices")?;
+    Ok(DMat4::from_cols_array(columns))
+}
+
 /// For each joint, from the mesh as it is stored to its node's space.
 pub fn joint_matrices(gltf: &Gltf<'_>, hierarchy: &Hierarchy, binding: Binding) -> Result<Vec<DAffine3>, String> {
     let skin = item(&gltf.root.skins, binding.skin, "skin")?;
@@ -36,8 +41,7 @@ pub fn joint_matrices(gltf: &Gltf<'_>, hierarchy: &Hierarchy, binding: Binding) 
     for (position, &joint) in skin.joints.iter().enumerate() {
         let mut matrix = binding.into_node * joint_world(gltf, hierarchy, joint)?;
         if let Some(numbers) = &inverse_binds {
-            let columns = numbers.values.as_chunks().0.get(position).ok_or("it has too few inverse bind matrices")?;
-            matrix *= DAffine3::from_mat4(DMat4::from_cols_array(columns));
+            matrix *= DAffine3::from_mat4(inverse_bind_at(numbers, position)?);
         }
         matrices.push(matrix);
     }

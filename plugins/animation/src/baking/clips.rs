@@ -43,8 +43,7 @@ pub struct Skin {
 impl Skin {
     /// A file that has only a skeleton borrows the skin of the model that plays it.
     pub fn of(source: &Source, player: &Model, played_on: &Shapes, reader: &mut Reader<'_>) -> Result<Self, BakeError> {
-        let mut shapes = reader.memo(source.file.clone(), Shapes::of_file)?;
-        if source.model.nodes.iter().all(|node| node.mesh.is_none()) {
+        let shapes = if source.model.nodes.iter().all(|node| node.mesh.is_none()) {
             let mut borrowed = Shapes::of_file(&source.file, reader)?;
             let pairs = || source.targets.iter().enumerate().filter_map(|(node, target)| Some((node, (*target)?)));
             let positions = pairs().map(|(_, target)| target).zip(0..).collect();
@@ -52,8 +51,10 @@ impl Skin {
                 borrowed.held[node] = skin;
                 borrowed.is_joint[node] |= played_on.is_joint[target];
             }
-            shapes = Arc::new(borrowed);
-        }
+            Arc::new(borrowed)
+        } else {
+            reader.memo(source.file.clone(), Shapes::of_file)?
+        };
         Ok(Self { shapes, settings: reader.settings(CLIP_SETTINGS, &[&source.file])? })
     }
 

@@ -41,6 +41,13 @@ pub struct Order {
     pub root_motion: Option<RootMotion>,
 }
 
+impl Order {
+    /// Whether `only` leaves a clip in.
+    pub fn wants(&self, clip: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| only.iter().any(|listed| listed.0 == clip))
+    }
+}
+
 pub struct PlayableClip {
     pub duration: f32,
     pub looping: bool,
@@ -102,11 +109,11 @@ pub fn plan(order: &Order, reader: &mut Reader<'_>) -> Result<Plan, BakeError> {
     let mut motion = None;
     if let Some(settings) = &order.root_motion {
         let joint = motion_joint(settings, order, &skeleton)?;
-        rig.motion_carrier = topmost_above(joint, &skeleton) as u16;
+        let lineage = || std::iter::successors(Some(joint), |below| skeleton.joints[*below].parent);
+        rig.motion_carrier = lineage().last().unwrap_or(joint) as u16;
         rig.motion_joint = Some(joint as u16);
         motion = Some((joint, settings));
-        let mut chain = std::iter::successors(Some(joint), |below| skeleton.joints[*below].parent);
-        if !chain.any(|link| skeleton.joints[link].is_animated) {
+        if !lineage().any(|link| skeleton.joints[link].is_animated) {
             let warning = BakeError::new(format!("no clip moves `{}`, so there is no root motion", settings.joint.0));
             warnings.push(warning.at("root_motion.joint").code(NO_EFFECT));
         }
@@ -324,13 +331,6 @@ fn motion_joint(motion: &RootMotion, order: &Order, skeleton: &Skeleton) -> Resu
         return Err(error.at("root_motion"));
     }
     skeleton.find(&motion.joint.0).map_err(|error| error.at("root_motion.joint"))
-}
-
-fn topmost_above(mut joint: usize, skeleton: &Skeleton) -> usize {
-    while let Some(parent) = skeleton.joints[joint].parent {
-        joint = parent;
-    }
-    joint
 }
 
 /// By joint: whether a `LocalTransform` cannot always express its own transform.

@@ -95,7 +95,7 @@ impl Selection {
         for (position, file) in order.libraries.iter().enumerate() {
             let field = format!("libraries.{position}");
             let source = selection.source(file, scope, reader).map_err(|error| error.at(&field))?;
-            selection.add_library(source, order, &mut available, &field)?;
+            selection.add_library(source, order, &mut available, &field);
         }
 
         for (position, name) in order.only.iter().flatten().enumerate() {
@@ -104,7 +104,7 @@ impl Selection {
             }
         }
         for (name, origin) in &available {
-            if order.only.as_ref().is_none_or(|only| only.iter().any(|listed| listed.0 == *name)) {
+            if order.wants(name) {
                 selection.clips.insert(name.clone(), (*origin, ClipChanges::default()));
             } else {
                 selection.left_out.not_in_only.insert(name.clone());
@@ -154,18 +154,11 @@ impl Selection {
         Ok(self.sources.len() - 1)
     }
 
-    fn add_library(
-        &mut self,
-        source: usize,
-        order: &Order,
-        available: &mut BTreeMap<String, Origin>,
-        field: &str,
-    ) -> Result<(), BakeError> {
+    fn add_library(&mut self, source: usize, order: &Order, available: &mut BTreeMap<String, Origin>, field: &str) {
         let Source { file, model, .. } = &self.sources[source];
         let mut hidden = Vec::new();
         for (number, clip) in model.clips.iter().enumerate().filter(|_| source > 0) {
-            let is_wanted = order.only.as_ref().is_none_or(|only| only.iter().any(|listed| listed.0 == clip.name));
-            if available.entry(clip.name.clone()).or_insert((source, number)).0 != source && is_wanted {
+            if available.entry(clip.name.clone()).or_insert((source, number)).0 != source && order.wants(&clip.name) {
                 hidden.push(&clip.name);
             }
         }
@@ -177,7 +170,6 @@ impl Selection {
             let help = "to use it, give it a name in `clips`: `{ \"Run\": (file: \"run.glb\", from: \"Take\") }`";
             self.warnings.push(BakeError::new(message).at(field).code(CLIP_HIDDEN).help(help));
         }
-        Ok(())
     }
 
     fn find(&self, name: &str, available: &BTreeMap<String, Origin>) -> Result<Origin, BakeError> {

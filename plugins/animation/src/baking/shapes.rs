@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use subscene_baking::{BakeError, FileRef, Model, ModelPart, Reader};
+use subscene_baking::{BakeError, FileRef, Model, ModelClip, ModelPart, ModelProperty, Reader};
 use subscene_runtime::Aabb;
 use subscene_runtime::glam::{DAffine3, DMat4, Vec3};
 
@@ -48,7 +48,8 @@ fn weight_ranges(model: &Model) -> Vec<[f32; 2]> {
             include(index, *weight);
         }
     }
-    for (node, curve) in model.clips.iter().flat_map(|clip| curves_of(clip, model)) {
+    let morphs = |clip: &&ModelClip| clip.curves.iter().any(|curve| curve.property == ModelProperty::MorphWeights);
+    for (node, curve) in model.clips.iter().filter(morphs).flat_map(|clip| curves_of(clip, model)) {
         if matches!(curve.kind, Kind::Weights(_)) {
             for weight in curve.outline().flat_map(|point| point.to_array()) {
                 include(node, weight as f32);
