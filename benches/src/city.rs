@@ -155,13 +155,22 @@ pub fn read(placed: &LocalToWorld) -> f64 {
 
 /// Bakes a scene of these objects, and loads it.
 pub fn load_objects(bench: &crate::measure::Bench, name: &str, objects: impl Iterator<Item = String>) -> World {
-    crate::loading::load(&bench.folder(name, |folder| {
+    crate::loading::load(&folder_of_objects(bench, name, || objects.collect()))
+}
+
+/// A library whose scene `block0` has these objects.
+pub fn bake_objects(bench: &crate::measure::Bench, name: &str, objects: &str) -> Library {
+    Library::open(folder_of_objects(bench, name, || objects.into()).join("baked")).unwrap()
+}
+
+fn folder_of_objects(
+    bench: &crate::measure::Bench,
+    name: &str,
+    objects: impl FnOnce() -> String,
+) -> std::path::PathBuf {
+    bench.folder(name, |folder| {
         City::mixed(0, 0).write_sources(&folder.join("scenes"));
-        fs::write(
-            folder.join("scenes/block0.subscene.ron"),
-            format!("Subscene(objects: [{}])", objects.collect::<String>()),
-        )
-        .unwrap();
+        fs::write(folder.join("scenes/block0.subscene.ron"), format!("Subscene(objects: [{}])", objects())).unwrap();
         _ = bake(folder);
-    }))
+    })
 }

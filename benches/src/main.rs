@@ -77,6 +77,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     #[cfg(feature = "bevy-ron")]
     ("bevy-ron", bevy_ron::bevy_ron),
     ("physics-step", physics::step),
+    ("physics-stream", physics::stream),
     ("physics-static", physics::statics),
 ];
 

@@ -11,8 +11,10 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     animation: "docs/animation.md",
+    characters: "docs/characters.md",
     data: "docs/data.md",
     getting_started: "docs/getting-started.md",
+    joints: "docs/joints.md",
     physics: "docs/physics.md",
     plugins: "docs/plugins.md",
     rendering: "docs/rendering.md",

@@ -82,10 +82,17 @@ fn stored_sources_bake_to_the_same_values() {
         // Release 0.1 left additional entities behind. Their owners now have a group for them.
         let is_new_group =
             |line: &&str| line.contains("LinkedEntityGroup") && line.contains("+1") && !stored.contains(line);
-        assert_eq!(
-            today.lines().filter(|line| !is_new_group(line)).collect::<Vec<_>>(),
-            stored.lines().collect::<Vec<_>>()
-        );
+        // It also gave no entity to a collider below a body. Those now have one, and the body lists them.
+        let mut is_new_part = false;
+        let mut kept = Vec::new();
+        for line in today.lines() {
+            if !line.starts_with(' ') {
+                is_new_part = line.starts_with("plugins: Body/") && !stored.contains(line);
+            }
+            let is_new_list = line.starts_with("    ChildCollider[") && !stored.contains(line);
+            kept.extend((!is_new_part && !is_new_list && !is_new_group(&line)).then_some(line));
+        }
+        assert_eq!(kept, stored.lines().collect::<Vec<_>>());
     }
 }
 

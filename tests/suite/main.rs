@@ -44,7 +44,6 @@ mod named_assets;
 mod old_blobs;
 mod operations;
 mod physics;
-mod physics_baking;
 mod placeholders;
 mod plugins;
 mod queries;

@@ -129,5 +129,5 @@ fn habits_from_rust_and_misplaced_files_are_named() {
         "did you mean `/props/rock.prefab.ron`?",
     );
     let listing = stock("", &[]).components().unwrap().iter().map(ToString::to_string).collect::<String>();
-    assert_contains(listing, "Box(size: (1.0, 1.0, 1.0))");
+    assert_contains(listing, "center: Vec3 = (0.0, 0.0, 0.0)");
 }

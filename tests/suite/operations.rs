@@ -69,6 +69,13 @@ const FEATURES: &[(&str, &str)] = &[
         "a body of two colliders",
         "components: [RigidBody(kinematic: true), Collider], children: [(position: (1, 0, 0), components: [Collider(shape: Sphere()), MeshRenderer])]",
     ),
+    ("a collider of what is drawn", "components: [MeshRenderer(mesh: Sphere), Collider(shape: ConvexHull())]"),
+    (
+        "a height field",
+        "components: [MeshRenderer(mesh: HeightField(heights: [[0, 1], [1, 0]], size: (4, 1, 4))), Collider(shape: HeightField())]",
+    ),
+    ("a hinged body", "components: [MeshRenderer, Collider, RigidBody(gravity_factor: 0, smooth: true), HingeJoint]"),
+    ("a character", "components: [MeshRenderer, CharacterController(gravity_factor: 0)]"),
 ];
 
 /// These are baked for the desktop.

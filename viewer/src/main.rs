@@ -6,6 +6,8 @@ mod camera;
 mod environment;
 mod figures;
 mod notes;
+#[cfg(feature = "physics")]
+mod physics;
 mod stage;
 
 use std::error::Error;
@@ -32,7 +34,10 @@ struct Arguments {
     /// Keep running, and draw the screenshot again after each bake
     #[arg(long, requires = "screenshot")]
     follow: bool,
-    /// Play animations for this long first
+    #[cfg(feature = "physics")]
+    #[command(flatten)]
+    physics: physics::Options,
+    /// Play animations, and any simulation, for this long first
     #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds, allow_negative_numbers = true)]
     time: Duration,
     /// In pixels
@@ -49,8 +54,10 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 async fn view(arguments: Arguments) -> Result<(), Box<dyn Error>> {
-    let Arguments { out, scene, screenshot, follow, time, width, height } = arguments;
+    let Arguments { out, scene, screenshot, follow, time, width, height, .. } = arguments;
     let mut stage = Stage::open(&out, scene.as_deref())?;
+    #[cfg(feature = "physics")]
+    arguments.physics.apply(&mut stage)?;
     stage.advance(time)?;
     let mut camera = camera::first_view(&stage.world)?;
     if wgpu::Instance::default().request_adapter(&Default::default()).await.is_err() {

@@ -36,7 +36,9 @@ pub struct Variant {
 pub struct Stage {
     pub world: World,
     library: Library,
-    schedule: Schedule,
+    pub schedule: Schedule,
+    /// Draws lines over the scene.
+    pub overlay: Option<fn(&World, &mut Window)>,
     assets: Assets,
     nodes: HashMap<Variant, SceneNode3d>,
     figures: Figures,
@@ -64,6 +66,7 @@ impl Stage {
             world,
             library,
             schedule,
+            overlay: None,
             assets: Assets::default(),
             nodes: HashMap::new(),
             figures: Figures::default(),
@@ -72,7 +75,7 @@ impl Stage {
         })
     }
 
-    /// Plays the scene's animators on.
+    /// Plays the scene on.
     pub fn advance(&mut self, mut time: Duration) -> Result<(), Box<dyn Error>> {
         loop {
             self.schedule.update(&mut self.world, time.min(LONGEST_STEP))?;
@@ -140,6 +143,9 @@ impl Stage {
             if let Some(node) = self.nodes.get_mut(&variant) {
                 node.set_instances(&instances);
             }
+        }
+        if let Some(overlay) = self.overlay {
+            overlay(world, window);
         }
         Ok(self.root.insert(root).clone())
     }

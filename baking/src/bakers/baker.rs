@@ -113,6 +113,11 @@ impl<'a, 's> Baker<'a, 's> {
         self.look(object, false).is_static
     }
 
+    /// Whether an object is part of a prefab's template, which the game copies. Its topmost ancestor is then the template's root.
+    pub fn is_in_template(&mut self, object: ObjectRef) -> bool {
+        self.look(object, false).in_template
+    }
+
     /// Whether an object and all its ancestors are active.
     pub fn is_active(&mut self, object: ObjectRef) -> bool {
         !self.look(object, false).is_inactive

@@ -2,7 +2,7 @@
 
 use subscene_runtime::prelude::*;
 
-/// Makes an entity a rigid body. It also needs a [`PhysicsMass`], a [`PhysicsVelocity`] and a `LocalTransform` in world space.
+/// Makes an entity a rigid body. It also needs a [`PhysicsMass`], a [`PhysicsVelocity`] and a `LocalTransform`.
 /// The game may write any of them between steps.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(name = "physics::PhysicsBody")]
@@ -105,3 +105,22 @@ impl Body<'_> {
 fn inverse(resistance: f32) -> f32 {
     if resistance > 0.0 { resistance.recip() } else { 0.0 }
 }
+
+/// Has a body drawn between its last two steps, so that it moves evenly at any frame rate. Only its `LocalToWorld` differs, which is
+/// up to one step behind its `LocalTransform`.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[component(name = "physics::SmoothMotion", write_group = LocalToWorld)]
+#[repr(C)]
+pub struct SmoothMotion;
+
+/// Holds a body still while the section that it would fall onto is not loaded, or that of a body to which it is joined.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[component(name = "physics::WaitsForGround")]
+#[repr(C)]
+pub struct WaitsForGround;
+
+/// Has a [`Kinematic`] body send `Collision`s for static colliders and other kinematic bodies too. It still passes through them.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[component(name = "physics::ReportsObstacles")]
+#[repr(C)]
+pub struct ReportsObstacles;

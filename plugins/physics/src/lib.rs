@@ -1,4 +1,4 @@
-//! Colliders baked to blobs, and rigid bodies simulated by rapier.
+//! Colliders baked to blobs; and bodies, joints and characters, simulated with rapier.
 //!
 //! ```
 //! use subscene_physics::{PhysicsBody, PhysicsMass, PhysicsVelocity};
@@ -16,15 +16,30 @@
 #[cfg(feature = "bake")]
 mod baking;
 mod body;
+mod character;
+mod joint;
+#[cfg(any(feature = "bake", feature = "simulate"))]
+mod notes;
 mod shape;
 #[cfg(feature = "simulate")]
 mod simulation;
 
 #[cfg(feature = "bake")]
 pub use baking::plugin;
-pub use body::{Body, Kinematic, PhysicsBody, PhysicsMass, PhysicsVelocity};
-pub use shape::{ColliderPart, ColliderPartView, Compound, CompoundView, Geometry, GeometryView, PhysicsCollider};
+pub use body::{
+    Body, Kinematic, PhysicsBody, PhysicsMass, PhysicsVelocity, ReportsObstacles, SmoothMotion, WaitsForGround,
+};
+pub use character::Character;
+pub use joint::{JointKind, Motor, PhysicsJoint};
+/// The version that [`Physics::rapier`] gives. It may change in any release.
+#[cfg(feature = "rapier")]
+pub use rapier3d;
+pub use shape::{
+    ColliderHeights, ColliderPart, ColliderPartView, Compound, CompoundView, Geometry, GeometryView, Heights,
+    HeightsView, PhysicsCollider,
+};
 #[cfg(feature = "simulate")]
 pub use simulation::{
-    BUILD, Collision, Contact, EXPORT, Hit, HitFilter, PHYSICS, Physics, STEP, Touch, Trigger, install,
+    BUILD, Bump, Collision, Contact, EXPORT, Hit, HitFilter, InvalidSetting, JointBroke, JointState, Outline, PHYSICS,
+    Physics, PhysicsSettings, STEP, Touch, Trigger, install,
 };

@@ -109,3 +109,32 @@ impl From<GeometryView<'_>> for Geometry {
         }
     }
 }
+
+/// Ground as a grid of heights, centred on its origin along X and Z.
+#[derive(Blob, Clone, Debug, PartialEq)]
+#[blob(non_exhaustive)]
+#[non_exhaustive]
+pub struct Heights {
+    /// Row by row from -Z, and each from -X.
+    pub heights: Vec<f32>,
+    /// How many are in a row.
+    pub columns: u32,
+    /// Its width, what the heights are multiplied by, and its depth.
+    pub size: Vec3,
+}
+
+impl Heights {
+    /// It needs at least two rows and two columns.
+    pub fn new(heights: Vec<f32>, columns: u32, size: Vec3) -> Self {
+        Self { heights, columns, size }
+    }
+}
+
+/// The shape of each part of a static [`PhysicsCollider`] whose `geometry` is null.
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(name = "physics::ColliderHeights")]
+#[repr(C)]
+pub struct ColliderHeights {
+    /// The grid.
+    pub heights: BlobRef<Heights>,
+}

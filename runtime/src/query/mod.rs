@@ -28,6 +28,7 @@ mod filter;
 mod internal;
 mod iter;
 mod lookup;
+mod roster;
 mod state;
 mod term;
 mod transition;
@@ -40,6 +41,7 @@ pub use data::{EntityIds, Present, Switch, Switches};
 pub use filter::{Changed, Include, Off, Or, With, Without, WriteGroups};
 pub use iter::{Chunk, Iter};
 pub use lookup::Lookup;
+pub use roster::Roster;
 #[doc(hidden)]
 pub use state::QueryState;
 pub use subscene_schema::Aspect;

@@ -1,9 +1,16 @@
 //! Moving baked values to where an instance of their scene is placed.
 
-use glam::Mat4;
+use glam::{Mat4, Vec3};
 use subscene_schema::{Component, Layout};
 
 use crate::components::{Aabb, ChunkBounds, LocalToWorld, LocalTransform, Parent, Prefab, WorldBounds};
+
+/// The physics plugin's two vectors in world space. They are known by name, since a scene is often placed before any plugin is installed.
+const VELOCITY: &str = "physics::PhysicsVelocity";
+
+fn is_velocity(layout: &Layout) -> bool {
+    layout.name() == VELOCITY && layout.size() == size_of::<[Vec3; 2]>()
+}
 
 /// A placement, as it applies to one archetype.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +36,9 @@ impl Placer {
     /// Whether [`apply`](Self::apply) changes such values.
     pub fn moves(&self, layout: &Layout) -> bool {
         let in_world_space = [LocalToWorld::SPEC.name, WorldBounds::SPEC.name, ChunkBounds::SPEC.name];
-        in_world_space.contains(&layout.name()) || (layout.name() == LocalTransform::SPEC.name && self.is_root)
+        in_world_space.contains(&layout.name())
+            || is_velocity(layout)
+            || (layout.name() == LocalTransform::SPEC.name && self.is_root)
     }
 
     /// Moves values that lie end to end. Every world has our own components, so `layout` is theirs if the name is.
@@ -50,6 +59,11 @@ impl Placer {
                 let [min, max] = bytemuck::cast(lanes);
                 let Aabb { min, max } = Aabb { min, max }.transformed(&matrix);
                 bytemuck::cast([min, max])
+            });
+        } else if is_velocity(layout) {
+            each(values, |lanes: [f32; 6]| {
+                let vectors: [Vec3; 2] = bytemuck::cast(lanes);
+                bytemuck::cast(vectors.map(|vector| self.placement.rotation * vector))
             });
         }
     }

@@ -8,6 +8,7 @@ use super::instance::State;
 use super::worker::Request;
 use super::{LoadError, SceneInstance, SectionInfo};
 use crate::clock;
+use crate::components::Aabb;
 use crate::error::Error;
 use crate::world::World;
 
@@ -173,6 +174,18 @@ impl World {
             .get(scene)
             .and_then(|instance| Ok(LoadState::of(&instance.sections[instance.position(number)?].state)));
         state.unwrap_or(LoadState::Unloaded)
+    }
+
+    /// Where something is missing: the bounds, in the world, of each section of an open scene that is not loaded.
+    pub fn unloaded_bounds(&self) -> Vec<Aabb> {
+        let mut all = Vec::new();
+        for instance in self.scenes().instances.values() {
+            let placement = instance.setting.placement.unwrap_or_default().to_matrix();
+            for section in instance.sections.iter().filter(|section| !matches!(section.state, State::Loaded(_))) {
+                all.extend(SectionInfo::of(&section.entry).bounds.map(|bounds| bounds.transformed(&placement)));
+            }
+        }
+        all
     }
 
     /// How far along an instance is: failed or loading if any section is, and otherwise loaded if any is.

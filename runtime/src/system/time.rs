@@ -56,6 +56,11 @@ impl Time {
         (self.elapsed - self.fixed_elapsed).div_duration_f32(self.fixed_delta).min(1.0)
     }
 
+    /// The length of a fixed step.
+    pub fn fixed_delta(&self) -> Duration {
+        self.fixed_delta
+    }
+
     /// Sets the length of a fixed step, which is otherwise a sixtieth of a second. The least is 100 µs.
     pub fn set_fixed_delta(&mut self, delta: Duration) {
         self.fixed_delta = delta.max(Duration::from_micros(100));

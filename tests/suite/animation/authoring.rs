@@ -86,7 +86,7 @@ fn a_game_makes_a_socket() {
 fn a_door_opens_wherever_the_animator_is_and_however_it_is_placed() {
     let on_door = r#"overrides: { "House/Door": (components: [Animator(clip: "Open", looping: false, time: 1)]) }"#;
     let on_root = r#"components: [Animator(clip: "Open", looping: false, time: 1)]"#;
-    let with_body = on_door.replace("[Anim", "[RigidBody(kinematic: true), Collider, Anim");
+    let with_body = on_door.replace("[Anim", "[RigidBody(kinematic: true), Collider(shape: Box()), Anim");
     for (fields, knob, expected) in [
         (format!(r#"prefab: "m.glb", {on_root}"#), "M/House/Door/Knob", (5.0, 0.0, 9.0)),
         (format!(r#"prefab: "m.glb", {on_door}"#), "M/House/Door/Knob", (5.0, 0.0, 9.0)),

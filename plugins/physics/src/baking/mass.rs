@@ -73,19 +73,24 @@ pub fn of_geometry(geometry: &Geometry) -> MassProperties {
         Geometry::Cylinder { radius, half_height } => MassProperties::from_cylinder(1.0, *half_height, *radius),
         Geometry::ConvexHull { points, triangles } => of_hull(points, triangles),
         Geometry::TriangleMesh { points, .. } => {
-            super::geometry::hull(points).map(|hull| of_geometry(&hull)).unwrap_or_default()
+            super::hulls::hull(points).map(|hull| of_geometry(&hull)).unwrap_or_default()
         }
     }
 }
 
-/// `mass`, spread evenly through the parts that are solid.
-pub fn of(parts: &[(ColliderPart, Built)], mass: f32) -> PhysicsMass {
+/// `mass`, spread evenly through the parts that are solid, once they are made larger by `growth`.
+pub fn of(parts: &[(ColliderPart, Built)], mass: f32, growth: f32) -> PhysicsMass {
     let solid = parts.iter().filter(|(part, _)| !part.is_trigger);
     let placed = solid.map(|(part, built)| built.mass.transform_by(&Pose::from_parts(part.position, part.rotation)));
     let all = combined(&Vec::from_iter(placed));
     if all.mass() > 0.0 {
-        let inertia = all.principal_inertia() * (mass / all.mass());
-        return PhysicsMass { orientation: all.principal_inertia_local_frame, center: all.local_com, mass, inertia };
+        let inertia = all.principal_inertia() * (mass / all.mass()) * growth * growth;
+        return PhysicsMass {
+            orientation: all.principal_inertia_local_frame,
+            center: all.local_com * growth,
+            mass,
+            inertia,
+        };
     }
     PhysicsMass { mass, inertia: PhysicsMass::default().inertia * mass, ..PhysicsMass::default() }
 }

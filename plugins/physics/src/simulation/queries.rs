@@ -5,7 +5,8 @@ use rapier3d::parry::query::{ShapeCastOptions, contact};
 use rapier3d::prelude::{Collider, ColliderHandle, Pose, QueryFilter, QueryPipeline, Ray, RayIntersection};
 use subscene_runtime::prelude::{Entity, LocalTransform, Vec3};
 
-use super::{Physics, entity_of, shapes};
+use super::fixtures::{entity_of, owners_of};
+use super::{Physics, shapes};
 use crate::Geometry;
 
 /// Which colliders a query sees. The default is all that are not triggers.
@@ -44,7 +45,7 @@ impl<'a> HitFilter<'a> {
     fn passes(&self, collider: &Collider) -> bool {
         (self.layers == u32::MAX || collider.collision_groups().memberships.bits() & self.layers != 0)
             && (self.triggers || !collider.is_sensor())
-            && self.accepts.is_none_or(|accepts| accepts(Entity::from_bits(collider.user_data as u64)))
+            && self.accepts.is_none_or(|accepts| accepts(owners_of(collider)[0]))
     }
 }
 
@@ -54,6 +55,8 @@ impl<'a> HitFilter<'a> {
 pub struct Hit {
     /// Whose collider.
     pub entity: Entity,
+    /// The entity that the collider came from: `entity`, or one below that body.
+    pub part: Entity,
     /// How far along the cast, or how far apart. Between two shapes that overlap, it is negative.
     pub distance: f32,
     /// The point of that collider.
@@ -81,7 +84,8 @@ impl Physics {
     }
 
     fn hit(&self, handle: ColliderHandle, distance: f32, point: Vec3, normal: Vec3) -> Hit {
-        Hit { entity: entity_of(&self.rapier.colliders, handle), distance, point, normal }
+        let [entity, part] = owners_of(&self.rapier.colliders[handle]);
+        Hit { entity, part, distance, point, normal }
     }
 
     fn ray_hit(&self, ray: &Ray, handle: ColliderHandle, found: RayIntersection) -> Hit {

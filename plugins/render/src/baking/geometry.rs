@@ -8,6 +8,7 @@ use subscene_baking::{AssetSource, BakeError, FileRef, MeshName, Model, ModelPar
 use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
+use super::heights::HeightField;
 use super::materials::{Surface, TEXTURE_COORDINATES};
 use super::meshes::deformers::{self, Deformer};
 use super::meshes::{Cook, Cooked, NOT_SIMPLIFIED, lists};
@@ -30,6 +31,7 @@ pub enum MeshSource {
         file: FileRef,
         mesh: MeshName,
     },
+    HeightField(HeightField),
     /// What a `Part` becomes below an `Animator`: also a position among the model's unposed meshes.
     #[serde(skip)]
     Unposed {
@@ -66,8 +68,30 @@ pub struct Order {
 }
 
 impl MeshSource {
-    fn file(&self) -> Option<&FileRef> {
+    /// Its mesh, unless that is in a model.
+    pub fn generated(&self, reader: &mut Reader<'_>) -> Result<Option<MeshData>, BakeError> {
+        let built_in = match self {
+            Self::Cube => Mesh::cube(),
+            Self::Sphere => Mesh::sphere(),
+            Self::Capsule => Mesh::capsule(),
+            Self::Cylinder => Mesh::cylinder(),
+            Self::Plane => Mesh::plane(),
+            Self::HeightField(field) => return Ok(Some(field.grid(reader)?.mesh())),
+            Self::File(_) | Self::Part { .. } | Self::Unposed { .. } => return Ok(None),
+        };
+        Ok(Some((&built_in).into()))
+    }
+
+    pub fn mesh_name(&self) -> Option<&MeshName> {
         match self {
+            Self::Part { mesh, .. } | Self::Unposed { mesh, .. } => Some(mesh),
+            _ => None,
+        }
+    }
+
+    pub fn file(&self) -> Option<&FileRef> {
+        match self {
+            Self::HeightField(field) => field.image(),
             Self::File(file) | Self::Part { file, .. } | Self::Unposed { file, .. } => Some(file),
             _ => None,
         }
@@ -79,6 +103,7 @@ impl MeshSource {
             Self::File(file) => format!("`{}`", file.path()),
             Self::Part { file, mesh: MeshName::Name(name) } => format!("the mesh `{name}` of `{}`", file.path()),
             Self::Part { file, .. } | Self::Unposed { file, .. } => format!("this mesh of `{}`", file.path()),
+            Self::HeightField(_) => "a `HeightField`".into(),
             shape => format!("a `{shape:?}`"),
         }
     }
@@ -144,25 +169,18 @@ fn from_model(
 }
 
 fn load(source: &MeshSource, reader: &mut Reader<'_>) -> Result<Loaded, BakeError> {
-    let built_in = |mesh: &Mesh| {
-        Ok(Loaded { pieces: vec![(mesh.into(), Surface::default())], deformers: vec![Vec::new()], name: String::new() })
-    };
-    match source {
-        MeshSource::Cube => built_in(&Mesh::cube()),
-        MeshSource::Sphere => built_in(&Mesh::sphere()),
-        MeshSource::Capsule => built_in(&Mesh::capsule()),
-        MeshSource::Cylinder => built_in(&Mesh::cylinder()),
-        MeshSource::Plane => built_in(&Mesh::plane()),
-        MeshSource::File(file) => from_model(file, &*reader.model(file)?, None, None, reader),
-        MeshSource::Part { file, mesh } => {
-            let model = reader.model(file)?;
-            from_model(file, &model, Some(model.find_mesh(mesh)?), None, reader)
-        }
-        MeshSource::Unposed { file, mesh, unposed } => {
-            let model = reader.model(file)?;
-            from_model(file, &model, Some(model.find_mesh(mesh)?), Some(*unposed), reader)
-        }
+    if let Some(mesh) = source.generated(reader)? {
+        let pieces = vec![(mesh, Surface::default())];
+        return Ok(Loaded { pieces, deformers: vec![Vec::new()], name: "the mesh".into() });
     }
+    let file = source.file().expect("what is not generated is in a model");
+    let model = reader.model(file)?;
+    let mesh = source.mesh_name().map(|name| model.find_mesh(name)).transpose()?;
+    let unposed = match source {
+        MeshSource::Unposed { unposed, .. } => Some(*unposed),
+        _ => None,
+    };
+    from_model(file, &model, mesh, unposed, reader)
 }
 
 pub fn pieces(source: &MeshSource, reader: &mut Reader<'_>) -> Result<Vec<Piece>, BakeError> {

@@ -20,6 +20,10 @@ pub struct LodGroup {
 }
 
 impl LodGroup {
+    pub fn is_of_children(&self) -> bool {
+        self.simplify.is_empty()
+    }
+
     fn range(&self, level: usize, origin: Vec3) -> LodRange {
         let limit = |index: usize| self.distances.get(index).copied().unwrap_or(f32::MAX);
         LodRange { from: level.checked_sub(1).map_or(0.0, limit), until: limit(level), origin }

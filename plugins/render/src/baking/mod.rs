@@ -5,8 +5,10 @@
 //!           └─ materials ── textures ── images
 //! ```
 
+mod drawn;
 mod environment;
 mod geometry;
+mod heights;
 mod images;
 mod lod;
 mod materials;
@@ -18,6 +20,9 @@ mod settings;
 mod textures;
 
 use subscene_baking::{Plugin, Target, TransformUsageFlags as Usage};
+
+pub use drawn::DrawnMesh;
+pub use heights::{HeightField, HeightGrid};
 
 use crate::{BaseColor, Camera, DisableRendering, EmissiveColor, Light};
 

@@ -24,8 +24,8 @@ pub const STRAY_CUBE: &str = "stray-cube";
 #[authoring(name = "render::MeshRenderer")]
 #[serde(default)]
 pub struct MeshRenderer {
-    /// `Cube`, which is the default, `Sphere`, `Capsule`, `Cylinder`, `Plane`, `File("model.glb")` or
-    /// `Part(file: "model.glb", mesh: "Door")`.
+    /// `Cube`, which is the default, `Sphere`, `Capsule`, `Cylinder`, `Plane`, `File("model.glb")`,
+    /// `Part(file: "model.glb", mesh: "Door")`, or `HeightField(image: "hills.png", size: (200, 30, 200))`.
     pub mesh: Option<MeshSource>,
     /// Changes to every material, in place or as `File("..")`: any of `color`, `metallic`, `roughness`, `emissive`, `alpha`,
     /// `double_sided`, `texture`, `metallic_roughness_texture`, `normal_texture`, `emissive_texture` and `from`; and with a

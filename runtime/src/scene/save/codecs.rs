@@ -1,6 +1,7 @@
 //! Saving resources and managed components through serde. They are stored as RON, which names its fields, so that their types can change.
 
 use std::any::TypeId;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -34,6 +35,23 @@ impl World {
     ///
     /// If another type has that name.
     pub fn save_resource<R: Clone + Serialize + DeserializeOwned + Send + Sync + 'static>(&mut self, name: &str) {
+        self.save_resource_with::<R, R>(name, R::clone, |world, value| match value {
+            Some(value) => drop(world.insert_resource(value)),
+            None => drop(world.remove_resource::<R>()),
+        });
+    }
+
+    /// Like [`save_resource`](Self::save_resource), for a resource that is mostly worked out again. A save has what `capture` returns.
+    /// `restore` gets that once the entities are back, or `None` if the world had no `R`.
+    pub fn save_resource_with<R, Saved>(
+        &mut self,
+        name: &str,
+        capture: fn(&R) -> Saved,
+        restore: fn(&mut World, Option<Saved>),
+    ) where
+        R: Send + Sync + 'static,
+        Saved: Serialize + DeserializeOwned + Send + Sync + 'static,
+    {
         let id = TypeId::of::<R>();
         let resources = &mut self.own::<Registry>().resources;
         resources.retain(|codec| codec.id != id);
@@ -41,13 +59,12 @@ impl World {
         resources.push(ResourceCodec {
             name: name.into(),
             id,
-            capture: |world| Some(Box::new(world.resources.get::<R>()?.clone())),
-            encode: |value| encode(value.downcast_ref::<R>()),
-            decode: |text| Ok(Box::new(decode::<R>(text)?) as Erased),
-            put: |world, value| match value.and_then(|value| value.downcast::<R>().ok()) {
-                Some(value) => drop(world.insert_resource(*value)),
-                None => drop(world.remove_resource::<R>()),
-            },
+            capture: Arc::new(move |world| Some(Box::new(capture(world.resources.get::<R>()?)))),
+            encode: |value| encode(value.downcast_ref::<Saved>()),
+            decode: |text| Ok(Box::new(decode::<Saved>(text)?) as Erased),
+            put: Arc::new(move |world, value| {
+                restore(world, value.and_then(|value| value.downcast().ok()).map(|saved| *saved));
+            }),
         });
     }
 

@@ -1,6 +1,7 @@
 //! The resources and managed components that a game has asked to have saved.
 
 use std::any::{Any, TypeId};
+use std::sync::Arc;
 
 use subscene_schema::Component;
 
@@ -9,16 +10,18 @@ use crate::storage::{Held, Storage};
 use crate::world::World;
 
 pub type Erased = Box<dyn Any + Send + Sync>;
+type Capturer = dyn Fn(&World) -> Option<Erased> + Send + Sync;
+type Putter = dyn Fn(&mut World, Option<Erased>) + Send + Sync;
 
 #[derive(Clone)]
 pub struct ResourceCodec {
     pub name: String,
     pub id: TypeId,
-    pub capture: fn(&World) -> Option<Erased>,
+    pub capture: Arc<Capturer>,
     pub encode: fn(&Erased) -> Result<String, String>,
     pub decode: fn(&str) -> Result<Erased, String>,
     /// `None` removes it.
-    pub put: fn(&mut World, Option<Erased>),
+    pub put: Arc<Putter>,
 }
 
 #[derive(Clone)]

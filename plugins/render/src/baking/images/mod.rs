@@ -39,8 +39,7 @@ fn check_size((width, height): (u32, u32)) -> Result<(), BakeError> {
 
 /// How many pixels an image's header says that it has; 0 if it will be refused.
 pub fn pixel_count(bytes: &[u8]) -> u64 {
-    let size = if ktx::is_ktx2(bytes) { ktx::size(bytes) } else { decoder(bytes).ok().map(|image| image.dimensions()) };
-    let (width, height) = size.filter(|size| check_size(*size).is_ok()).unwrap_or_default();
+    let (width, height) = size(bytes).filter(|size| check_size(*size).is_ok()).unwrap_or_default();
     u64::from(width) * u64::from(height)
 }
 
@@ -69,4 +68,9 @@ pub fn decode(bytes: &[u8]) -> Result<DynamicImage, BakeError> {
         return Err("cannot read this image: the file ends before its last pixel".into());
     }
     DynamicImage::from_decoder(decoder).map_err(unreadable)
+}
+
+/// The width and height that its header gives.
+pub fn size(bytes: &[u8]) -> Option<(u32, u32)> {
+    if ktx::is_ktx2(bytes) { ktx::size(bytes) } else { decoder(bytes).ok().map(|image| image.dimensions()) }
 }

@@ -1,80 +1,10 @@
-//! The simulation, against what can be worked out by hand.
+//! Bodies, queries and events.
 
-use std::time::Duration;
-
-use subscene_baking::Project;
 use subscene_physics::*;
 use subscene_runtime::prelude::*;
 
+use super::{FLOOR, Sim, ball};
 use crate::support::*;
-
-const STEP_TIME: Duration = Duration::from_millis(10);
-/// Its top is at 0.
-const FLOOR: &str = r#"(name: "Floor", position: (0, -0.5, 0), scale: (40, 1, 40), components: [Collider]),"#;
-
-fn ball(name: &str, position: &str, collider: &str, body: &str) -> String {
-    format!(
-        "(name: {name:?}, position: {position}, components: [Collider(shape: Sphere(), {collider}), RigidBody({body})]),"
-    )
-}
-
-/// A loaded scene with physics, at a hundred steps a second.
-pub struct Sim {
-    loaded: Loaded,
-    schedule: Schedule,
-}
-
-impl std::ops::Deref for Sim {
-    type Target = Loaded;
-    fn deref(&self) -> &Loaded {
-        &self.loaded
-    }
-}
-
-impl std::ops::DerefMut for Sim {
-    fn deref_mut(&mut self) -> &mut Loaded {
-        &mut self.loaded
-    }
-}
-
-impl Sim {
-    fn new(objects: &str) -> Self {
-        Self::of(&stock(objects, &[]))
-    }
-
-    pub fn of(project: &Project) -> Self {
-        Self::running(project.into())
-    }
-
-    fn running(mut loaded: Loaded) -> Self {
-        let mut schedule = Schedule::new();
-        install(&mut loaded.world, &mut schedule);
-        loaded.world.resource_or_default::<Time>().set_fixed_delta(STEP_TIME);
-        Self { loaded, schedule }
-    }
-
-    pub fn step(&mut self, steps: u32) -> &mut Self {
-        (0..steps).for_each(|_| self.schedule.update(&mut self.loaded.world, STEP_TIME).unwrap());
-        self
-    }
-
-    fn physics(&mut self) -> &mut Physics {
-        self.world.resource_mut().unwrap()
-    }
-
-    /// Of bodies, and of colliders.
-    pub fn counts(&mut self) -> (usize, usize) {
-        (self.physics().body_count(), self.physics().collider_count())
-    }
-
-    pub fn position(&self, path: &str) -> Vec3 {
-        self.get::<LocalToWorld>(path).position()
-    }
-
-    pub fn velocity(&self, path: &str) -> Vec3 {
-        self.get::<PhysicsVelocity>(path).linear
-    }
-}
 
 #[test]
 fn a_body_falls_freely_and_its_mesh_with_it() {
