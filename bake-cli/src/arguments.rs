@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use subscene_baking::Target;
+use subscene_runtime::scene::{Library, LoadError};
 
 /// Bakes RON subscenes into images that a game maps straight into its world.
 ///
@@ -99,17 +100,23 @@ pub enum Command {
         /// An object's path, such as `Mill/Sails`
         path: String,
     },
-    /// Check every hash in an output folder
+    /// Write an output folder as one file, a patch, or files for a web server
+    Pack(crate::pack::Pack),
+    /// Check every hash in an output folder or a pack
     Verify {
-        /// The output folder
+        /// The output folder, or a pack
         out: PathBuf,
+        #[command(flatten)]
+        below: Below,
     },
     /// List what games that were saved with one output would lose in another, and exit 1 if anything
     Diff {
-        /// The output folder that players have
+        /// The output folder or the pack that players have
         old: PathBuf,
-        /// The output folder of the patch
+        /// The one that is to follow it, or a patch for it
         new: PathBuf,
+        #[command(flatten)]
+        below: Below,
     },
     /// Join output folders that were baked with `--scene` into what one bake gives
     Merge {
@@ -124,7 +131,7 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Show an output folder's scenes, one scene's archetypes and blobs, a model, or a saved game
     Inspect {
-        /// The output folder, a `.glb` or `.gltf` file, or a save
+        /// The output folder, a pack, a `.glb` or `.gltf` file, or a save
         out: PathBuf,
         /// A scene's name, such as `levels/town`
         scene: Option<String>,
@@ -134,7 +141,26 @@ pub enum Command {
         /// With `--json`, give each blob by its hash alone
         #[arg(long, requires = "json")]
         shallow: bool,
+        #[command(flatten)]
+        below: Below,
     },
+}
+
+#[derive(Args)]
+pub struct Below {
+    /// Put it on top of this pack or folder, as a patch must be (repeatable, from the lowest)
+    #[arg(long, value_name = "BASE")]
+    on: Vec<PathBuf>,
+}
+
+impl Below {
+    pub fn open_with(&self, top: &PathBuf) -> Result<Library, LoadError> {
+        let mut library = Library::open(self.on.first().unwrap_or(top))?;
+        for layer in self.on.iter().chain([top]).skip(1) {
+            library = library.with_mod(layer)?;
+        }
+        Ok(library)
+    }
 }
 
 #[derive(Args)]
@@ -159,7 +185,7 @@ pub struct Sources {
     /// How many threads to use [default: one per processor]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
-    /// What to prepare textures and meshes for [default: as project.settings.ron says]
+    /// What to prepare textures and meshes for; a server gets none [default: as project.settings.ron says]
     #[arg(long, value_parser = target_parser(), ignore_case = true)]
     pub target: Option<Target>,
     /// Where to keep processed assets; projects and machines can share it [default: in the cache]

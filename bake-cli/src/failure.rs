@@ -47,6 +47,7 @@ impl From<Error> for Failure {
             Error::NoFolder { .. } | Error::NotFound(_) | Error::NoScenes { .. } | Error::MisplacedDepfile { .. } => {
                 Self::Usage(error.to_string())
             }
+            Error::Pack(cause) => Self::Usage(cause),
             Error::Load(error) => error.into(),
             Error::Content(diagnostics) => {
                 for diagnostic in diagnostics.iter() {
@@ -63,6 +64,9 @@ impl From<LoadError> for Failure {
     fn from(error: LoadError) -> Self {
         match error {
             LoadError::UnknownScene { .. } => Self::Usage(error.to_string()),
+            LoadError::WrongBase { ref found, .. } if found.is_empty() => {
+                Self::Usage(format!("{error}; name that first, with `--on`, `--since` or `--needs`"))
+            }
             _ => Self::Fault(error.to_string()),
         }
     }

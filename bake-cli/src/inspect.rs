@@ -26,20 +26,18 @@ pub enum Detail {
     ShallowJson,
 }
 
-pub fn inspect(folder: &Path, scene: Option<&str>, detail: Detail) -> Result<(), Failure> {
-    let library = Library::open(folder)?;
+pub fn inspect(library: &Library, folder: &Path, scene: Option<&str>, detail: Detail) -> Result<(), Failure> {
     let mut out = BufWriter::new(std::io::stdout().lock());
     match (scene, detail) {
-        (Some(name), Detail::Summary) => describe(&library, name, &mut out)?,
-        (None, Detail::Summary) => describe_all(&library, folder, &mut out)?,
-        (Some(name), _) => dump(&load(&library, name)?, &library, detail == Detail::ShallowJson, &mut out)?,
+        (Some(name), Detail::Summary) => describe(library, name, &mut out)?,
+        (None, Detail::Summary) => describe_all(library, folder, &mut out)?,
+        (Some(name), _) => dump(&load(library, name)?, library, detail == Detail::ShallowJson, &mut out)?,
         (None, _) => writeln!(out, "{:#}", overview(library.manifest(), folder))?,
     }
     Ok(out.flush()?)
 }
 
-pub fn verify(folder: &Path) -> Result<(), Failure> {
-    let library = Library::open(folder)?;
+pub fn verify(library: &Library) -> Result<(), Failure> {
     let faults: BTreeSet<_> = library.verify().iter().map(ToString::to_string).collect();
     if !faults.is_empty() {
         for fault in faults {

@@ -15,6 +15,7 @@ mod failure;
 mod inspect;
 mod inspect_model;
 mod landmarks;
+mod pack;
 mod program;
 mod reporter;
 mod saves;
@@ -101,8 +102,9 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
             watch::watch(project, &sources, &output.out, poll, &messages)
         }
         Command::New { dir } => starter::write(&dir),
-        Command::Verify { out } => inspect::verify(&out),
-        Command::Diff { old, new } => saves::diff(&old, &new),
+        Command::Pack(pack) => print(&pack.run()?),
+        Command::Verify { out, below } => inspect::verify(&below.open_with(&out)?),
+        Command::Diff { old, new, below } => saves::diff(&below.open_with(&old)?, &new),
         Command::Merge { folders, out } => {
             let scenes = reporter::count(subscene_baking::merge(&folders, &out)? as u64, "scene", "scenes");
             print(&format!("Merged {scenes} into `{}`", out.display()))
@@ -130,13 +132,13 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
         Command::Inspect { out, .. } if Save::read_header(&out).is_ok() => {
             Err(Failure::Usage("a save is shown whole and as text, so give only its file".into()))
         }
-        Command::Inspect { out, scene, json, shallow } => {
+        Command::Inspect { out, scene, json, shallow, below } => {
             let detail = match (json, shallow) {
                 (false, _) => Detail::Summary,
                 (true, true) => Detail::ShallowJson,
                 (true, false) => Detail::Json,
             };
-            inspect::inspect(&out, scene.as_deref(), detail)
+            inspect::inspect(&below.open_with(&out)?, &out, scene.as_deref(), detail)
         }
     }
 }

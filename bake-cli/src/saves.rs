@@ -3,14 +3,15 @@
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use subscene_runtime::scene::{Library, Save, losses_between};
+use subscene_runtime::scene::{Layer, Library, LoadError, Save, losses_between};
 
 use crate::failure::{Failure, note};
 use crate::reporter::count;
 
 /// One that is missing is known by its extension alone.
 pub fn may_be_save(path: &Path) -> bool {
-    path.is_file() || (!path.exists() && path.extension().is_some_and(|extension| extension == "save"))
+    let is_pack = !matches!(Layer::from(path).pack_index(), Err(LoadError::NotBaked(_)));
+    (path.is_file() && !is_pack) || (!path.exists() && path.extension().is_some_and(|extension| extension == "save"))
 }
 
 pub fn inspect(file: &Path) -> Result<(), Failure> {
@@ -22,8 +23,12 @@ pub fn inspect(file: &Path) -> Result<(), Failure> {
     Ok(out.flush()?)
 }
 
-pub fn diff(old: &Path, new: &Path) -> Result<(), Failure> {
-    let losses = losses_between(&Library::open(old)?, &Library::open(new)?)?;
+pub fn diff(old: &Library, new: &Path) -> Result<(), Failure> {
+    let new = match Library::open(new) {
+        Err(LoadError::WrongBase { .. }) => old.with(new)?,
+        whole => whole?,
+    };
+    let losses = losses_between(old, &new)?;
     if losses.is_empty() {
         note("old saves would lose nothing");
         return Ok(());

@@ -22,6 +22,7 @@ mod generators;
 mod incremental;
 mod limits;
 mod log;
+mod pack;
 mod path;
 mod pipeline;
 mod plugin;
@@ -46,6 +47,7 @@ pub use describe::ComponentListing;
 pub use diagnostic::escape;
 pub use diagnostic::{BakeError, Diagnostic, Level, Note, Place};
 pub use expand::{Generator, Importer, NewObject};
+pub use pack::{Compression, Packed, Packer};
 pub use plugin::Plugin;
 pub use project::{Project, Session};
 #[doc(hidden)]

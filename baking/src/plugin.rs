@@ -40,6 +40,8 @@ pub struct Plugin {
     pub(crate) settings: Vec<SettingsSection>,
     /// Each with the reason.
     refused_targets: Vec<(Target, String)>,
+    /// The components that are only for some targets.
+    targets: Vec<(&'static str, Vec<Target>)>,
 }
 
 /// A part of `project.settings.ron` that a plugin reads.
@@ -64,6 +66,7 @@ impl<'s> Registry<'s> {
     /// Its catalog has yet to be given the project's declarations.
     pub fn new(plugins: &'s [Plugin], target: Option<Target>) -> Result<Self, Error> {
         let mut registry = Self::default();
+        registry.catalog.target = target;
         let mut world = World::new();
         for plugin in plugins {
             if let Some((_, reason)) = plugin.refused_targets.iter().find(|(refused, _)| Some(*refused) == target) {
@@ -89,6 +92,9 @@ impl<'s> Registry<'s> {
         for generator in &plugin.generators {
             self.extensions.generators.add(self.catalog.add_authoring(generator.authoring, &plugin.name)?, generator);
         }
+        for (name, targets) in &plugin.targets {
+            self.catalog.keep_only_for(name, targets);
+        }
         self.extensions.importers.extend(&plugin.importers);
         self.systems.extend(&plugin.systems);
         Ok(())
@@ -111,6 +117,7 @@ impl Plugin {
             warnings: vec![],
             settings: vec![],
             refused_targets: vec![],
+            targets: vec![],
         }
     }
 
@@ -120,7 +127,9 @@ impl Plugin {
         let systems = self.systems.iter().map(|system| format!("{:?}", system.phase));
         let importers = self.importers.iter().map(|importer| format!("{:?}", importer.suffixes));
         let functions = self.functions.iter().map(|id| format!("{id:?}"));
-        [self.name.clone()].into_iter().chain(components).chain(systems).chain(importers).chain(functions).collect()
+        let targets = self.targets.iter().map(|only_for| format!("{only_for:?}"));
+        let name = [self.name.clone()].into_iter();
+        name.chain(components).chain(systems).chain(importers).chain(functions).chain(targets).collect()
     }
 
     /// Lets designers write `T` as they write a declared component, with no baker. It requests `usage` on its object,
@@ -233,6 +242,14 @@ impl Plugin {
     /// match a pattern. Read it with [`Reader::settings`]. Each of its fields needs a default.
     pub fn settings<T: DeserializeOwned + Default>(mut self, name: &'static str) -> Self {
         self.settings.push(SettingsSection { name, check: |context, value| drop(deserialize::<T>(context, &[value])) });
+        self
+    }
+
+    /// Leaves the component `T` out of the output for every other target, with the blobs that only it needs. A bake with no target keeps it.
+    ///
+    /// Bakers add it all the same, and baking systems see it. That is what gives each entity the same handle in every target's output.
+    pub fn only_for<T: Component>(mut self, targets: &[Target]) -> Self {
+        self.targets.push((T::SPEC.name, targets.into()));
         self
     }
 

@@ -102,6 +102,9 @@ pub enum Error {
         /// The file.
         path: PathBuf,
     },
+    /// A pack cannot be written as it was asked for.
+    #[error("{0}")]
+    Pack(String),
     /// The baking threads could not be started.
     #[error("cannot start the baking threads: {0}")]
     Threads(String),
@@ -164,6 +167,22 @@ pub struct Report {
 }
 
 impl Report {
+    /// For a `build.rs`: has Cargo show the diagnostics, fail the build on an error, and run the script again when the scenes folder
+    /// or any other input changes.
+    pub fn tell_cargo(&self, scenes: impl AsRef<std::path::Path>) {
+        let paths = self.inputs.iter().map(PathBuf::as_path).chain([scenes.as_ref()]);
+        for path in paths {
+            // A line break in a name would start an instruction of its own.
+            println!("cargo::rerun-if-changed={}", path.to_string_lossy().replace(['\n', '\r'], " "));
+        }
+        for diagnostic in &self.diagnostics {
+            let level = if self.denies_warnings { Level::Error } else { diagnostic.level };
+            for line in diagnostic.to_string().lines() {
+                println!("cargo::{level}={line}");
+            }
+        }
+    }
+
     /// Whether anything failed, or warned under [`deny_warnings`](crate::Project::deny_warnings).
     pub fn has_errors(&self) -> bool {
         self.count(SceneStatus::Failed) > 0

@@ -2,7 +2,7 @@
 
 use subscene_schema::image::{Hash, encode};
 
-use crate::diagnostic::{Diagnostic, code, did_you_mean, one_of};
+use crate::diagnostic::{Diagnostic, code, did_you_mean};
 use crate::log::Log;
 use crate::path::SourcePath;
 use crate::plugin::SettingsSection;
@@ -153,12 +153,7 @@ impl<'s> SettingsReader<'_, 's> {
     }
 
     fn target(&mut self, value: Layer<'s>) -> Option<Target> {
-        let name = self.log.ok(value.word())?;
-        let unknown = || {
-            let help = one_of(name, Target::ALL.iter().map(|target| format!("{target:?}")));
-            value.error(format!("there is no target `{name}`")).help(help)
-        };
-        self.log.ok(Target::named(name).ok_or_else(unknown))
+        self.log.ok(Target::read(value))
     }
 
     fn codes(&mut self, list: Option<Layer<'s>>) -> Vec<String> {

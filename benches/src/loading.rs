@@ -11,8 +11,8 @@ use crate::measure::{Bar, Bench, Row, Sample, compared, in_child, interleaved, m
 use crate::peer_load;
 
 const ROUNDS: usize = 11;
-const ONE_THREAD: (&str, &str) = ("RAYON_NUM_THREADS", "1");
-const TWO_THREADS: (&str, &str) = ("RAYON_NUM_THREADS", "2");
+pub const ONE_THREAD: (&str, &str) = ("RAYON_NUM_THREADS", "1");
+pub const TWO_THREADS: (&str, &str) = ("RAYON_NUM_THREADS", "2");
 /// We ask for huge pages. This has the C library do the same for a peer.
 pub const HUGE_PAGES: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
@@ -70,6 +70,10 @@ fn measure(load: impl FnOnce() -> World, frame: fn(&mut World) -> f64) -> Sample
 
 pub fn frame_child(folder: &Path) -> Sample {
     measure(|| load(folder), first_frame)
+}
+
+pub fn pack_child(pack: &Path) -> Sample {
+    measure(|| load_from(Library::open(pack).unwrap()), first_frame)
 }
 
 pub fn reading_child(folder: &Path) -> Sample {

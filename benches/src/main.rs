@@ -16,6 +16,7 @@ mod knight;
 mod loading;
 mod measure;
 mod mesh_size;
+mod packing;
 mod peer_load;
 mod physics;
 mod saving;
@@ -37,6 +38,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("load-floor", loading::load_floor),
     ("load-static-frame", loading::load_static_frame),
     ("load-bytes", loading::load_bytes),
+    ("load-pack", packing::load_pack),
+    ("pack-size", packing::pack_size),
+    ("patch-size", packing::patch_size),
     ("parse", baking::parse),
     ("bake-cold", baking::bake_cold),
     ("bake-one-file", baking::bake_one_file),
@@ -82,7 +86,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 ];
 
 /// These need the corpus, or another program.
-const ONLY_WHEN_NAMED: &[&str] = &["mesh-size", "animate", "clip-size"];
+const ONLY_WHEN_NAMED: &[&str] = &["pack-size", "mesh-size", "animate", "clip-size"];
 
 /// Runs every benchmark, or those named.
 #[derive(Parser)]
@@ -134,6 +138,9 @@ fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
         }
         "load-and-read" => loading::reading_child(folder),
         "load-bytes" => loading::bytes_child(folder),
+        "load-lz4.pack" | "load-zstd.pack" | "load-plain.pack" => {
+            loading::pack_child(&folder.join(&job["load-".len()..]))
+        }
         "read-files" => loading::files_child(folder),
         "floor" => loading::floor_child(folder),
         "hecs-load" => peer_load::frame_child(folder),

@@ -142,11 +142,12 @@ impl Row {
         Self { ratio, bar, figures: figures.iter().map(|(name, value)| ((*name).into(), *value)).collect() }
     }
 
-    /// The case with the lowest ratio, and the figures of them all.
+    /// The case with the worst ratio, and the figures of them all.
     pub fn worst<const N: usize>(cases: [(&str, Self); N]) -> Self {
-        let mut worst = Self { ratio: f64::INFINITY, bar: cases[0].1.bar, figures: Vec::new() };
+        let mut worst = Self { ratio: cases[0].1.ratio, bar: cases[0].1.bar, figures: Vec::new() };
         for (case, row) in cases {
-            worst.ratio = worst.ratio.min(row.ratio);
+            let is_lower_better = matches!(row.bar, Bar::AtMost(_));
+            worst.ratio = if is_lower_better { worst.ratio.max(row.ratio) } else { worst.ratio.min(row.ratio) };
             worst.figures.extend(row.figures.into_iter().map(|(name, value)| (format!("{case}_{name}"), value)));
         }
         worst

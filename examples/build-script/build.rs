@@ -1,14 +1,15 @@
-//! Bakes `scenes` as part of `cargo build`.
+//! Bakes and packs `scenes` as part of `cargo build`.
+
+use std::path::PathBuf;
+
+use subscene_baking::{Packer, Project};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let out = std::path::Path::new(&std::env::var("OUT_DIR")?).join("baked");
-    let report = subscene_baking::Project::new("scenes").build(&out)?;
-    // The folder, for scenes that are new; and the inputs, which may lie outside it.
-    println!("cargo::rerun-if-changed=scenes");
-    report.inputs.iter().for_each(|input| println!("cargo::rerun-if-changed={}", input.display()));
-    for diagnostic in &report.diagnostics {
-        println!("cargo::{}={}: {}", diagnostic.level, diagnostic.place, diagnostic.message.replace('\n', " "));
+    let out = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("Cargo sets `OUT_DIR`")?);
+    let report = Project::new("scenes").build(out.join("baked"))?;
+    report.tell_cargo("scenes");
+    if !report.has_errors() {
+        Packer::new(out.join("baked")).write(out.join("scenes.pack"))?;
     }
-    println!("cargo::rustc-env=BAKED_SCENES={}", out.display());
     Ok(())
 }

@@ -54,6 +54,7 @@ mod rendering;
 mod rust_types;
 mod sequences;
 mod sessions;
+mod shipping;
 mod sources;
 mod stable_images;
 mod streaming;

@@ -7,7 +7,7 @@ use subscene_runtime::prelude::*;
 
 use crate::support::*;
 
-const FILES: &[(&str, &str)] = &[
+pub const FILES: &[(&str, &str)] = &[
     (
         "items.components.ron",
         r#"Components({
@@ -28,13 +28,13 @@ const HERO: &str = r#"(name: "Hero", components: [Wields(item: Asset("items/axe.
 #[derive(Blob)]
 pub struct Item {
     damage: u32,
-    upgrade: AssetRef<Item>,
+    pub upgrade: AssetRef<Item>,
     drops: PrefabId,
 }
 
 components! { Wields { item: AssetRef<Item> } }
 
-fn scratch() -> Scratch {
+pub fn scratch() -> Scratch {
     let scratch = Scratch::with_scene(HERO);
     for (path, text) in FILES {
         scratch.write(path, text);
@@ -46,7 +46,7 @@ fn item_paths(world: &World) -> Vec<&str> {
     world.blobs().assets::<Item>().into_iter().map(|(path, _)| path).collect()
 }
 
-fn damage(world: &World, path: &str) -> u32 {
+pub fn damage(world: &World, path: &str) -> u32 {
     world.asset(AssetRef::<Item>::of(path)).unwrap().damage
 }
 

@@ -253,6 +253,18 @@ fn a_placed_load() {
 }
 
 #[test]
+fn a_load_from_a_compressed_pack() {
+    with_each_feature(|game, _, usual| {
+        let Running { scratch, game: loaded, .. } = &mut game.running;
+        let packer = subscene_baking::Packer::new(scratch.path("baked")).compression(subscene_baking::Compression::Lz4);
+        packer.write(scratch.path("game.pack")).unwrap();
+        loaded.world.unload(loaded.scene).unwrap();
+        loaded.scene = loaded.world.load(&Library::open(scratch.path("game.pack")).unwrap(), "main").unwrap();
+        assert_eq!(game.footprint(Vec3::ZERO), usual);
+    });
+}
+
+#[test]
 fn a_copy_that_outlives_its_scene() {
     with_each_feature(|game, feature, usual| {
         let template = game.running.game.get::<Follow>("Spawner").target;

@@ -11,11 +11,24 @@ use crate::diagnostic::one_of;
 use crate::log::{Log, Problem};
 use crate::path::{FileKind, SourcePath};
 use crate::read::Sources;
+use crate::reader::Target;
 use crate::transform_usage::TransformUsageFlags;
 use crate::values::{Context, Encoder, IgnoredReferents, Layer};
 
-const KEYS: [&str; 11] =
-    ["fields", "usage", "defaults", "kind", "enableable", "capacity", "is", "doc", "variants", "alias", "transient"];
+const KEYS: [&str; 12] = [
+    "fields",
+    "usage",
+    "defaults",
+    "kind",
+    "enableable",
+    "capacity",
+    "is",
+    "doc",
+    "variants",
+    "alias",
+    "transient",
+    "targets",
+];
 
 pub fn declare<'s>(catalog: &mut Catalog<'s>, sources: &'s Sources<'s>, files: &[SourcePath], log: &mut Log<'s>) {
     let mut declarations = Types::new(log);
@@ -107,13 +120,16 @@ fn add_component<'s>(
     log: &mut Log<'s>,
 ) {
     let errors = log.errors();
-    let [_, usage, defaults, kind, enableable, capacity, _, doc, _, alias, transient] =
+    let [_, usage, defaults, kind, enableable, capacity, _, doc, _, alias, transient, targets] =
         body.named_fields("a declaration", KEYS, log);
     let usage = usage.and_then(|list| log.ok(usage_flags(list))).unwrap_or(TransformUsageFlags::NONE);
     let enableable = enableable.and_then(|flag| log.ok(flag.bool())).unwrap_or(false);
     let is_transient = transient.and_then(|flag| log.ok(flag.bool())).unwrap_or(false);
     let doc = doc.and_then(|doc| log.ok(doc.text())).unwrap_or_default();
     let aliases = alias.and_then(|names| log.ok(former_names(names))).unwrap_or_default();
+    if let Some(targets) = targets.and_then(|list| log.ok(read_targets(list))) {
+        catalog.keep_only_for(name, &targets);
+    }
     let kind = log.ok(read_kind(kind, capacity, ty.as_ref().map_or(0, Type::size)));
     let layout = ty.zip(kind).and_then(|(ty, kind)| {
         log.ok(Layout::new(name, kind, enableable, ty).map_err(|error| place(error, key, body)))
@@ -160,6 +176,14 @@ fn data<'s>(
         written_default: defaults.map(|layer| layer.syntax),
         default_has_referents: referents.were_met,
     }
+}
+
+fn read_targets(list: Layer<'_>) -> Result<Vec<Target>, Problem<'_>> {
+    let targets: Vec<_> = list.list()?.map(Target::read).collect::<Result<_, _>>()?;
+    if targets.is_empty() {
+        return Err(list.error("it would be for no target").help("name one, or leave `targets` out for all"));
+    }
+    Ok(targets)
 }
 
 fn read_kind<'s>(kind: Option<Layer<'s>>, capacity: Option<Layer<'s>>, element_size: u32) -> Result<Kind, Problem<'s>> {

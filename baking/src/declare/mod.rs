@@ -20,6 +20,7 @@ use crate::diagnostic::{Candidates, Help, one_of};
 use crate::log::{Log, Problem, ScopeId, Spot};
 use crate::path::SourcePath;
 use crate::read::Sources;
+use crate::reader::Target;
 use crate::syntax::Syntax;
 use crate::transform_usage::TransformUsageFlags;
 use crate::values::{Context, Encoder, Layer, Referents};
@@ -34,6 +35,9 @@ pub struct Catalog<'s> {
     pub asset_types: BTreeMap<String, Arc<BlobType>>,
     /// The names of those that are declared.
     pub declared_types: Vec<String>,
+    /// What the bake is for, and the components that are not for that.
+    pub target: Option<Target>,
+    pub left_out: Vec<String>,
     /// The targets of declared `Asset(..)` fields, which hold them only weakly.
     asset_targets: Vec<types::AssetTarget>,
     /// Full names, then whichever short names and aliases are free.
@@ -109,6 +113,12 @@ impl Entry<'_> {
 }
 
 impl<'s> Catalog<'s> {
+    pub fn keep_only_for(&mut self, component: &str, targets: &[Target]) {
+        if self.target.is_some_and(|target| !targets.contains(&target)) {
+            self.left_out.push(component.into());
+        }
+    }
+
     /// Adds a plugin's component. `world` is shared by all of them, to find two types of one name.
     pub fn add_component(
         &mut self,

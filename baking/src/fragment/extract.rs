@@ -187,7 +187,7 @@ impl<'a, 's> Extractor<'a, 's> {
             let same = listed.filter(|listed| listed.name() == layout.name() && listed.matches(layout).is_ok());
             layouts.push(same.unwrap_or(layout).clone());
         }
-        let interned = self.row_types.intern(layouts);
+        let interned = self.row_types.intern(layouts, &self.scene.stage.catalog.left_out);
         let (number, row_type) = interned.ok_or_else(|| self.error(source, "two components have one name".into()))?;
         let mut sources = Vec::new();
         for (position, column) in row_type.columns.iter().enumerate().filter(|(_, column)| !column.is_computed) {

@@ -11,6 +11,7 @@ use subscene_schema::{Kind, Layout};
 /// Where the position is in a `LocalToWorld`: the matrix's fourth column.
 const POSITION_IN_MATRIX: usize = 48;
 
+#[derive(Clone)]
 pub struct Column {
     pub layout: Arc<Layout>,
     pub offset: usize,
@@ -34,6 +35,8 @@ pub struct RowType {
     pub is_sorted_by_place: bool,
     /// Whether the game is expected to write to it.
     pub moves: bool,
+    /// The same row with only the columns that the target has, if it lacks any.
+    pub for_target: Option<Box<RowType>>,
 }
 
 impl Column {
@@ -83,7 +86,14 @@ impl RowType {
         let matrix = columns.iter().find(|column| is::<LocalToWorld>(&column.layout) && !is_template);
         let position = matrix.map(|column| column.offset + POSITION_IN_MATRIX);
         let world_bounds = columns.iter().find(|column| is::<WorldBounds>(&column.layout)).map(|column| column.offset);
-        Self { columns, row_bytes, geometry, position, world_bounds, is_sorted_by_place, moves }
+        Self { columns, row_bytes, geometry, position, world_bounds, is_sorted_by_place, moves, for_target: None }
+    }
+
+    fn without(&self, left_out: &[String]) -> Option<Box<Self>> {
+        let is_kept = |column: &&Column| !left_out.iter().any(|name| name == column.layout.name());
+        let columns: Vec<_> = self.columns.iter().filter(is_kept).cloned().collect();
+        let geometry = Columns::of(columns.iter().map(|column| &*column.layout))?;
+        (columns.len() < self.columns.len()).then(|| Box::new(Self { columns, geometry, for_target: None, ..*self }))
     }
 
     /// The columns that decide which entities may share a chunk.
@@ -109,8 +119,9 @@ struct Known {
 
 impl RowTypes {
     /// The type of a row with these components, and its number. `None` if another fragment means something else by one's name.
-    pub(super) fn intern(&self, layouts: Vec<Arc<Layout>>) -> Option<(u32, Arc<RowType>)> {
-        let row_type = RowType::new(layouts);
+    pub(super) fn intern(&self, layouts: Vec<Arc<Layout>>, left_out: &[String]) -> Option<(u32, Arc<RowType>)> {
+        let mut row_type = RowType::new(layouts);
+        row_type.for_target = row_type.without(left_out);
         let Known { types, by_components, layouts } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         for Column { layout, .. } in &row_type.columns {
             let first = layouts.entry(layout.name().to_owned()).or_insert_with(|| layout.clone());

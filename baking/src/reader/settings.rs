@@ -4,8 +4,8 @@ use glob::{MatchOptions, Pattern};
 use serde::de::DeserializeOwned;
 
 use super::Reader;
-use crate::diagnostic::BakeError;
-use crate::log::{Log, Scopes};
+use crate::diagnostic::{BakeError, one_of};
+use crate::log::{Log, Problem, Scopes};
 use crate::path::composed;
 use crate::values::{Context, FileRef, Layer, deserialize};
 
@@ -27,6 +27,9 @@ impl Target {
     /// Every one, so far.
     pub const ALL: &[Self] = &[Self::Desktop, Self::Mobile, Self::Web, Self::Server];
 
+    /// Those that have a display.
+    pub const CLIENTS: &[Self] = &[Self::Desktop, Self::Mobile, Self::Web];
+
     /// As `--target` spells it.
     pub fn name(self) -> &'static str {
         match self {
@@ -35,6 +38,14 @@ impl Target {
             Self::Web => "web",
             Self::Server => "server",
         }
+    }
+
+    pub(crate) fn read(value: Layer<'_>) -> Result<Self, Problem<'_>> {
+        let name = value.word()?;
+        Self::named(name).ok_or_else(|| {
+            let help = one_of(name, Self::ALL.iter().map(|target| format!("{target:?}")));
+            value.error(format!("there is no target `{name}`")).help(help)
+        })
     }
 
     /// The one of this name, in any letter case.

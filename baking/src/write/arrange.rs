@@ -64,6 +64,15 @@ impl<'f> Archetype<'f> {
         self.groups.iter().flat_map(move |group| group.chunks(capacity).zip((0..).map(|ordinal| ordinal == 0)))
     }
 
+    /// Drops the columns that the target lacks. Each chunk keeps its members, though it then has room for more, so that every target
+    /// gives an entity the same index.
+    fn narrow_to_target(&mut self) {
+        if let Some(narrower) = &self.row_type.for_target {
+            self.groups = self.chunks().map(|(members, _)| members.to_vec()).collect();
+            self.row_type = narrower;
+        }
+    }
+
     /// Makes each chunk compact in space. It then has bounds of its own, and so is a group by itself.
     fn sort_by_place(&mut self) {
         let Some(bounds) = self.row_type.world_bounds.filter(|_| self.row_type.is_sorted_by_place) else { return };
@@ -102,6 +111,7 @@ pub fn arrange<'f>(section: &SectionNodes, nodes: &Nodes<'f>, row_types: &'f [Ar
     let mut span = 0u32;
     for archetype in &mut archetypes {
         archetype.sort_by_place();
+        archetype.narrow_to_target();
         for (members, _) in archetype.chunks() {
             for (member, row) in members.iter().zip(0..) {
                 indices[member.position as usize] = span.saturating_add(row);

@@ -1,10 +1,16 @@
-//! Loads what `build.rs` baked.
+//! Loads what `build.rs` baked, which is inside the program. A `game.pack` beside the program goes on top.
 
+use subscene_runtime::include_pack;
 use subscene_runtime::prelude::*;
 
 fn lamp() -> Result<Vec3, Box<dyn std::error::Error>> {
+    let mut library = Library::from_layer(include_pack!(concat!(env!("OUT_DIR"), "/scenes.pack")))?;
+    let beside = std::env::current_exe()?.with_file_name("game.pack");
+    if beside.exists() {
+        library = library.with(beside)?;
+    }
     let mut world = World::new();
-    let room = world.load(&Library::open(env!("BAKED_SCENES"))?, "room")?;
+    let room = world.load(&library, "room")?;
     Ok(world.get::<LocalToWorld>(world.find(room, "Lamp").ok_or("there is no lamp")?)?.position())
 }
 

@@ -31,6 +31,8 @@ pub struct Image {
     head_len: usize,
     front: Hashed,
     paths: Hashed,
+    /// What `paths` covers. Out of a compressed pack, it is not part of `bytes`.
+    path_bytes: SharedBytes,
     chunks: Hashed,
     /// Private, so that no other module can undo what `open` has checked. Storage relies on that.
     archetypes: Vec<ImageArchetype>,
@@ -44,6 +46,12 @@ pub struct Image {
     spill: SharedBytes,
     /// For each page of indices, its archetype and chunk. Only live link asks for it.
     pages: OnceLock<Vec<(usize, usize)>>,
+}
+
+/// An image's paths, and the padding after them, where its own bytes have only zeroes.
+pub struct LatePaths {
+    pub start: usize,
+    pub bytes: SharedBytes,
 }
 
 /// Bytes that are within the file, and the hash that they should have.
@@ -83,8 +91,9 @@ impl Hashed {
         Ok(Self { range: place.start as usize..place.end as usize, hash: part.hash, is_intact: OnceLock::new() })
     }
 
-    fn is_intact(&self, file: &[u8]) -> bool {
-        *self.is_intact.get_or_init(|| blake3::hash(&file[self.range.clone()]) == self.hash)
+    /// `own` is the bytes that it covers.
+    fn is_intact(&self, own: &[u8]) -> bool {
+        *self.is_intact.get_or_init(|| blake3::hash(own) == self.hash)
     }
 
     fn region(&self, file: &SharedBytes, region: Region) -> Result<SharedBytes, Damage> {
@@ -119,7 +128,7 @@ fn blobs_of(metadata: &Metadata) -> Result<Vec<(BlobRecord, Arc<BlobType>)>, Dam
 }
 
 impl Image {
-    pub fn open(bytes: SharedBytes, entry: &SectionEntry) -> Result<Self, Damage> {
+    pub fn open(bytes: SharedBytes, late_paths: Option<LatePaths>, entry: &SectionEntry) -> Result<Self, Damage> {
         let Head { version, checksum, len, metadata, places } = Head::open(&bytes)?;
         require(checksum == entry.image && version == entry.format, "it is not the image that the manifest names")?;
         require(bytes.len() as u64 == entry.bytes, "its size is not the one in the manifest")?;
@@ -127,6 +136,14 @@ impl Image {
         let paths = Hashed::new(places.paths, metadata.paths, &bytes)?;
         let chunks = Hashed::new(places.chunks, metadata.chunks, &bytes)?;
         require(chunks.range.end == bytes.len(), "it is longer than its parts")?;
+        let path_bytes = match late_paths {
+            Some(late) if (late.start, late.start + late.bytes.len()) != (paths.range.start, chunks.range.start) => {
+                None
+            }
+            Some(late) => late.bytes.slice(0, metadata.paths.len),
+            None => bytes.slice(paths.range.start as u64, metadata.paths.len),
+        };
+        let path_bytes = path_bytes.ok_or_else(|| Damage::new("its paths are not where its pack says"))?;
 
         // Before the chunks are listed. A packed one may take no bytes, so only the manifest bounds their number.
         let groups = metadata.archetypes.iter().flat_map(|archetype| &archetype.groups);
@@ -153,6 +170,7 @@ impl Image {
             head_len: len,
             front,
             paths,
+            path_bytes,
             chunks,
             archetypes,
             blobs,
@@ -167,7 +185,12 @@ impl Image {
         &self.archetypes
     }
 
-    /// The whole file.
+    /// Where its front and its paths start.
+    pub fn part_starts(&self) -> [usize; 2] {
+        [self.front.range.start, self.paths.range.start]
+    }
+
+    /// The whole file, though it may have zeroes for its paths.
     pub fn bytes(&self) -> &SharedBytes {
         &self.bytes
     }
@@ -193,7 +216,8 @@ impl Image {
         let mut end = self.head_len;
         for part in parts {
             require(self.bytes[end..part.range.start].iter().all(|byte| *byte == 0), "its padding is not zero")?;
-            require(part.is_intact(&self.bytes), "its contents have the wrong checksum")?;
+            let own = if std::ptr::eq(*part, &self.paths) { &self.path_bytes } else { &self.bytes[part.range.clone()] };
+            require(part.is_intact(own), "its contents have the wrong checksum")?;
             end = part.range.end;
         }
         Ok(())
@@ -293,7 +317,7 @@ impl Image {
 
     /// The bytes of the path table, which are checked at their first use.
     fn path_bytes(&self) -> Option<&[u8]> {
-        self.paths.is_intact(&self.bytes).then(|| &self.bytes[self.paths.range.clone()])
+        self.paths.is_intact(&self.path_bytes).then_some(&self.path_bytes)
     }
 
     /// The path table, as format 1 has it.

@@ -11,7 +11,7 @@ use subscene_schema::image::FormatError;
 #[non_exhaustive]
 pub enum LoadError {
     /// The folder has no manifest.
-    #[error("`{}` holds no baked scenes; name the folder that `bake` wrote, which is its `--out`", .0.display())]
+    #[error("`{}` holds no baked scenes; name the folder that `bake` wrote, which is its `--out`, or a pack", .0.display())]
     NotBaked(PathBuf),
     /// A file could not be read.
     #[error("cannot read `{}`: {cause}", file.display())]
@@ -43,6 +43,46 @@ pub enum LoadError {
     /// A later bake has removed a file that this [`Library`](super::Library) still names.
     #[error("`{}` is outdated: a later bake has replaced it; open the library again", .0.display())]
     Outdated(PathBuf),
+    /// A patch or an add-on is not on top of what it was made for.
+    #[error("`{}` must go on top of {base}, {}", file.display(), what_is_below(found))]
+    #[non_exhaustive]
+    WrongBase {
+        /// The pack.
+        file: PathBuf,
+        /// The name that its base had, and the start of its hash.
+        base: String,
+        /// The same for each pack or folder that is below it.
+        found: Vec<String>,
+    },
+    /// A mod replaces an asset with one that the game could not read.
+    #[error("`{}` cannot replace the asset `{path}`: {difference}", file.display())]
+    #[non_exhaustive]
+    UnfitAsset {
+        /// The mod.
+        file: PathBuf,
+        /// The asset's.
+        path: String,
+        /// How its type differs.
+        difference: String,
+    },
+    /// A pack would unpack to more than [its limit](super::Layer::with_limit).
+    #[error("`{}` would unpack to {bytes} bytes, which is beyond its limit of {limit}", file.display())]
+    #[non_exhaustive]
+    TooLarge {
+        /// The pack.
+        file: PathBuf,
+        /// What it would unpack to.
+        bytes: u64,
+        /// What it may.
+        limit: u64,
+    },
+    /// Files are needed that the game has yet to [supply](super::Downloads::supply). They have been asked for; try again later.
+    #[error("these have not been downloaded yet: {}", first_few(files))]
+    #[non_exhaustive]
+    Pending {
+        /// Their paths.
+        files: Vec<String>,
+    },
     /// There is no scene of that name.
     #[error("there is no scene `{name}`; the library has {}", first_few(available))]
     #[non_exhaustive]
@@ -73,6 +113,29 @@ pub enum LoadError {
 }
 
 impl LoadError {
+    /// Whether it is only [`Pending`](Self::Pending).
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Pending { .. })
+    }
+
+    /// Collects as usual, but goes on past files that are pending, so that all are asked for at once.
+    pub(crate) fn gather<T>(outcomes: impl IntoIterator<Item = Result<T, Self>>) -> Result<Vec<T>, Self> {
+        let mut values = Vec::new();
+        let mut pending = Vec::new();
+        for outcome in outcomes {
+            match outcome {
+                Ok(value) => values.push(value),
+                Err(Self::Pending { files }) => pending.extend(files),
+                Err(error) => return Err(error),
+            }
+        }
+        if pending.is_empty() { Ok(values) } else { Err(Self::Pending { files: pending }) }
+    }
+
+    pub(super) fn io_kind(&self) -> Option<io::ErrorKind> {
+        if let Self::Io { cause, .. } = self { Some(cause.kind()) } else { None }
+    }
+
     /// The one file that is at fault, if there is one.
     pub(super) fn file(&self) -> Option<&Path> {
         match self {
@@ -87,6 +150,10 @@ impl LoadError {
             FormatError::Newer(detail) => Self::TooNew { file: file.into(), detail },
         }
     }
+}
+
+fn what_is_below(found: &[String]) -> String {
+    if found.is_empty() { "and nothing is below it".into() } else { format!("but is on {}", found.join(" and ")) }
 }
 
 fn first_few(names: &[String]) -> String {

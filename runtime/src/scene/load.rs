@@ -89,6 +89,7 @@ impl World {
     fn load_every_section(&mut self, scene: SceneInstance) -> Result<(), LoadError> {
         let instance = self.scenes_mut().get_mut(scene)?;
         instance.wants_all = true;
+        instance.setting.library.prefetch(&instance.name)?;
         let mut all = Vec::new();
         for position in 0..instance.sections.len() {
             let prepared = self.job(scene, position)?.run()?;
@@ -110,7 +111,12 @@ impl World {
         }
         self.evict((scene, number));
         let loaded = self.job(scene, position)?.run().and_then(|prepared| self.adopt(scene, position, prepared));
-        loaded.inspect_err(|error| self.set_state(scene, position, State::Failed(error.clone())))
+        if let Err(error) = &loaded
+            && !error.is_pending()
+        {
+            self.set_state(scene, position, State::Failed(error.clone()));
+        }
+        loaded
     }
 
     pub(super) fn set_state(&mut self, scene: SceneInstance, position: usize, state: State) {
@@ -173,8 +179,13 @@ impl World {
         for (index, parts) in converted.into_iter().flatten() {
             self.storage.put_parts(ids.get(index).unwrap_or_default(), &parts)?;
         }
-        for blob in &blobs {
+        // What a replaced asset brings is kept by that asset's entry.
+        let (blobs, brought) = blobs.split_at(blobs.len().min(contents.image.blobs.len()));
+        for blob in blobs {
             self.blobs.hold(blob, 1);
+        }
+        for blob in brought {
+            self.blobs.hold(blob, 0);
         }
         instance.note_conversions(conversions);
         let blobs = blobs.iter().map(|blob| blob.id()).collect();

@@ -1,4 +1,4 @@
-//! Where a library's files come from.
+//! A place with named files: a folder, a game's own storage, or a folder of downloads.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use subscene_schema::image::{HEADER_BYTES, MANIFEST_FILE, Manifest};
+use subscene_schema::image::{FormatError, HEADER_BYTES};
 
-use super::LoadError;
+use super::{Downloads, LoadError};
 use crate::storage::BakedFile;
 
-/// Somewhere to read an output folder's files from, such as an archive, an Android asset or a download.
+/// Somewhere to read an output folder's files from, such as an archive or Android's assets.
 pub trait Storage: Send + Sync + 'static {
     /// The whole of a file, by its `/`-separated path in the output folder.
     fn read(&self, path: &str) -> io::Result<Vec<u8>>;
@@ -27,6 +27,8 @@ impl<F: Fn(&str) -> io::Result<Vec<u8>> + Send + Sync + 'static> Storage for F {
 pub enum Source {
     Folder(Arc<Path>),
     Custom(Arc<dyn Storage>),
+    /// With what each path starts with.
+    Remote(Downloads, Arc<str>),
 }
 
 /// Something that differs once a file has been replaced.
@@ -38,68 +40,66 @@ pub enum Stamp {
     Contents(blake3::Hash),
 }
 
+/// The start of a manifest or a pack, which differs whenever the rest does.
+pub fn read_header(file: &Path) -> io::Result<Vec<u8>> {
+    let mut header = Vec::with_capacity(HEADER_BYTES);
+    File::open(file)?.take(HEADER_BYTES as u64).read_to_end(&mut header)?;
+    Ok(header)
+}
+
+pub fn map(file: &Path) -> Result<BakedFile, LoadError> {
+    File::open(file).and_then(BakedFile::new).map_err(|cause| LoadError::Io { file: file.into(), cause: cause.into() })
+}
+
 impl Source {
     /// How a file is named in errors.
     pub fn path(&self, name: &str) -> PathBuf {
         match self {
             Self::Folder(folder) => folder.join(name),
             Self::Custom(_) => name.into(),
+            Self::Remote(_, prefix) => format!("{prefix}{name}").into(),
         }
     }
 
-    pub fn is_same(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Folder(a), Self::Folder(b)) => Arc::ptr_eq(a, b) || a == b,
-            (Self::Custom(a), Self::Custom(b)) => Arc::ptr_eq(a, b),
-            _ => false,
-        }
-    }
-
-    /// The start of the manifest, which differs whenever the rest does.
-    pub fn read_header(&self) -> io::Result<Vec<u8>> {
-        let mut header = Vec::with_capacity(HEADER_BYTES);
+    pub fn open(&self, name: &str) -> Result<BakedFile, LoadError> {
         match self {
-            Self::Folder(folder) => {
-                File::open(folder.join(MANIFEST_FILE))?.take(HEADER_BYTES as u64).read_to_end(&mut header)?;
-            }
-            Self::Custom(storage) => header.extend(storage.read(MANIFEST_FILE)?.into_iter().take(HEADER_BYTES)),
+            Self::Folder(folder) => map(&folder.join(name)),
+            Self::Custom(storage) => storage
+                .read(name)
+                .map(BakedFile::of)
+                .map_err(|cause| LoadError::Io { file: name.into(), cause: cause.into() }),
+            Self::Remote(downloads, prefix) => downloads.read(&format!("{prefix}{name}")),
         }
-        Ok(header)
     }
 
-    /// The manifest, and its header.
-    pub fn read_manifest(&self) -> Result<(Manifest, Vec<u8>), LoadError> {
-        let (whole, bytes) = match self {
-            Self::Folder(folder) => (&**folder, std::fs::read(folder.join(MANIFEST_FILE))),
-            Self::Custom(storage) => (Path::new("the storage"), storage.read(MANIFEST_FILE)),
-        };
-        let bytes = bytes.map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => LoadError::NotBaked(whole.into()),
-            _ => LoadError::Io { file: self.path(MANIFEST_FILE), cause: cause.into() },
-        })?;
-        let manifest =
-            Manifest::from_bytes(&bytes).map_err(|error| LoadError::format(self.path(MANIFEST_FILE), error))?;
-        Ok((manifest, bytes[..HEADER_BYTES].into()))
-    }
-
-    pub fn open(&self, name: &str) -> io::Result<BakedFile> {
+    /// Asks for a file that has to be downloaded, unless it is here.
+    pub fn expect(&self, name: &str) -> Result<(), LoadError> {
         match self {
-            Self::Folder(folder) => BakedFile::new(File::open(folder.join(name))?),
-            Self::Custom(storage) => Ok(BakedFile::of(storage.read(name)?)),
+            Self::Remote(downloads, prefix) => downloads.expect(&format!("{prefix}{name}")),
+            _ => Ok(()),
         }
     }
 
-    /// The stamp of a file that [`path`](Self::path) has named.
-    pub fn stamp(&self, path: &Path) -> Stamp {
+    /// The error for one of its files. A download is not kept, so the next attempt fetches it again.
+    pub fn damaged(&self, name: &str, error: FormatError) -> LoadError {
+        if let Self::Remote(downloads, prefix) = self {
+            downloads.forget(&format!("{prefix}{name}"));
+        }
+        LoadError::format(self.path(name), error)
+    }
+
+    /// The stamp of a file, if [`path`](Self::path) has named it.
+    pub fn stamp(&self, path: &Path) -> Option<Stamp> {
         let stamp = match self {
             // Opening it shows whether it has become readable, which its metadata would not.
-            Self::Folder(_) => File::open(path)
+            Self::Folder(folder) if path.starts_with(folder) => File::open(path)
                 .and_then(|file| file.metadata())
                 .map(|found| Stamp::Metadata(found.len(), found.modified().ok(), found.created().ok())),
-            Self::Custom(storage) => {
+            Self::Custom(storage) if path.is_relative() => {
                 storage.read(&path.to_string_lossy()).map(|bytes| Stamp::Contents(blake3::hash(&bytes)))
             }
+            _ => return None,
         };
-        stamp.unwrap_or(Stamp::Unreadable)
+        Some(stamp.unwrap_or(Stamp::Unreadable))
     }
 }

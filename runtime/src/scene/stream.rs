@@ -70,7 +70,8 @@ impl World {
                 ticket
             }
             State::Unloaded | State::Failed(_) => {
-                let job = self.job(scene, position)?;
+                let mut job = self.job(scene, position)?;
+                job.setting.library = job.setting.library.unhurried();
                 let ticket = self.scenes_mut().next_ticket();
                 self.scenes_mut().worker.request(Request { ticket, priority, scene, section: number }, job);
                 ticket
@@ -144,6 +145,7 @@ impl World {
     pub fn stream(&mut self, budget: Duration) -> Vec<Streamed> {
         let started = clock::now();
         let mut finished = Vec::new();
+        self.scenes().worker.resume_downloaded();
         while let Some((Request { scene, section, .. }, outcome)) = self.scenes().worker.next_done() {
             let Ok(position) = self.scenes().get(scene).and_then(|instance| instance.position(section)) else {
                 continue;

@@ -6,7 +6,8 @@
 use std::path::PathBuf;
 
 use super::LoadError;
-use super::source::{Source, Stamp};
+use super::source::Stamp;
+use super::stack::Stack;
 
 #[derive(Clone)]
 pub struct Updates {
@@ -29,20 +30,20 @@ impl Updates {
         Self { seen: header, refusal: None }
     }
 
-    pub fn has_new_manifest(&self, source: &Source) -> bool {
-        source.read_header().is_ok_and(|header| header != self.seen)
+    pub fn has_new_manifest(&self, stack: &Stack) -> bool {
+        stack.read_header().is_ok_and(|header| header != self.seen)
     }
 
     /// Whether it is worth trying to follow the folder now. Whatever comes of that, the same change is not noticed twice.
-    pub fn poll(&mut self, source: &Source) -> bool {
-        if let Ok(header) = source.read_header()
+    pub fn poll(&mut self, stack: &Stack) -> bool {
+        if let Ok(header) = stack.read_header()
             && header != self.seen
         {
             *self = Self::new(header);
             return true;
         }
         let Some(refusal) = &mut self.refusal else { return false };
-        let now = Some(source.stamp(&refusal.file));
+        let now = Some(stack.stamp(&refusal.file));
         std::mem::replace(&mut refusal.stamp, now.clone()) != now
     }
 

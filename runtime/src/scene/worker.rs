@@ -20,6 +20,8 @@ type Outcome = Result<Prepared, LoadError>;
 #[derive(Default)]
 struct Queues {
     waiting: Vec<(Request, Job)>,
+    /// Each with the files that must be downloaded first.
+    stalled: Vec<(Request, (Job, Vec<String>))>,
     /// The request in hand, unless it has been cancelled.
     running: Option<u64>,
     done: Vec<(Request, Outcome)>,
@@ -50,8 +52,8 @@ impl Shared {
         self.queues.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Does the chores, and prepares one section if any waits.
-    fn work(&self) {
+    /// Does the chores, and prepares one section if any waits. Returns whether that turned out to lack downloads.
+    fn work(&self) -> bool {
         let mut queues = self.lock();
         let chores = std::mem::take(&mut queues.chores);
         let next = take_first(&mut queues.waiting);
@@ -61,14 +63,20 @@ impl Shared {
         for chore in chores {
             chore();
         }
-        let Some((request, job)) = next else { return };
+        let Some((request, job)) = next else { return false };
         // A game's `Storage` or `Default` may panic, and the section must not then stay loading for ever.
         let outcome = catch_unwind(AssertUnwindSafe(|| job.run_ahead()));
         let outcome = outcome.unwrap_or_else(|_| Err(job.setting.library.panicked()));
         let mut queues = self.lock();
-        if queues.running.take().is_some() {
-            queues.done.push((request, outcome));
+        if queues.running.take().is_none() {
+            return false;
         }
+        if let Err(LoadError::Pending { files }) = outcome {
+            queues.stalled.push((request, (job, files)));
+            return true;
+        }
+        queues.done.push((request, outcome));
+        false
     }
 
     /// Waits for work. False once the world is gone.
@@ -100,9 +108,10 @@ impl Worker {
     }
 
     pub(super) fn set_priority(&self, ticket: u64, priority: i32) {
-        let Queues { waiting, done, .. } = &mut *self.shared.lock();
+        let Queues { waiting, stalled, done, .. } = &mut *self.shared.lock();
         let requests =
             waiting.iter_mut().map(|(request, _)| request).chain(done.iter_mut().map(|(request, _)| request));
+        let requests = requests.chain(stalled.iter_mut().map(|(request, _)| request));
         for request in requests.filter(|request| request.ticket == ticket) {
             request.priority = priority;
         }
@@ -112,14 +121,22 @@ impl Worker {
         let mut queues = self.shared.lock();
         queues.running.take_if(|running| *running == ticket);
         queues.waiting.retain(|(request, _)| request.ticket != ticket);
+        queues.stalled.retain(|(request, _)| request.ticket != ticket);
         queues.done.retain(|(request, _)| request.ticket != ticket);
+    }
+
+    /// Takes up again each request whose files have come.
+    pub(super) fn resume_downloaded(&self) {
+        let Queues { waiting, stalled, .. } = &mut *self.shared.lock();
+        for (request, (job, _)) in stalled.extract_if(.., |(_, (job, files))| !job.setting.library.awaits(files)) {
+            waiting.push((request, job));
+            self.shared.has_work.notify_one();
+        }
     }
 
     /// A section that is ready. Where there are no threads, this prepares it.
     pub(super) fn next_done(&self) -> Option<(Request, Outcome)> {
-        if !self.has_thread {
-            self.shared.work();
-        }
+        while !self.has_thread && self.shared.work() {}
         take_first(&mut self.shared.lock().done)
     }
 

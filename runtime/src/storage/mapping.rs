@@ -5,10 +5,11 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapMut};
 use subscene_schema::blob::SharedBytes;
 
 /// Reading a file of up to this size is no slower than mapping it, and uses up no mapping.
@@ -47,13 +48,90 @@ impl AsRef<[u8]> for ReadOnlyMapping {
 }
 
 /// A whole file's bytes, which never change or move.
+#[derive(Clone)]
 pub struct BakedFile(SharedBytes);
+
+/// A file within a pack. It counts as an owner in its own right, so a blob does not copy itself to let go of the pack.
+struct Window(SharedBytes);
+
+impl AsRef<[u8]> for Window {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Zeroed memory for a file that is being unpacked.
+pub struct Room(Memory);
+
+enum Memory {
+    /// With where in it the room is, so that that is aligned.
+    Heap(Vec<u8>, Range<usize>),
+    /// Huge pages make the faults few, and the system clears each page only once.
+    Mapped { map: MmapMut, _permit: Permit },
+}
+
+impl AsRef<[u8]> for Memory {
+    fn as_ref(&self) -> &[u8] {
+        match self {
+            Self::Heap(bytes, room) => &bytes[room.clone()],
+            Self::Mapped { map, .. } => map,
+        }
+    }
+}
+
+impl Room {
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match &mut self.0 {
+            Memory::Heap(bytes, room) => &mut bytes[room.clone()],
+            Memory::Mapped { map, .. } => map,
+        }
+    }
+
+    pub fn finish(self) -> BakedFile {
+        BakedFile(SharedBytes::new(self.0))
+    }
+}
 
 impl BakedFile {
     /// It keeps the very buffer if that is aligned as blobs need, which the usual allocators see to.
     pub fn of(bytes: Vec<u8>) -> Self {
-        let is_aligned = bytes.as_ptr().addr().is_multiple_of(16);
-        Self(if is_aligned { SharedBytes::new(bytes) } else { SharedBytes::copy_of(&bytes) })
+        Self(SharedBytes::new(bytes)).aligned()
+    }
+
+    pub fn of_static(bytes: &'static [u8]) -> Self {
+        Self(SharedBytes::new(bytes)).aligned()
+    }
+
+    /// Itself, or if it is not aligned as blobs need, a copy.
+    pub fn aligned(self) -> Self {
+        if self.0.as_ptr().addr().is_multiple_of(16) { self } else { Self(SharedBytes::copy_of(&self.0)) }
+    }
+
+    /// Some of it, which may not be aligned.
+    pub fn part(&self, start: u64, len: u64) -> Option<Self> {
+        Some(Self(SharedBytes::new(Window(self.0.slice(start, len)?))))
+    }
+
+    /// Running out of memory is an error here, as the size comes from a file.
+    pub fn room(len: u64) -> io::Result<Room> {
+        const CACHE_LINE: usize = 64;
+        const HUGE_PAGE: usize = 2 << 20;
+        let len = usize::try_from(len).map_err(|_| io::ErrorKind::OutOfMemory)?;
+        if cfg!(any(unix, windows))
+            && len >= HUGE_PAGE
+            && let Some(permit) = Permit::take()
+        {
+            let map = MmapMut::map_anon(len)?;
+            // Without huge pages it fails harmlessly.
+            #[cfg(target_os = "linux")]
+            let _ = map.advise(memmap2::Advice::HugePage);
+            return Ok(Room(Memory::Mapped { map, _permit: permit }));
+        }
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(len.saturating_add(CACHE_LINE))?;
+        bytes.resize(len + CACHE_LINE, 0);
+        let start = bytes.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        Ok(Room(Memory::Heap(bytes, start..start + len)))
     }
 
     pub fn new(file: File) -> io::Result<Self> {

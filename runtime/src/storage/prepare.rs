@@ -11,7 +11,7 @@ use subscene_schema::image::{CHUNK_BYTES, SectionEntry};
 use subscene_schema::{Entity, Kind, Layout};
 
 use super::{BakedFile, Pool};
-use crate::image::{Damage, Image, ImageArchetype, ImageChunk};
+use crate::image::{Damage, Image, ImageArchetype, ImageChunk, LatePaths};
 
 /// Fewer chunks than this are not worth handing to another thread.
 const LEAST_CHUNKS_TO_SHARE: usize = 128;
@@ -25,8 +25,8 @@ type Resolve<'a> = &'a (dyn Fn(Entity) -> Option<Entity> + Sync);
 pub struct OpenImage(Arc<Image>);
 
 impl OpenImage {
-    pub fn new(file: BakedFile, entry: &SectionEntry) -> Result<Self, Damage> {
-        Ok(Self(Arc::new(Image::open(file.bytes().clone(), entry)?)))
+    pub fn new(file: BakedFile, late_paths: Option<LatePaths>, entry: &SectionEntry) -> Result<Self, Damage> {
+        Ok(Self(Arc::new(Image::open(file.bytes().clone(), late_paths, entry)?)))
     }
 
     pub fn image(&self) -> &Arc<Image> {

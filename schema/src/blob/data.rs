@@ -244,6 +244,10 @@ impl BlobData {
         short_hash(hash)
     }
 
+    pub fn lists(&self) -> Vec<crate::image::Table> {
+        super::validate::lists(&self.ty.ty, &self.bytes)
+    }
+
     pub fn id(&self) -> u64 {
         Self::id_of(&self.hash)
     }

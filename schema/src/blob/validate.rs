@@ -1,6 +1,7 @@
 //! Checks a blob's bytes against its type, in time linear in their size.
 
 use super::Cursor;
+use crate::image::Table;
 use crate::{Field, Type, TypeError};
 
 /// How deep a blob's values may nest, which bounds the stack of everything that walks one.
@@ -25,9 +26,13 @@ impl<'a> Scope<'a> {
 
 /// Returns each `BlobRef`, `AssetRef` and `PrefabId` to `found`, with its type.
 pub(super) fn validate(ty: &Type, blob: &[u8], found: &mut dyn FnMut(&Type, u64)) -> Result<(), TypeError> {
-    let mut walk = Walk { size: blob.len(), end: 0, found };
-    walk.claim(Cursor::root(blob), ty.size() as usize, 1)?;
-    walk.value(ty, &Scope::default(), Cursor::root(blob), 0)
+    Walk { size: blob.len(), end: 0, found, lists: None }.root(ty, blob)
+}
+
+/// Where the lists of a valid blob are, in order.
+pub(super) fn lists(ty: &Type, blob: &[u8]) -> Vec<Table> {
+    let mut walk = Walk { size: blob.len(), end: 0, found: &mut |_, _| {}, lists: Some(Vec::new()) };
+    walk.root(ty, blob).ok().and(walk.lists).unwrap_or_default()
 }
 
 struct Walk<'a> {
@@ -35,9 +40,15 @@ struct Walk<'a> {
     /// The end of the last region claimed. Regions may not go back, so none is visited twice.
     end: usize,
     found: &'a mut dyn FnMut(&Type, u64),
+    lists: Option<Vec<Table>>,
 }
 
 impl Walk<'_> {
+    fn root(&mut self, ty: &Type, blob: &[u8]) -> Result<(), TypeError> {
+        self.claim(Cursor::root(blob), ty.size() as usize, 1)?;
+        self.value(ty, &Scope::default(), Cursor::root(blob), 0)
+    }
+
     fn claim(&mut self, start: Cursor<'_>, bytes: usize, align: u32) -> Result<(), TypeError> {
         let start = start.position();
         if start < self.end || !start.is_multiple_of(align as usize) || start.saturating_add(bytes) > self.size {
@@ -87,6 +98,9 @@ impl Walk<'_> {
         let (ty, scope) = scope.resolve(ty);
         if list.1 > 0 {
             self.claim(list.0, list.1.saturating_mul(ty.size().max(1) as usize), ty.align())?;
+            if let Some(lists) = &mut self.lists {
+                lists.push(Table { start: list.0.position(), width: ty.size().max(1) as usize, count: list.1 });
+            }
         }
         self.elements(ty, scope, list, depth)
     }

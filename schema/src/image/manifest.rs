@@ -1,8 +1,9 @@
 //! The manifest: which images and blobs make up an output folder right now.
 
+use super::pack::{FileId, ShortHash, short_hash};
 use super::paths::NODE_BYTES;
 use super::record::record;
-use super::{FormatError, Grid, Hash, INDEX_PAGE, Sealed, decode, format1, hex};
+use super::{FormatError, Grid, Hash, INDEX_PAGE, Sealed, decode, format1};
 
 record! {
     pub struct Manifest {
@@ -27,7 +28,7 @@ record! {
 }
 
 record! {
-    pub struct SectionEntry {
+    pub struct SectionEntry, at least 32 bytes {
         pub number: u32,
         /// The image's checksum, which names its file.
         pub image: Hash,
@@ -60,12 +61,12 @@ record! {
 
 /// An image's path in an output folder.
 pub fn image_file(checksum: &Hash) -> String {
-    format!("images/{}.image", hex(&checksum[..16]))
+    FileId::image(checksum).path()
 }
 
 /// The path of a large blob, or of a links file, in an output folder.
 pub fn blob_file(hash: &Hash) -> String {
-    format!("blobs/{}.blob", hex(&hash[..16]))
+    FileId::blob(hash).path()
 }
 
 impl SectionEntry {
@@ -80,10 +81,17 @@ impl SectionEntry {
 impl SceneEntry {
     /// The paths of the files that the scene needs, with their sizes.
     pub fn files(&self) -> impl Iterator<Item = (String, u64)> {
-        let images = self.sections.iter().map(|section| (image_file(&section.image), section.bytes));
-        let last_links = self.sections.iter().rev().find_map(|section| section.links.as_ref());
-        let links = last_links.map(|last| (blob_file(&last.file), last.start.saturating_add(last.len)));
-        images.chain(links).chain(self.large_blobs.iter().map(|(hash, bytes)| (blob_file(hash), *bytes)))
+        self.file_ids().map(|(id, bytes)| (id.path(), bytes))
+    }
+
+    pub fn file_ids(&self) -> impl Iterator<Item = (FileId, u64)> {
+        let images = self.sections.iter().map(|section| (FileId::image(&section.image), section.bytes));
+        images.chain(self.links_file()).chain(self.large_blobs.iter().map(|(hash, bytes)| (FileId::blob(hash), *bytes)))
+    }
+
+    pub fn links_file(&self) -> Option<(FileId, u64)> {
+        let last = self.sections.iter().rev().find_map(|section| section.links.as_ref())?;
+        Some((FileId::blob(&last.file), last.start.saturating_add(last.len)))
     }
 }
 
@@ -115,6 +123,18 @@ impl Manifest {
             return Err(FormatError::new("its entries are inconsistent"));
         }
         Ok(manifest)
+    }
+
+    /// What a patch knows its base by. It is made of the contents alone, so it is the same in a folder, in any pack, and in later versions.
+    pub fn id(&self) -> ShortHash {
+        let mut hasher = blake3::Hasher::new();
+        for scene in &self.scenes {
+            let links = |section: &SectionEntry| section.links.as_ref().map(|links| links.file);
+            let sections: Vec<_> =
+                scene.sections.iter().map(|section| (section.number, section.image, links(section))).collect();
+            hasher.update(&super::encode(&(&scene.name, sections)));
+        }
+        short_hash(hasher.finalize().as_bytes())
     }
 
     pub fn scene(&self, name: &str) -> Option<&SceneEntry> {

@@ -52,6 +52,11 @@ impl<'a> PathTable<'a> {
         Some(Self { nodes: bytemuck::try_cast_slice(nodes).ok()?, names })
     }
 
+    /// Where its nodes are in its bytes.
+    pub fn nodes(&self) -> super::Table {
+        super::Table { start: size_of::<u32>(), width: NODE_BYTES, count: self.nodes.len() }
+    }
+
     pub fn node_count(&self) -> u32 {
         self.nodes.len() as u32
     }

@@ -18,8 +18,9 @@ pub(super) fn next_field<T: Decode<()> + Default>(rest: &mut &[u8]) -> Result<T,
     Ok(value)
 }
 
+/// A least size keeps a list of empty records from taking hundreds of times its own size in memory.
 macro_rules! record {
-    ($(#[$about:meta])* pub struct $name:ident { $($(#[$note:meta])* pub $field:ident: $ty:ty,)* }) => {
+    ($(#[$about:meta])* pub struct $name:ident $(, at least $least:literal bytes)? { $($(#[$note:meta])* pub $field:ident: $ty:ty,)* }) => {
         $(#[$about])*
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct $name { $($(#[$note])* pub $field: $ty,)* }
@@ -36,6 +37,9 @@ macro_rules! record {
                 D: bincode::de::Decoder<Context = Context>,
             {
                 let fields: Vec<u8> = bincode::Decode::decode(decoder)?;
+                $(if fields.len() < $least {
+                    return Err(bincode::error::DecodeError::Other("a record is too short"));
+                })?
                 let mut rest = &fields[..];
                 Ok(Self { $($field: $crate::image::record::next_field(&mut rest)?,)* })
             }

@@ -20,11 +20,13 @@ mod settings;
 mod textures;
 
 use subscene_baking::{Plugin, Target, TransformUsageFlags as Usage};
+use subscene_runtime::Buffer;
 
 pub use drawn::DrawnMesh;
 pub use heights::{HeightField, HeightGrid};
 
-use crate::{BaseColor, Camera, DisableRendering, EmissiveColor, Light};
+use crate::{BaseColor, Camera, Deformable, DisableRendering, Drawable, EmissiveColor, Environment, Light};
+use crate::{LodRange, OuterLodRange, RenderFilter};
 
 /// `MeshRenderer`, `MaterialOverride`, `LodGroup`, `Camera`, `Light`, `Environment`, `BaseColor`, `EmissiveColor` and
 /// `DisableRendering`; and the settings `textures` and `meshes`.
@@ -48,6 +50,17 @@ pub fn plugin() -> Plugin {
         .component::<Light>(Usage::RENDERABLE)
         .component::<BaseColor>(Usage::NONE)
         .component::<EmissiveColor>(Usage::NONE)
-        .component::<DisableRendering>(Usage::NONE);
+        .component::<DisableRendering>(Usage::NONE)
+        .only_for::<Drawable>(Target::CLIENTS)
+        .only_for::<Deformable>(Target::CLIENTS)
+        .only_for::<RenderFilter>(Target::CLIENTS)
+        .only_for::<LodRange>(Target::CLIENTS)
+        .only_for::<Buffer<OuterLodRange>>(Target::CLIENTS)
+        .only_for::<Environment>(Target::CLIENTS)
+        .only_for::<Camera>(Target::CLIENTS)
+        .only_for::<Light>(Target::CLIENTS)
+        .only_for::<BaseColor>(Target::CLIENTS)
+        .only_for::<EmissiveColor>(Target::CLIENTS)
+        .only_for::<DisableRendering>(Target::CLIENTS);
     if cfg!(feature = "astc") { plugin } else { plugin.refuse_target(Target::Mobile, textures::NO_ASTC) }
 }

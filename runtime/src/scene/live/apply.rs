@@ -1,6 +1,9 @@
 //! Carrying out a patch. This is all of live link that must be done on the game's thread.
 
+use std::sync::Arc;
+
 use subscene_schema::AssetEntry;
+use subscene_schema::blob::BlobData;
 
 use super::changes::{Changes, Edit};
 use super::plan::{Patch, Plan};
@@ -29,13 +32,14 @@ impl World {
         patch: Result<Patch, LoadError>,
         reserved: Reserved,
     ) -> Result<(Library, Changes), LoadError> {
-        let (Patch { latest, plans, .. }, redeclarations) = match patch.and_then(|patch| self.check_patch(patch)) {
-            Ok(checked) => checked,
-            Err(error) => {
-                self.give_back(reserved);
-                return Err(error);
-            }
-        };
+        let (Patch { latest, plans, replaced, .. }, redeclarations) =
+            match patch.and_then(|patch| self.check_patch(patch)) {
+                Ok(checked) => checked,
+                Err(error) => {
+                    self.give_back(reserved);
+                    return Err(error);
+                }
+            };
         for (scene, range) in reserved {
             self.scenes_mut().note_range(range, scene);
         }
@@ -52,6 +56,11 @@ impl World {
         for plan in plans {
             self.add_and_patch(plan, &mut changes)?;
         }
+        // Their sections have pinned them already.
+        for blob in replaced {
+            self.take_in(&blob, &mut changes);
+            self.blobs.unpin(blob.id());
+        }
 
         for instance in self.scenes_mut().instances.values_mut() {
             // A scene that has been deleted stays as it was.
@@ -64,7 +73,7 @@ impl World {
             self.scenes_mut().edits += 1;
             self.after_edit(interlude);
         }
-        if !changes.scenes.is_empty() {
+        if !changes.scenes.is_empty() || !changes.assets.is_empty() {
             self.release_unused_blobs();
         }
         Ok((latest, changes))
@@ -76,6 +85,7 @@ impl World {
             groups::leave_out_destroyed(plan, self);
         }
         let redeclarations = Redeclarations::new(self.storage.registry(), &patch.noted)?;
+        patch.replaced.iter().try_for_each(|blob| self.blobs.check(blob))?;
         let mut for_copies = Vec::new();
         if self.scenes().links_copies {
             for plan in &mut patch.plans {
@@ -102,13 +112,18 @@ impl World {
         Ok(())
     }
 
+    /// Pins a blob. For an asset's entry, that makes it the one in use.
+    fn take_in(&mut self, blob: &Arc<BlobData>, changes: &mut Changes) {
+        let is_news = self.blobs.data(blob.id()).is_none_or(|held| held.hash() != blob.hash());
+        changes.assets.extend(AssetEntry::of(blob).filter(|_| is_news).map(|entry| entry.path.into()));
+        self.blobs.hold(blob, 1);
+    }
+
     fn add_and_patch(&mut self, plan: Plan, changes: &mut Changes) -> Result<(), LoadError> {
         changes.scenes.push(plan.scene);
         self.blobs.lineage.note(plan.successions);
         for blob in &plan.blobs {
-            let is_news = self.blobs.data(blob.id()).is_none_or(|held| held.hash() != blob.hash());
-            changes.assets.extend(AssetEntry::of(blob).filter(|_| is_news).map(|entry| entry.path.into()));
-            self.blobs.hold(blob, 1);
+            self.take_in(blob, changes);
         }
         for id in plan.dropped_blobs {
             self.blobs.unpin(id);

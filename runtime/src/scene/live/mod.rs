@@ -28,7 +28,7 @@ mod snapshot;
 mod survey;
 mod verify;
 
-use super::source::Source;
+use super::stack::Stack;
 use super::{Library, LoadError};
 use crate::world::World;
 use apply::Reserved;
@@ -40,7 +40,7 @@ use snapshot::Snapshot;
 
 /// What a world keeps between calls, for one output folder.
 pub(super) struct Link {
-    source: Source,
+    stack: std::sync::Arc<Stack>,
     open_list: OpenList,
     pending: Option<Pending>,
 }
@@ -131,11 +131,11 @@ impl World {
     /// Takes a library's link out of the world, with its list of open scenes up to date.
     fn take_link(&mut self, library: &Library) -> Link {
         let scenes = self.scenes_mut();
-        let mut link = match scenes.links.iter().position(|link| link.source.is_same(library.source())) {
+        let mut link = match scenes.links.iter().position(|link| link.stack.is_same(library.stack())) {
             Some(position) => scenes.links.swap_remove(position),
-            None => Link { source: library.source().clone(), open_list: OpenList::default(), pending: None },
+            None => Link { stack: library.stack().clone(), open_list: OpenList::default(), pending: None },
         };
-        if let Source::Folder(out) = &link.source {
+        if let Some(out) = link.stack.live_folder() {
             link.open_list.update(out, scenes.instances_of(library).map(|(_, instance)| &instance.name));
         }
         link
@@ -153,7 +153,7 @@ impl Link {
     /// Whether the library's folder has something new.
     fn poll(&mut self, library: &mut Library) -> bool {
         let has_news = library.poll();
-        if let (true, Source::Folder(out)) = (has_news, &self.source) {
+        if let (true, Some(out)) = (has_news, self.stack.live_folder()) {
             self.open_list.restore(out);
         }
         has_news

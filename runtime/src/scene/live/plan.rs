@@ -30,6 +30,8 @@ pub struct Patch {
     pub latest: Library,
     /// For each instance whose scene has changed, in order.
     pub plans: Vec<Plan>,
+    /// The blobs of loaded sections that stay as they are, but whose assets a higher layer now replaces otherwise.
+    pub replaced: Vec<Arc<BlobData>>,
     /// The components that are new to the world, or that are declared anew.
     pub noted: Vec<Arc<ComponentInfo>>,
 }
@@ -78,8 +80,31 @@ impl Patch {
             }
             Ok(plans)
         })?;
-        Ok(Self { latest, plans, noted: known.split_off(snapshot.known.len()) })
+        let replaced = replaced_blobs(snapshot, &latest)?;
+        Ok(Self { latest, plans, replaced, noted: known.split_off(snapshot.known.len()) })
     }
+}
+
+fn replaced_blobs(snapshot: &Snapshot, latest: &Library) -> Result<Vec<Arc<BlobData>>, LoadError> {
+    let mut blobs = Vec::new();
+    for instance in &snapshot.instances {
+        let earlier = &instance.setting.library;
+        if earlier.replacements().is_empty() && latest.replacements().is_empty() {
+            continue;
+        }
+        let Some(scene) = latest.manifest().scene(&instance.name) else { continue };
+        for section in &instance.sections {
+            let Some(contents) = &section.contents else { continue };
+            let Ok(position) = scene.sections.binary_search_by_key(&section.entry.number, |entry| entry.number) else {
+                continue;
+            };
+            if latest.replaces_differently(earlier, &contents.image) {
+                let entry = &scene.sections[position];
+                blobs.extend(latest.open_blobs(entry, latest.open_image(entry)?.image())?);
+            }
+        }
+    }
+    Ok(blobs)
 }
 
 struct Planner<'a> {
@@ -246,7 +271,7 @@ impl Planner<'_> {
         }
         let image = &new.contents.image;
         let mut converted = Vec::new();
-        if new.has_old_blobs() {
+        if new.has_old_blobs() || !plan.setting.library.replacements().is_empty() {
             // Those that the world holds too, as the edit may have given one to another component.
             converted = plan.setting.library.open_blobs(&section.entry, image)?;
             new.convert_blobs(&converted)?;
@@ -262,6 +287,11 @@ impl Planner<'_> {
             };
             // A small blob may stay through many edits, and must not keep this bake's whole image mapped.
             plan.blobs.push(Arc::new(if blob.bytes().is_part() { blob.detached() } else { blob }));
+        }
+        // What a replaced asset brings is kept by that asset's entry, so it is pinned and let go at once.
+        for blob in converted.iter().skip(image.blobs.len()) {
+            plan.blobs.push(blob.clone());
+            plan.dropped_blobs.push(blob.id());
         }
         for (hash, count) in pins {
             plan.dropped_blobs.extend(std::iter::repeat_n(BlobData::id_of(hash), count));

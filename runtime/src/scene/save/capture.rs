@@ -124,8 +124,10 @@ impl Capture {
         }
         let mut libraries = self.scenes.instances.values().map(|instance| &instance.setting.library);
         if libraries.next().is_some_and(|first| !libraries.all(|other| other.has_same_source(first))) {
-            self.left_out
-                .push(Loss::new("libraries", "the scenes come from several, and `resume` looks for all in one"));
+            self.left_out.push(Loss::new(
+                "libraries",
+                "the scenes come from several, and `resume` looks for all in one; stack them with `Library::with`",
+            ));
         }
     }
 

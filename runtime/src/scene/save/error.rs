@@ -49,6 +49,11 @@ pub enum SaveError {
 }
 
 impl SaveError {
+    /// Whether it only lacks files that are being [downloaded](crate::scene::Downloads), so that a later attempt may do.
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Load(error) if error.is_pending())
+    }
+
     pub(super) fn io(action: &'static str, file: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { action, file: file.into(), cause: cause.into() }
     }

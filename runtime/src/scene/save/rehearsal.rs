@@ -73,6 +73,10 @@ impl<'s> Rehearsal<'s> {
     /// The world has no scenes meanwhile, but those that this opens.
     pub fn run(&mut self, world: &mut World) -> Result<(), SaveError> {
         self.need(self.save.spelled_out_bytes())?;
+        // Saved state may rest on any section, and be woken at any time, when there can be no waiting for a download.
+        self.library.keep_downloads();
+        let known = self.save.body.scenes.iter().filter(|scene| self.library.scene(&scene.name).is_ok());
+        crate::scene::LoadError::gather(known.map(|scene| self.library.prefetch(&scene.name)))?;
         let scenes = world.scenes_mut();
         scenes.latest = scenes.latest.max(self.save.body.latest_scene);
         for scene in &self.save.body.scenes {

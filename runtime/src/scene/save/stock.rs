@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use subscene_schema::Layout;
 use subscene_schema::blob::BlobData;
+use subscene_schema::image::pack::FileId;
 use subscene_schema::image::{SceneEntry, SectionEntry};
 
 use crate::image::Contents;
@@ -24,7 +25,10 @@ impl<'l> Stock<'l> {
     pub fn of(library: &'l Library) -> Result<Self, LoadError> {
         let mut stock =
             Self { library, sections: Vec::new(), first_sections: HashMap::default(), blobs: HashMap::default() };
-        for scene in &library.manifest().scenes {
+        let scenes = &library.manifest().scenes;
+        let images = scenes.iter().flat_map(|scene| &scene.sections).map(|entry| FileId::image(&entry.image));
+        library.stack().expect(images.chain(scenes.iter().filter_map(|scene| Some(scene.links_file()?.0))))?;
+        for scene in scenes {
             stock.first_sections.insert(&scene.name, stock.sections.len());
             for entry in &scene.sections {
                 stock.add(entry)?;
@@ -66,6 +70,8 @@ impl<'l> Stock<'l> {
         let Some(&(section, position)) = self.blobs.get(&id) else { return Ok(None) };
         let (entry, contents) = &self.sections[section];
         let (record, ty) = &contents.image.blobs[position];
-        self.library.open_blob(entry, &contents.image, record, ty).map(Some)
+        let mut blobs = vec![Arc::new(self.library.open_blob(entry, &contents.image, record, ty)?)];
+        self.library.replace_assets(&mut blobs)?;
+        Ok(Some(BlobData::clone(&blobs[0])))
     }
 }

@@ -26,7 +26,7 @@ impl World {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn keep_state(&mut self, scene: SceneInstance) -> Result<(), LoadError> {
-        self.scenes().get(scene)?;
+        self.scenes().get(scene)?.setting.library.keep_downloads();
         self.scenes_mut().memory.keeping.insert(scene);
         Ok(())
     }

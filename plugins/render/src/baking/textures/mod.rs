@@ -10,7 +10,7 @@ mod resize;
 mod source;
 mod specular;
 
-use subscene_baking::{BakeError, Reader};
+use subscene_baking::{BakeError, Reader, Target};
 use subscene_runtime::prelude::*;
 
 pub use picture::Role;
@@ -54,6 +54,9 @@ pub fn cooked(request: &Request, reader: &mut Reader<'_>) -> Result<Cooked, Bake
     let images = request.source.images();
     let settings: TextureSettings = reader.settings(TEXTURES, &images[0].owners())?;
     let filter = request.written_filter.or(settings.filter);
+    if reader.target() == Some(Target::Server) {
+        return Ok(Cooked { texture: BlobRef::NULL, filter });
+    }
     let preset = match filter.map_or(request.is_pixel_art, |filter| filter == Filter::Nearest) {
         // Each of its pixels is seen, so only the settings may change one.
         true => Preset { format: Compression::Uncompressed, max_size: u32::MAX },
