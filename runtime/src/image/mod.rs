@@ -14,7 +14,7 @@ use subscene_schema::blob::{BlobType, SharedBytes};
 pub use subscene_schema::image::FormatError as Damage;
 use subscene_schema::image::{
     Alias, BlobRecord, CHUNK_BYTES, Hash, Head, INDEX_PAGE, Metadata, Part, PathTable, Region, SectionEntry,
-    SortedPaths,
+    SortedPaths, require,
 };
 use subscene_schema::{Kind, Layout, PrefabId, Type};
 
@@ -79,10 +79,6 @@ impl ImageRow {
     pub fn later(&self, rows: usize) -> Self {
         Self { row: self.row + rows, ..*self }
     }
-}
-
-fn require(holds: bool, cause: &str) -> Result<(), Damage> {
-    if holds { Ok(()) } else { Err(Damage::new(cause)) }
 }
 
 impl Hashed {

@@ -71,7 +71,9 @@ impl Library {
     /// Checks that each asset which differs from `lower`'s can be read as the type that it has there.
     pub(super) fn check_assets_against(&self, lower: &Self) -> Result<(), LoadError> {
         let [mut old_donors, mut new_donors] = [HashMap::default(), HashMap::default()];
-        let mut assets: Vec<_> = lower.find_assets()?.into_iter().collect();
+        let has_found_them = lower.stack().editions.len() > 1;
+        let assets = if has_found_them { lower.replacements().clone() } else { lower.find_assets()? };
+        let mut assets: Vec<_> = assets.into_iter().collect();
         assets.sort_unstable_by_key(|(id, _)| *id);
         for (id, (old_entry, old_section)) in assets {
             let Some((_, section)) = self.replacements().get(&id).filter(|(entry, _)| *entry != old_entry) else {

@@ -23,6 +23,10 @@ impl FormatError {
     }
 }
 
+pub fn require(holds: bool, cause: &str) -> Result<(), FormatError> {
+    if holds { Ok(()) } else { Err(FormatError::new(cause)) }
+}
+
 /// bincode allocates what a length claims before reading it, so a damaged length needs a ceiling.
 pub(super) const CONFIG: Configuration<LittleEndian, Varint, Limit<{ 1 << 30 }>> =
     bincode::config::standard().with_limit();

@@ -16,7 +16,7 @@ pub mod save;
 
 pub use aliases::Alias;
 pub use columns::Columns;
-pub use container::{FormatError, HEADER_BYTES, Hash, Sealed, decode, encode, hex};
+pub use container::{FormatError, HEADER_BYTES, Hash, Sealed, decode, encode, hex, require};
 pub use filter::{Filter, Run, Table, words_of};
 pub use format1::SortedPaths;
 pub use grid::Grid;

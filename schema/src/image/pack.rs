@@ -5,7 +5,7 @@ use std::ops::Range;
 use bincode::{Decode, Encode};
 
 use super::record::record;
-use super::{Filter, FormatError, Hash, Manifest, Sealed, decode, hex};
+use super::{Filter, FormatError, Hash, Manifest, Sealed, decode, hex, require};
 
 /// The latest version of the format.
 pub const VERSION: u32 = 1;
@@ -162,10 +162,6 @@ record! {
         /// It ends the file.
         pub index: Block,
     }
-}
-
-fn require(holds: bool, cause: &str) -> Result<(), FormatError> {
-    if holds { Ok(()) } else { Err(FormatError::new(cause)) }
 }
 
 fn fits(start: u64, len: u64, room: u64) -> bool {
