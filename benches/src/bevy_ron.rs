@@ -16,7 +16,7 @@ use serde::de::DeserializeSeed;
 
 use crate::city::{Bounds, City, Model, Speed};
 use crate::measure::{Bar, Bench, Row, Sample, compared, in_child, timed};
-use crate::{bevy, loading};
+use crate::{bevy_load, loading};
 
 const FILE: &str = "city.scn.ron";
 
@@ -47,12 +47,12 @@ pub fn child(folder: &Path) -> Sample {
         scene
     });
     app.update();
-    bevy::sample(ms, app.world_mut())
+    bevy_load::sample(ms, app.world_mut())
 }
 
 pub fn bevy_ron(bench: &Bench) -> Row {
     let (folder, types) = (loading::prepare(bench, "city", City::mixed(bench.entities, 1)), registry());
-    let scene = DynamicWorld::from_world_with(&bevy::spawn_by_hand(&folder).1, &types);
+    let scene = DynamicWorld::from_world_with(&bevy_load::spawn_by_hand(&folder).1, &types);
     // With no white space, which is less to read than what Bevy writes.
     fs::write(folder.join(FILE), ron::to_string(&DynamicWorldSerializer::new(&scene, &types)).unwrap()).unwrap();
     drop(scene);

@@ -5,7 +5,9 @@
 mod animating;
 mod assets;
 mod baking;
-mod bevy;
+#[cfg(feature = "bevy-gltf")]
+mod bevy_gltf;
+mod bevy_load;
 #[cfg(feature = "bevy-ron")]
 mod bevy_ron;
 mod city;
@@ -77,7 +79,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("animate", animating::animate),
     ("clip-size", knight::clip_size),
     ("cull", culling::cull),
-    ("bevy-load", bevy::bevy_load),
+    ("bevy-load", bevy_load::bevy_load),
+    #[cfg(feature = "bevy-gltf")]
+    ("bevy-gltf", bevy_gltf::bevy_gltf),
     #[cfg(feature = "bevy-ron")]
     ("bevy-ron", bevy_ron::bevy_ron),
     ("physics-step", physics::step),
@@ -86,7 +90,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 ];
 
 /// These need the corpus, or another program.
-const ONLY_WHEN_NAMED: &[&str] = &["pack-size", "mesh-size", "animate", "clip-size"];
+const ONLY_WHEN_NAMED: &[&str] = &["pack-size", "mesh-size", "animate", "clip-size", "bevy-gltf"];
 
 /// Runs every benchmark, or those named.
 #[derive(Parser)]
@@ -146,9 +150,10 @@ fn child(job: &str, folder: &std::path::Path) -> measure::Sample {
         "hecs-load" => peer_load::frame_child(folder),
         "hecs-load-bytes" => peer_load::bytes_child(folder),
         "hecs-stream" => streaming::peer_child(folder),
-        "bevy-plugin" => bevy::plugin_child(folder, true),
-        "bevy-plugin-singly" => bevy::plugin_child(folder, false),
-        "bevy-by-hand" => bevy::by_hand_child(folder),
+        "bevy-plugin" => bevy_load::plugin_child(folder),
+        "bevy-by-hand" => bevy_load::by_hand_child(folder),
+        #[cfg(feature = "bevy-gltf")]
+        "model-baked" | "model-gltf" => bevy_gltf::child(folder, job == "model-baked"),
         #[cfg(feature = "bevy-ron")]
         "bevy-ron" => bevy_ron::child(folder),
         "stream" => streaming::child(folder),

@@ -11,6 +11,9 @@ pub mod blob;
 mod buffer;
 mod bundle;
 mod component;
+#[cfg(feature = "serde")]
+#[doc(hidden)]
+pub mod exported;
 mod handles;
 #[doc(hidden)]
 pub mod image;

@@ -16,6 +16,7 @@ mod derives;
 mod determinism;
 mod edits;
 mod entities;
+mod exported;
 mod failing_systems;
 mod farm;
 mod field_types;

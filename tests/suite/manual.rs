@@ -18,7 +18,8 @@ fn pages() -> impl Iterator<Item = (PathBuf, String)> {
 fn every_ron_snippet_bakes_with_no_warning() {
     let villager = std::fs::read(repository().join("scenes/town/villager.glb")).unwrap();
     let mut baked = 0;
-    for (path, text) in pages().filter(|(_, text)| text.contains("```ron")) {
+    // Bevy's page needs its game's export, and `.ci/bevy` follows it.
+    for (path, text) in pages().filter(|(path, text)| text.contains("```ron") && !path.ends_with("bevy.md")) {
         let snippets = text.split("```ron\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
         let files = snippets.map(|snippet| snippet.strip_prefix("// ").unwrap().split_once('\n').unwrap());
         let files = files.map(|(name, text)| (name, text.as_bytes())).chain([("villager.glb", &villager[..])]);
@@ -31,7 +32,7 @@ fn every_ron_snippet_bakes_with_no_warning() {
 
 #[test]
 fn every_page_with_rust_is_a_doctest() {
-    let lists = [include_str!("../src/lib.rs"), include_str!("../../plugins/bevy/src/lib.rs")].concat();
+    let lists = [include_str!("../src/lib.rs"), include_str!("../../plugins/bevy/checks/src/lib.rs")].concat();
     for (path, _) in pages().filter(|(_, text)| text.contains("```rust")) {
         assert_contains(&lists, path.file_name().unwrap().to_str().unwrap());
     }

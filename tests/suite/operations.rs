@@ -26,6 +26,10 @@ const FEATURES: &[(&str, &str)] = &[
         "an enum with data, an option and a named asset",
         r#"components: [Errand(task: Fetch(Object("Here/Part")), helper: Object("Here/Part"), tool: Asset("axe.ron"))], children: [(name: "Part", usage: [])]"#,
     ),
+    (
+        "an exported component",
+        r#"components: [game_Gate(title: "G", keys: [Object("Here/Part")], hinge: ())], children: [(name: "Part", usage: [])]"#,
+    ),
     ("a template", r#"components: [Follow(target: Prefab("orc.prefab.ron"))]"#),
     (
         "a moving hierarchy",
@@ -131,6 +135,7 @@ impl Game {
         scratch.write("orc.prefab.ron", ORC);
         scratch.write("errands.components.ron", ERRANDS);
         scratch.write("axe.ron", "[7]");
+        scratch.write("bevy.components.ron", crate::exported::EXPORT.replace("Light", "Lamp"));
         for (name, model) in [("arm.glb", models::arm()), ("house.glb", models::house()), ("face.glb", models::face())]
         {
             scratch.write(name, model.to_glb());

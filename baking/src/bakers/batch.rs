@@ -189,8 +189,12 @@ impl<'s> Batch<'s> {
         if let Some(rust) = data.rust {
             return self.rust_type(rust);
         }
-        let is_it = |ty: &BakedType| matches!(ty, BakedType::Declared(known) if Arc::ptr_eq(known, &data.layout));
-        self.type_index(is_it, || BakedType::Declared(data.layout.clone()))
+        self.layout_type(&data.layout)
+    }
+
+    pub fn layout_type(&mut self, layout: &Arc<Layout>) -> u32 {
+        let is_it = |ty: &BakedType| matches!(ty, BakedType::Declared(known) if Arc::ptr_eq(known, layout));
+        self.type_index(is_it, || BakedType::Declared(layout.clone()))
     }
 
     /// Asks for a template, at the outermost string in a component's layers that names it.

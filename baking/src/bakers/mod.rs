@@ -17,7 +17,8 @@ use crate::expand::Tree;
 use crate::log::{Log, Spot};
 use crate::read::Inputs;
 use crate::reader::Environment;
-use crate::values::{BlobCache, Context, Layer, ObjectRef};
+use crate::transform_usage::TransformUsageFlags;
+use crate::values::{BlobCache, Context, Exported, Layer, ObjectRef, encode_exported};
 
 /// Fixed, so that nothing depends on the number of threads.
 const BATCH_OBJECTS: usize = 512;
@@ -119,12 +120,33 @@ impl<'a, 's> Stage<'a, 's> {
                 self.bake_as_written(object, data, layers, work);
                 work.end_run();
             }
+            if let Some(exported) = &self.catalog.entry(authored.entry).exported {
+                work.batch.begin(object, component, None);
+                self.bake_exported(object, exported, layers, work);
+                work.end_run();
+            }
             for (index, handler) in self.bakers.of(authored.entry).iter().enumerate() {
                 work.batch.begin(object, component, Some(index as u16));
                 Baker::run(self, handler, object, layers, &mut work.batch, &mut work.log);
                 work.end_run();
             }
         }
+    }
+
+    /// Nothing tells what the game will do with such an object, so it can move, with its children, unless it is static.
+    fn bake_exported(self, object: ObjectRef, exported: &Exported, layers: &[Layer<'s>], work: &mut Work<'s>) {
+        let Work { batch, log, .. } = work;
+        let target = Target::Object(object);
+        let is_static = self.tree.object(object).is_static;
+        let flags = if is_static { TransformUsageFlags::RENDERABLE } else { TransformUsageFlags::DYNAMIC };
+        batch.push(Action::Request { target, flags });
+
+        let mut bytes = std::mem::take(&mut batch.bytes);
+        let start = bytes.len();
+        encode_exported(exported, layers, &mut self.context(log), batch, &mut bytes);
+        let ty = batch.layout_type(&exported.layout);
+        batch.push(Action::Add { target, ty, bytes: start..bytes.len(), enabled: true });
+        batch.bytes = bytes;
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use subscene_schema::blob::{BlobType, Writer};
-use subscene_schema::{Kind, Layout, Type};
+use subscene_schema::{Kind, Layout, Type, exported};
 
 use super::types::{Types, former_names, identifier, place};
 use super::{Catalog, Data, usage_flags};
@@ -32,8 +32,12 @@ const KEYS: [&str; 12] = [
 
 pub fn declare<'s>(catalog: &mut Catalog<'s>, sources: &'s Sources<'s>, files: &[SourcePath], log: &mut Log<'s>) {
     let mut declarations = Types::new(log);
+    let mut exports = Vec::new();
     for path in files {
-        if read_file(&mut declarations, sources, path).is_none() {
+        let root = declarations.log.open_by_itself(sources, path).map(Layer::root_of);
+        if let Some(root) = root.filter(|root| root.name() == exported::WRAPPER) {
+            exports.push(root);
+        } else if root.and_then(|root| read_file(&mut declarations, root)).is_none() {
             catalog.incomplete = true;
             distrust_names_in(path, catalog, sources, declarations.log);
         }
@@ -57,6 +61,15 @@ pub fn declare<'s>(catalog: &mut Catalog<'s>, sources: &'s Sources<'s>, files: &
         }
     }
     check_aliases(catalog, &mut declarations);
+    match exports[..] {
+        [] => {}
+        [export] => catalog.add_export(export, sources, log),
+        [first, second, ..] => {
+            let error = second.head().error("the game's types are exported twice").note("the other is", first.head());
+            log.push(error.help("delete the file that the game no longer writes"));
+            catalog.incomplete = true;
+        }
+    }
 }
 
 /// A former name that something else has now, or had too, would mean that other thing without a word.
@@ -204,9 +217,8 @@ fn read_kind<'s>(kind: Option<Layer<'s>>, capacity: Option<Layer<'s>>, element_s
     }
 }
 
-fn read_file<'s>(declarations: &mut Types<'_, 's>, sources: &'s Sources<'s>, path: &SourcePath) -> Option<()> {
+fn read_file<'s>(declarations: &mut Types<'_, 's>, root: Layer<'s>) -> Option<()> {
     let Types { written, known, log, .. } = declarations;
-    let root = Layer::root_of(log.open_by_itself(sources, path)?);
     log.ok(root.check_wrapper(FileKind::Components))?;
     let map = root.only_item().ok_or_else(|| root.head().error("this is written `Components({ \"Name\": (..), .. })`"));
     for (key, body) in log.ok(map.and_then(Layer::map))? {

@@ -2,6 +2,7 @@
 
 mod authoring;
 mod declarations;
+mod exported;
 mod registered;
 mod types;
 
@@ -23,7 +24,7 @@ use crate::read::Sources;
 use crate::reader::Target;
 use crate::syntax::Syntax;
 use crate::transform_usage::TransformUsageFlags;
-use crate::values::{Context, Encoder, Layer, Referents};
+use crate::values::{Context, Encoder, Exported, Layer, Referents};
 
 /// A position in the catalog.
 pub type EntryId = u32;
@@ -43,6 +44,10 @@ pub struct Catalog<'s> {
     /// Full names, then whichever short names and aliases are free.
     by_name: HashMap<String, EntryId>,
     short_names: Arc<Candidates>,
+    /// The short names that several exported types have, each with the ways to tell them apart.
+    ambiguous: HashMap<String, String>,
+    /// What has the game export its types again, if it has done so.
+    export_command: Option<String>,
     /// Set when a declarations file could not be read, so that an unknown name may be no fault of the scene's.
     incomplete: bool,
 }
@@ -57,6 +62,8 @@ pub struct Entry<'s> {
     /// Set if it is baked as it is written.
     pub data: Option<Data<'s>>,
     pub authoring: Option<AuthoringType>,
+    /// Set if it is a type of the game's, which is checked here and built there.
+    pub exported: Option<Exported>,
     /// Its declaration has errors, or may be in a file that has, so the scenes that use it fail with no more said.
     pub broken: bool,
 }
@@ -160,7 +167,8 @@ impl<'s> Catalog<'s> {
     pub fn finish(&mut self, sources: &'s Sources<'s>, files: &[SourcePath], log: &mut Log<'s>) {
         declarations::declare(self, sources, files, log);
         // A project's own name wins over a plugin's qualified one; among plugins, the later wins.
-        for (id, entry) in self.entries.iter().enumerate().rev() {
+        self.name_exported(false);
+        for (id, entry) in self.entries.iter().enumerate().rev().filter(|(_, entry)| entry.exported.is_none()) {
             self.by_name.entry(entry.short_name().into()).or_insert(id as EntryId);
         }
         for (id, entry) in self.entries.iter().enumerate() {
@@ -169,6 +177,7 @@ impl<'s> Catalog<'s> {
                 self.by_name.entry(name).or_insert(id as EntryId);
             }
         }
+        self.name_exported(true);
         self.short_names = Arc::new(Candidates::new(self.entries.iter().map(Entry::short_name)));
     }
 
@@ -201,12 +210,22 @@ impl<'s> Catalog<'s> {
     }
 
     fn unknown(&self, name: &str, at: Spot<'s>) -> Problem<'s> {
-        let advice = "declare it in a `*.components.ron` file; `bake components` lists those that exist";
-        at.error(format!("there is no component `{name}`")).help(Help::nearest(
-            name,
-            &self.short_names,
-            advice.to_owned(),
-        ))
+        if let Some(spellings) = self.ambiguous.get(name) {
+            return at.error(format!("the game has several types named `{name}`")).help(format!("write {spellings}"));
+        }
+        let error = at.error(format!("there is no component `{name}`"));
+        let Some(command) = &self.export_command else {
+            let advice = "declare it in a `*.components.ron` file; `bake components` lists those that exist";
+            return error.help(Help::nearest(name, &self.short_names, advice.to_owned()));
+        };
+        if matches!(name, "Transform" | "GlobalTransform" | "ChildOf" | "Children") {
+            return error.help("give the object a `position`, a `rotation`, a `scale` or `children`");
+        }
+        // A new type's name is often near one of the engine's hundreds, so a suggestion must not hide this.
+        let advice = format!(
+            "if it is new in the game, give it `#[reflect(Component)]`, and `register_type` if it is generic, and run `{command}`"
+        );
+        error.help(Help::nearest(name, &self.short_names, None).and(advice))
     }
 }
 

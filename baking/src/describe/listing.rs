@@ -61,6 +61,9 @@ fn traits(data: &Data<'_>) -> impl Iterator<Item = String> {
 }
 
 pub fn fields_of(entry: &Entry<'_>) -> Vec<FieldListing> {
+    if let Some(exported) = &entry.exported {
+        return exported.fields();
+    }
     entry.data.as_ref().map(fields).or(entry.authoring.map(|authoring| (authoring.fields)())).unwrap_or_default()
 }
 

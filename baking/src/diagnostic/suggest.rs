@@ -97,11 +97,17 @@ pub struct Help {
     search: Option<(String, Arc<Candidates>)>,
     /// What to say if that finds nothing.
     text: Option<String>,
+    is_text_kept: bool,
 }
 
 impl Help {
     pub fn nearest(name: &str, among: &Arc<Candidates>, otherwise: impl Into<Option<String>>) -> Self {
-        Self { search: Some((name.into(), among.clone())), text: otherwise.into() }
+        Self { search: Some((name.into(), among.clone())), text: otherwise.into(), is_text_kept: false }
+    }
+
+    /// With advice that follows any suggestion, rather than giving way to it.
+    pub fn and(self, advice: String) -> Self {
+        Self { text: Some(advice), is_text_kept: true, ..self }
     }
 
     /// For a help that stands alone.
@@ -112,7 +118,7 @@ impl Help {
 
 impl From<Option<String>> for Help {
     fn from(text: Option<String>) -> Self {
-        Self { search: None, text }
+        Self { text, ..Self::default() }
     }
 }
 
@@ -144,6 +150,9 @@ impl Searches {
             self.spent += among.0.len();
             self.done.insert(key.clone(), (among.suggest(&key.0), among));
         }
-        self.done.get(&key).and_then(|(suggestion, _)| suggestion.clone()).or(help.text)
+        match (self.done.get(&key).and_then(|(suggestion, _)| suggestion.clone()), help.text) {
+            (Some(suggestion), Some(text)) if help.is_text_kept => Some(format!("{suggestion} Or {text}")),
+            (suggestion, text) => suggestion.or(text),
+        }
     }
 }

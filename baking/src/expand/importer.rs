@@ -13,7 +13,7 @@ use crate::path::{SourcePath, Suffixes};
 use crate::read::{FileParts, Parsed, Unreadable};
 use crate::reader::{Environment, Reader, isolated};
 use crate::syntax::{Document, Origin};
-use crate::values::{AssumedObjects, Context, FileRef, IgnoredReferents, Layer};
+use crate::values::{AssumedObjects, Context, FileRef, IgnoredReferents, Layer, encode_exported};
 
 type ImportFn = dyn Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync;
 type PartFn = dyn Fn(&str) -> Result<NewObject, BakeError> + Send + Sync;
@@ -67,6 +67,9 @@ impl<'s> Importer<'s> {
         context.scene = Some(&AssumedObjects);
         if let Some(data) = &entry.data {
             data.encode(&[layer], &mut context, &mut IgnoredReferents::default(), &mut Writer::new(0), &mut Vec::new());
+        }
+        if let Some(exported) = &entry.exported {
+            encode_exported(exported, &[layer], &mut context, &mut IgnoredReferents::default(), &mut Vec::new());
         }
         if let Some(authoring) = entry.authoring {
             (authoring.check)(&mut context, layer);

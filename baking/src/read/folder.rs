@@ -172,6 +172,13 @@ impl<'p> Folder<'p> {
         Ok(real)
     }
 
+    /// Whether a folder is one of those that may be read, or lies in one.
+    pub fn may_read(&self, folder: &SourcePath) -> bool {
+        let Medium::Disk { root, allowed } = &self.medium else { return !folder.as_str().starts_with("..") };
+        let real = joined(root, folder.as_str()).canonicalize();
+        real.is_ok_and(|real| allowed.iter().any(|allowed| real.starts_with(allowed)))
+    }
+
     /// Checks that a file exists and may be read.
     pub fn locate(&self, path: &SourcePath) -> Result<Found<'p>, Unreadable> {
         let not_a_file = || Unreadable::new(format!("`{path}` is not a file"), None);

@@ -216,7 +216,7 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
         Ok(())
     }
 
-    fn entity(&mut self, layer: Layer<'s>) -> Result<Entity, Problem<'s>> {
+    pub(super) fn entity(&mut self, layer: Layer<'s>) -> Result<Entity, Problem<'s>> {
         match (layer.call("Object"), layer.call("Prefab")) {
             (Some(path), _) => Ok(self.referents.object(self.context.object(path)?)),
             (_, Some(path)) => Ok(self.referents.template(path.path()?, path.spot())),

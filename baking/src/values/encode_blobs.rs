@@ -65,7 +65,7 @@ impl<'s> Encoder<'_, '_, 's> {
         self.referents.blob(*blob.hash(), &mut || Ok(blob.clone()))
     }
 
-    fn keep_bytes(&mut self, ty: &Arc<BlobType>, bytes: &[u8]) -> Result<Arc<BlobData>, String> {
+    pub(super) fn keep_bytes(&mut self, ty: &Arc<BlobType>, bytes: &[u8]) -> Result<Arc<BlobData>, String> {
         let hash = ty.hash_of(bytes);
         self.referents.blob(hash, &mut || {
             BlobData::new(ty.clone(), hash, SharedBytes::copy_of(bytes))

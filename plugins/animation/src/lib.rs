@@ -29,6 +29,8 @@
 mod baking;
 mod clip;
 mod components;
+#[doc(hidden)]
+pub mod keyframes;
 mod name;
 mod playback;
 mod player;

@@ -13,6 +13,7 @@ use crate::{Clip, JointPose, Name};
 
 pub const SLOTS_PER_JOINT: usize = 3;
 /// The parent of a joint that hangs on the animator, and the slot of a channel that has no joint here.
+#[cfg_attr(not(feature = "bake"), expect(dead_code))]
 pub const NONE: u16 = u16::MAX;
 
 /// A skeleton, its skins and its clips. A *joint* is any node that a clip or a skin uses, or an ancestor of one.

@@ -1,13 +1,13 @@
 //! [`Baked`]: the scenes as they were baked, and which Bevy entity is whose twin.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use subscene_runtime as ours;
 use subscene_runtime::scene::SceneInstance;
 
-use crate::bundles::Spawner;
 use crate::mirror::Mirror;
 use crate::templates::{Copies, TemplateRoot};
 
@@ -18,9 +18,16 @@ pub struct Baked {
     pub(crate) twins: Twins,
     /// By the entity that has the `BakedScene`.
     pub(crate) instances: HashMap<Entity, SceneInstance>,
+    /// The parent of each streamed section's entities, from when the first of those is spawned until the last has gone.
+    pub(crate) holders: HashMap<(SceneInstance, u32), Entity>,
+    /// The streamed section that is being spawned at this moment.
+    pub(crate) arriving_section: Option<(SceneInstance, u32)>,
+    /// The bounds, in Bevy's world, of the streamed sections that are not all there.
+    pub(crate) missing: Vec<ours::Aabb>,
+    pub(crate) follows_edits: bool,
+    /// While edits are followed, the conversions that have given each entity a bundle.
+    pub(crate) converted: HashSet<(ours::Entity, TypeId)>,
     pub(crate) mirrors: Arc<Vec<Mirror>>,
-    /// The largest bundles first.
-    pub(crate) spawners: Arc<Vec<Spawner>>,
     pub(crate) copies: Copies,
 }
 
@@ -29,6 +36,8 @@ pub(crate) struct Twin {
     /// It exists from when anything first refers to it, and is empty until it is spawned.
     pub entity: Option<Entity>,
     pub is_spawned: bool,
+    /// Whether something outside its section refers to it.
+    pub is_wanted_afar: bool,
 }
 
 /// By the index of a baked entity.
@@ -61,6 +70,12 @@ impl Baked {
         self.twin(self.world.find(*self.instances.get(&root)?, path)?)
     }
 
+    /// The entity whose `BakedScene` brought a baked one.
+    pub(crate) fn root_of(&self, baked: ours::Entity) -> Option<Entity> {
+        let scene = self.world.scene_of(baked)?;
+        self.instances.iter().find(|(_, own)| **own == scene).map(|(root, _)| *root)
+    }
+
     pub(crate) fn twin(&self, baked: ours::Entity) -> Option<Entity> {
         self.twins.get(baked).entity
     }
@@ -72,8 +87,15 @@ impl Baked {
 
     /// A baked component, unless it is switched off.
     pub(crate) fn get<T: ours::Component + Clone>(&self, baked: ours::Entity) -> Option<T> {
-        self.world.read_filtered::<&T, Hidden>().ok()?.get(baked).ok().cloned()
+        if_switched_on(&self.world, baked)
     }
+}
+
+pub(crate) fn if_switched_on<T: ours::Component + Clone>(world: &ours::World, entity: ours::Entity) -> Option<T> {
+    let value = world.get::<T>(entity).ok()?;
+    // Only an enableable type may be asked directly.
+    let is_off = |view: ours::reflect::ComponentView<'_>| !view.is_enabled() && view.name() == T::SPEC.name;
+    (!T::SPEC.enableable || !world.components(entity).ok()?.any(is_off)).then(|| value.clone())
 }
 
 /// Inactive entities have twins too.
@@ -82,23 +104,21 @@ pub(crate) type Hidden = ours::query::Include<ours::Disabled>;
 /// The twin that a reference leads to, made now if need be. A template's only stands for it.
 pub(crate) fn twin_of(bevy: &mut World, baked: ours::Entity) -> Option<Entity> {
     let scenes = bevy.resource::<Baked>();
-    if !scenes.world.is_alive(baked) {
+    let world = &scenes.world;
+    let is_alive = world.is_alive(baked);
+    let section_of = |entity| world.scene_of(entity).zip(world.section_of(entity));
+    // One that is not alive may be in a section that has yet to come.
+    if !is_alive && (baked.is_null() || section_of(baked).is_none()) {
         return None;
     }
-    if let Some(twin) = scenes.twin(baked) {
-        return Some(twin);
-    }
-    let twin =
-        if scenes.world.has::<ours::Prefab>(baked) { bevy.spawn(TemplateRoot(baked)) } else { bevy.spawn_empty() }.id();
-    bevy.resource_mut::<Baked>().twins.slot(baked).entity = Some(twin);
+    let is_afar = !is_alive || !scenes.holders.is_empty() && section_of(baked) != scenes.arriving_section;
+    let twin = match scenes.twin(baked) {
+        Some(twin) => twin,
+        None if world.has::<ours::Prefab>(baked) => bevy.spawn(TemplateRoot(baked)).id(),
+        None => bevy.spawn_empty().id(),
+    };
+    let slot = bevy.resource_mut::<Baked>().into_inner().twins.slot(baked);
+    slot.entity = Some(twin);
+    slot.is_wanted_afar |= is_afar;
     Some(twin)
-}
-
-/// Despawns the twins of these entities, last first, which is the order in which Bevy removes children cheaply.
-pub(crate) fn despawn_twins(bevy: &mut World, baked: impl IntoIterator<Item = ours::Entity>) {
-    let mut scenes = bevy.resource_mut::<Baked>();
-    let twins: Vec<_> = baked.into_iter().filter_map(|baked| scenes.forget(baked)).collect();
-    for twin in twins.into_iter().rev() {
-        let _ = bevy.try_despawn(twin);
-    }
 }

@@ -1,5 +1,4 @@
-//! Spawning a twin with its place and several components at once. Each later insertion moves it to another table, which
-//! costs about as much as spawning it.
+//! [`BakedBundle`]: components that an observer is to find together.
 
 use std::any::TypeId;
 
@@ -8,9 +7,7 @@ use bevy_ecs::bundle::NoBundleEffect;
 use bevy_ecs::prelude::*;
 use subscene_runtime as ours;
 
-use crate::baked::Baked;
-use crate::mirror::{Pair, RegisterBaked};
-use crate::place::Placer;
+use crate::mirror::RegisterBaked;
 
 /// A tuple of up to eight types that [`RegisterBaked::register_baked`] would take.
 pub trait BakedBundle: Members {}
@@ -22,7 +19,8 @@ pub trait Members: Bundle<Effect: NoBundleEffect> + Sized {
     /// Registers each, and returns their types, unless one has references: those need every twin to exist first.
     fn register(app: &mut App) -> Option<Vec<TypeId>>;
 
-    /// Gives each entity's values, if it has them all. It is itself `None` if none has.
+    /// Gives each active entity's values, if it has them all. It is itself `None` if none has. The plugin does not call it, but a
+    /// program written for release 0.1 can, through the bound.
     fn reader(world: &ours::World) -> Option<impl Fn(ours::Entity) -> Option<Self>>;
 }
 
@@ -52,7 +50,6 @@ macro_rules! members {
 
             #[allow(non_snake_case)]
             fn reader(world: &ours::World) -> Option<impl Fn(ours::Entity) -> Option<Self>> {
-                // It passes over inactive entities, which must be `Disabled` before their components arrive.
                 let query = world.read::<($(&$T,)*)>().ok().filter(|query| !query.is_empty())?;
                 Some(move |entity| query.get(entity).ok().map(|($($T,)*)| ($($T.clone(),)*)))
             }
@@ -60,48 +57,3 @@ macro_rules! members {
     };
 }
 members!(A B C D E F G H);
-
-/// One way to spawn twins whole.
-#[derive(Clone)]
-pub(crate) struct Spawner {
-    pub members: Vec<TypeId>,
-    /// Takes the entities that it can spawn out of the list.
-    pub spawn: fn(&mut World, &mut Vec<ours::Entity>, Option<Entity>) -> Vec<Pair>,
-}
-
-impl Spawner {
-    pub fn of<B: Members>(members: Vec<TypeId>) -> Self {
-        Self { members, spawn: spawn_placed::<B> }
-    }
-}
-
-fn spawn_placed<B: Members>(bevy: &mut World, waiting: &mut Vec<ours::Entity>, root: Option<Entity>) -> Vec<Pair> {
-    let mut taken = Vec::with_capacity(waiting.len());
-    let mut bundles = Vec::with_capacity(waiting.len());
-    if let Some((read, placer)) = B::reader(&bevy.resource::<Baked>().world).zip(Placer::new(bevy, root)) {
-        waiting.retain(|&entity| {
-            let Some(values) = read(entity) else { return true };
-            let Some(place) = placer.usual(entity) else { return true };
-            taken.push(entity);
-            bundles.push((values, place));
-            false
-        });
-    }
-    spawn_twins(bevy, taken, bundles)
-}
-
-pub(crate) fn spawn_twins<B>(bevy: &mut World, entities: Vec<ours::Entity>, bundles: Vec<B>) -> Vec<Pair>
-where
-    B: Bundle<Effect: NoBundleEffect>,
-{
-    if entities.is_empty() {
-        return Vec::new();
-    }
-    let pairs: Vec<_> = entities.into_iter().zip(bevy.spawn_batch(bundles)).collect();
-    let twins = &mut bevy.resource_mut::<Baked>().into_inner().twins;
-    for (entity, twin) in pairs.iter() {
-        twins.slot(*entity).entity = Some(*twin);
-    }
-    bevy.flush();
-    pairs
-}

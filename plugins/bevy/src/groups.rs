@@ -9,7 +9,8 @@ use subscene_runtime::LinkedEntityGroup;
 use subscene_runtime::scene::Edit;
 
 use crate::baked::twin_of;
-use crate::mirror::{self, Derived, Pair};
+use crate::convert::{Convert, ConvertBaked, Converter};
+use crate::mirror::{self, Pair};
 
 /// Makes an entity go with another, whose child it need not be.
 #[derive(Component)]
@@ -25,17 +26,20 @@ pub(crate) struct MemberOf {
 #[relationship_target(relationship = MemberOf, linked_spawn)]
 pub(crate) struct Members(Vec<Entity>);
 
-impl Derived for Disabled {
-    type Source = ours::Disabled;
-    type Bundle = Self;
+/// A new twin already has its `Disabled`, which comes with its place, before anything that is observed.
+struct Inactive;
 
-    fn derive(_: &mut World, _: ours::Entity, _: ours::Disabled) -> Option<Self> {
-        Some(Self)
+impl Convert for Inactive {
+    type Source = ours::Disabled;
+    type Bundle = Disabled;
+
+    fn convert(_: ours::Disabled, _: &mut Converter<'_>) -> Option<Disabled> {
+        Some(Disabled)
     }
 }
 
 pub(crate) fn register(app: &mut App) {
-    mirror::add_derived::<Disabled>(app);
+    app.convert_baked::<Inactive>();
     mirror::add::<LinkedEntityGroup, MemberOf>(app, &[], link, relink);
 }
 

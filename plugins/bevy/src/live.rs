@@ -2,15 +2,15 @@
 
 use bevy_ecs::prelude::*;
 use subscene_runtime as ours;
-use subscene_runtime::scene::{Changes, SceneInstance};
+use subscene_runtime::scene::Changes;
 use subscene_runtime::transform::Parent;
 use subscene_runtime::{Component as _, LinkedEntityGroup};
 
-use crate::baked::{Baked, despawn_twins};
+use crate::baked::Baked;
+use crate::retire::{Leaver, retire};
 use crate::spawn::{Site, name, spawn};
 
-pub(crate) fn follow(bevy: &mut World, changes: &Changes, site_of: impl Fn(SceneInstance) -> Option<Site>) {
-    let site = |bevy: &World, entity| bevy.resource::<Baked>().world.scene_of(entity).and_then(&site_of);
+pub(crate) fn follow(bevy: &mut World, changes: &Changes, site: impl Fn(&World, ours::Entity) -> Option<Site>) {
     leave_out_orphans(bevy, changes);
     for entity in &changes.added {
         if let Some(site) = site(bevy, *entity) {
@@ -18,23 +18,49 @@ pub(crate) fn follow(bevy: &mut World, changes: &Changes, site_of: impl Fn(Scene
         }
     }
     let mirrors = bevy.resource::<Baked>().mirrors.clone();
+    // Those that are now in a section which has been read, but not spawned.
+    let mut moved_out = Vec::new();
     for edits in changes.edited.chunk_by(|a, b| a.entity() == b.entity()) {
         let entity = edits[0].entity();
         let baked = bevy.resource_mut::<Baked>().into_inner();
         let twin = *baked.twins.slot(entity);
         let twin = twin.entity.filter(|own| twin.is_spawned && bevy.get_entity(*own).is_ok());
-        let (Some(twin), Some(site @ Site { root: Some(root), .. })) = (twin, site(bevy, entity)) else { continue };
+        let Some(twin) = twin else { continue };
+        let Some(site @ Site { root: Some(root), .. }) = site(bevy, entity) else {
+            if bevy.resource::<Baked>().world.scene_of(entity).is_some() {
+                moved_out.push(entity);
+            }
+            continue;
+        };
         crate::place::edit(bevy, (entity, twin), root, edits);
         name(bevy, &[(entity, twin)], site);
-        for edit in edits {
-            let concerned = mirrors.iter().filter(|mirror| mirror.names.contains(&edit.component()));
-            for mirror in concerned {
-                (mirror.edit)(bevy, (entity, twin), edit);
+        crate::mirror::keeping_what_is_written(bevy, (entity, twin), |bevy| {
+            for edit in edits {
+                for mirror in mirrors.iter().filter(|mirror| mirror.names.contains(&edit.component())) {
+                    (mirror.edit)(bevy, (entity, twin), edit);
+                }
             }
+        });
+        #[cfg(feature = "reflect")]
+        for edit in edits {
+            crate::reflect::edit(bevy, (entity, twin), edit);
         }
     }
+
     // Last, so that a child which has moved to another parent does not go with its old one.
-    despawn_twins(bevy, changes.removed.iter().copied());
+    let mut baked = bevy.resource_mut::<Baked>();
+    let mut gone = Vec::new();
+    for &entity in &changes.removed {
+        // One that has moved to a section which is not loaded keeps its handle.
+        match baked.world.scene_of(entity) {
+            Some(_) => moved_out.push(entity),
+            None => gone.extend(baked.forget(entity).map(Leaver::Doomed)),
+        }
+    }
+    gone.extend(retire(bevy, moved_out));
+    for leaver in gone.into_iter().rev() {
+        leaver.go(bevy);
+    }
 }
 
 /// Whether the game has despawned an entity's twin.

@@ -14,31 +14,25 @@ use subscene_runtime::{Buffer, reflect};
 
 use crate::Link;
 use crate::baked::{Baked, Hidden, twin_of};
-use crate::bundles::{BakedBundle, Spawner};
+use crate::bundles::BakedBundle;
+use crate::one_step::{Early, column};
 
 /// A baked entity, and its twin.
 pub(crate) type Pair = (ours::Entity, Entity);
 
 #[derive(Clone)]
 pub(crate) struct Mirror {
-    /// Its Bevy component, or its [`Derived`].
+    /// Its Bevy component, or what stands for its conversion.
     pub makes: TypeId,
     /// The baked components that it reads.
     pub names: Vec<&'static str>,
     pub spawn: fn(&mut World, &[Pair]),
     /// Called for each edit to one of those.
     pub edit: fn(&mut World, Pair, &Edit),
-}
-
-/// A Bevy bundle that is made from baked components, and made again when any of them is edited.
-pub(crate) trait Derived: 'static {
-    /// An entity that lacks this has no bundle.
-    type Source: ours::Component + Clone;
-    type Bundle: Bundle<Effect: NoBundleEffect>;
-    /// The names of what else it reads.
-    const ALSO: &[&str] = &[];
-
-    fn derive(bevy: &mut World, baked: ours::Entity, source: Self::Source) -> Option<Self::Bundle>;
+    /// Set if it makes what an ordinary component may have replaced. It makes that anew.
+    pub again: Option<fn(&mut World, Pair)>,
+    /// Set if it can be given with the twin's place, instead of by `spawn`.
+    pub early: Option<Early>,
 }
 
 /// A registered component: the same value, with its references mapped, which an edit changes field by field.
@@ -99,25 +93,25 @@ pub trait RegisterBaked {
     /// The same for a buffer's element type, which arrives as a [`BakedBuffer`].
     fn register_baked_buffer<T: BufferElement>(&mut self) -> &mut Self;
 
-    /// Registers each type of a tuple, and spawns the entities that have them all in one step, which is faster than adding
-    /// one component after another. The largest bundle that fits an entity is used. One that holds a [`Link`] gains nothing.
+    /// Registers each type of a tuple, and has them inserted together with the entity's place, even if hooks or observers watch them.
+    /// Those that nothing watches always are. It does no more than register them if one holds a [`Link`].
     fn register_baked_bundle<B: BakedBundle>(&mut self) -> &mut Self;
 }
 
 impl RegisterBaked for App {
     fn register_baked<T: Component + ours::Component + Clone>(&mut self) -> &mut Self {
-        add::<T, T>(self, &[], spawn_copies::<T>, edit_copy::<T>)
+        add_copied::<T>(self)
     }
 
     fn register_baked_buffer<T: BufferElement>(&mut self) -> &mut Self {
-        add::<Buffer<T>, BakedBuffer<T>>(self, &[], spawn_copies::<BakedBuffer<T>>, edit_copy::<BakedBuffer<T>>)
+        add_copied::<BakedBuffer<T>>(self)
     }
 
     fn register_baked_bundle<B: BakedBundle>(&mut self) -> &mut Self {
-        if let Some(members) = B::register(self) {
-            let spawners = Arc::make_mut(&mut self.world_mut().resource_mut::<Baked>().into_inner().spawners);
-            spawners.push(Spawner::of::<B>(members));
-            spawners.sort_by_key(|spawner| std::cmp::Reverse(spawner.members.len()));
+        for member in B::register(self).unwrap_or_default() {
+            if let Some(early) = find(self, member).and_then(|mirror| mirror.early.as_mut()) {
+                early.is_bundled = true;
+            }
         }
         self
     }
@@ -138,28 +132,43 @@ pub(crate) fn add<'a, T: ours::Component, Makes: 'static>(
             names: [&[T::SPEC.name], also].concat(),
             spawn,
             edit,
+            again: None,
+            early: None,
         }),
         Err(error) => log::error!("`{}` will not be loaded: {error}", T::SPEC.name),
     }
     app
 }
 
-pub(crate) fn add_derived<D: Derived>(app: &mut App) {
-    let spawn = |bevy: &mut World, pairs: &[Pair]| {
-        let sources = sources(bevy, pairs, |pair, source| (pair, source)).into_iter();
-        let bundles =
-            sources.filter_map(|((baked, twin), source)| Some((twin, D::derive(bevy, baked, source)?))).collect();
-        insert(bevy, bundles);
-    };
-    let edit = |bevy: &mut World, (baked, twin): Pair, edit: &Edit| {
-        let source = bevy.resource::<Baked>().get::<D::Source>(baked);
-        match source.and_then(|source| D::derive(bevy, baked, source)) {
-            Some(bundle) => insert(bevy, vec![(twin, bundle)]),
-            None if edit.before::<D::Source>().is_some() => remove::<D::Bundle>(bevy, twin),
-            None => {}
-        }
-    };
-    add::<D::Source, D>(app, D::ALSO, spawn, edit);
+fn find(app: &mut App, makes: TypeId) -> Option<&mut Mirror> {
+    let mirrors = &mut app.world_mut().get_resource_mut::<Baked>()?.into_inner().mirrors;
+    Arc::make_mut(mirrors).iter_mut().find(|mirror| mirror.makes == makes)
+}
+
+pub(crate) fn set_again<Makes: 'static>(app: &mut App, again: fn(&mut World, Pair)) -> &mut App {
+    if let Some(mirror) = find(app, TypeId::of::<Makes>()) {
+        mirror.again = Some(again);
+    }
+    app
+}
+
+fn add_copied<C: Copied>(app: &mut App) -> &mut App {
+    add::<C::Source, C>(app, &[], spawn_copies::<C>, edit_copy::<C>);
+    let has_links = <C::Source as ours::Component>::layout().is_some_and(|layout| layout.has_entities());
+    let id = app.world_mut().register_component::<C>();
+    if let Some(mirror) = find(app, TypeId::of::<C>()).filter(|_| !has_links) {
+        mirror.early.get_or_insert(Early { id, read: |bevy, pairs| column(bevy, pairs, C::wrap), is_bundled: false });
+    }
+    app
+}
+
+/// Runs conversions again, without letting them replace the ordinary components that the scene gives the twin.
+pub(crate) fn keeping_what_is_written(bevy: &mut World, _pair: Pair, convert: impl FnOnce(&mut World)) {
+    #[cfg(feature = "reflect")]
+    let kept = crate::reflect::Kept::of(bevy, _pair);
+    convert(bevy);
+    #[cfg(feature = "reflect")]
+    kept.restore(bevy, None);
 }
 
 /// The game, or one of its observers, may have despawned any twin at any time.

@@ -1,245 +1,148 @@
-//! [`BakedScene`], and the system that takes each from a request to its entities.
+//! The system that opens the library, serves each [`Request`], and follows edits.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::iter::Peekable;
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_transform::prelude::Transform;
-use subscene_runtime as ours;
-use subscene_runtime::scene::{Library, LoadError, LoadState, SceneInstance};
+use bevy_platform::time::Instant;
+use bevy_transform::prelude::GlobalTransform;
+use subscene_runtime::scene::Library;
 
-use crate::SubscenePlugin;
-use crate::baked::{Baked, despawn_twins};
-use crate::spawn::{Site, spawn};
+use crate::baked::Baked;
+use crate::baked_scene::Inserted;
+use crate::opener::Opener;
+use crate::request::{Request, Step, tell, unload};
+use crate::spawn::Budget;
+use crate::warnings::list_unregistered;
+use crate::{BakedProgress, BakedScene, BakedSceneState, StreamAround, SubscenePlugin};
 
-/// How many handles are spawned between looks at the clock. Few enough to stay in the cache while each component is added.
-const BLOCK: usize = 1024;
-
-/// Asks for a baked scene under this entity. Removing it, or despawning the entity, removes what the scene brought; inserting it
-/// again loads afresh.
-#[derive(Component, Clone, Debug, PartialEq, Eq)]
-#[component(immutable)]
-#[require(Transform, BakedSceneState)]
-pub struct BakedScene {
-    name: String,
-    has_names: bool,
-}
-
-impl BakedScene {
-    /// The scene of this name, such as `levels/town`.
-    pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), has_names: false }
-    }
-
-    /// Gives each entity its path as a `Name`.
-    #[must_use]
-    pub fn with_names(self) -> Self {
-        Self { has_names: true, ..self }
-    }
-}
-
-/// How far along the [`BakedScene`] beside it is. It is inserted anew at each step, for observers of `Insert`.
-#[derive(Component, Clone, Debug, Default)]
-#[component(immutable)]
-#[non_exhaustive]
-pub enum BakedSceneState {
-    /// Its files are being read.
-    #[default]
-    Loading,
-    /// Some of its entities are there. One that is referred to exists already, but may have no components yet.
-    Spawning,
-    /// All of it is there.
-    Ready,
-    /// None of it is.
-    Failed(LoadError),
-}
-
-enum Step {
-    AwaitingLibrary,
-    Loading(SceneInstance),
-    Spawning(Peekable<Box<dyn Iterator<Item = ours::Entity> + Send + Sync>>),
-    Done,
-}
-
-struct Request {
-    scene: BakedScene,
-
-    step: Step,
-}
+/// How often output that could not be opened is tried again, while edits are followed.
+const RETRY: Duration = Duration::from_millis(250);
 
 #[derive(Resource)]
 pub(crate) struct Scenes {
-    plugin: SubscenePlugin,
+    opener: Opener,
+    budget: Duration,
     library: Option<Library>,
-    opening: Option<JoinHandle<Result<Library, LoadError>>>,
+    /// When the library last failed to open.
+    failed_at: Option<Instant>,
     requests: BTreeMap<Entity, Request>,
-    /// The unregistered components that the log has told of.
-    listed: BTreeSet<String>,
 }
 
 /// Mentioning `Disabled` lets the query see those too.
-type Asking = (Entity, Ref<'static, BakedScene>, Has<Disabled>);
+type Asking = (Entity, &'static BakedScene, Has<Disabled>);
+type Viewing = (&'static GlobalTransform, &'static StreamAround);
 
-pub(crate) fn update(bevy: &mut World, asking: &mut QueryState<Asking>) {
+pub(crate) fn update(bevy: &mut World, asking: &mut QueryState<Asking>, viewing: &mut QueryState<Viewing>) {
     let started = Instant::now();
     crate::templates::sweep(bevy);
     bevy.resource_scope(|bevy, mut scenes: Mut<'_, Scenes>| {
         scenes.reconcile(bevy, asking);
         scenes.open(bevy);
-        bevy.resource_mut::<Baked>().world.stream(scenes.plugin.budget.min(Duration::from_millis(1)));
-        scenes.advance(bevy, started);
+        bevy.resource_mut::<Baked>().world.stream(scenes.budget.min(Duration::from_millis(1)));
+        let mut budget = Budget::new(started, scenes.budget);
+        for request in scenes.requests.values_mut() {
+            request.advance(bevy, &mut budget);
+        }
         scenes.follow_edits(bevy);
+
+        // Last, as a viewer may itself have just been spawned.
+        let viewers: Vec<_> = viewing.iter(bevy).map(|(placed, reach)| (placed.translation(), *reach)).collect();
+        bevy.resource_mut::<Baked>().missing.clear();
+        for request in scenes.requests.values_mut() {
+            request.aim(bevy, &viewers);
+        }
+        let is_loading = |root: &Entity| bevy.get::<BakedProgress>(*root).is_some_and(|shown| !shown.is_complete);
+        let is_idle = !scenes.requests.iter().any(|(root, it)| !matches!(it.step, Step::Failed) && is_loading(root));
+        scenes.opener.fetch(is_idle);
     });
 }
 
-fn tell(bevy: &mut World, root: Entity, state: BakedSceneState) {
-    if let (BakedSceneState::Failed(error), Some(scene)) = (&state, bevy.get::<BakedScene>(root)) {
-        log::error!("cannot load the scene `{}`: {error}", scene.name);
-    }
-    crate::mirror::insert(bevy, vec![(root, state)]);
-}
-
-fn unload(bevy: &mut World, root: Entity) {
-    if let Some(scene) = bevy.resource_mut::<Baked>().instances.remove(&root) {
-        despawn_twins(bevy, bevy.resource::<Baked>().world.handles_of(scene));
-        _ = bevy.resource_mut::<Baked>().world.unload(scene);
-    }
-}
-
-impl Request {
-    fn site(&self, root: Entity) -> Site {
-        Site { root: Some(root), has_names: self.scene.has_names }
-    }
-
-    fn fail(&mut self, bevy: &mut World, root: Entity, error: LoadError) {
-        self.step = Step::Done;
-        unload(bevy, root);
-        tell(bevy, root, BakedSceneState::Failed(error));
-    }
-}
-
 impl Scenes {
-    pub(crate) fn new(plugin: SubscenePlugin) -> Self {
-        Self { plugin, library: None, opening: None, requests: BTreeMap::new(), listed: BTreeSet::new() }
+    pub(crate) fn new(plugin: &SubscenePlugin) -> Self {
+        let opener = Opener::new(plugin.origin.clone());
+        Self { opener, budget: plugin.budget, library: None, failed_at: None, requests: BTreeMap::new() }
+    }
+
+    #[cfg(feature = "assets")]
+    pub(crate) fn origin_mut(&mut self) -> &mut crate::opener::Origin {
+        &mut self.opener.origin
     }
 
     /// Unloads what is no longer asked for, and notes what newly is.
     fn reconcile(&mut self, bevy: &mut World, asking: &mut QueryState<Asking>) {
-        let is_stale =
-            |root: &Entity, _: &mut Request| asking.get(bevy, *root).map_or(true, |(_, scene, _)| scene.is_changed());
+        let inserted = std::mem::take(&mut bevy.resource_mut::<Inserted>().0);
+        let is_stale = |root: &Entity, _: &mut Request| inserted.contains(root) || asking.get(bevy, *root).is_err();
         for (root, _) in self.requests.extract_if(.., is_stale).collect::<Vec<_>>() {
             unload(bevy, root);
             match bevy.get::<BakedScene>(root) {
                 Some(_) => tell(bevy, root, BakedSceneState::Loading),
-                None => crate::mirror::remove::<BakedSceneState>(bevy, root),
+                None => crate::mirror::remove::<(BakedSceneState, BakedProgress)>(bevy, root),
             }
         }
         for (root, scene, _) in asking.iter(bevy) {
-            self.requests
-                .entry(root)
-                .or_insert_with(|| Request { scene: BakedScene::clone(&scene), step: Step::AwaitingLibrary });
+            let new = || Request { root, scene: scene.clone(), step: Step::AwaitingLibrary };
+            self.requests.entry(root).or_insert_with(new);
         }
     }
 
     /// Starts loading each new request, once the library is open.
     fn open(&mut self, bevy: &mut World) {
-        let mut waiting =
-            self.requests.iter_mut().filter(|(_, request)| matches!(request.step, Step::AwaitingLibrary)).peekable();
-        if waiting.peek().is_none() {
+        let is_waiting = |request: &Request| matches!(request.step, Step::AwaitingLibrary);
+        let is_retry_due = bevy.resource::<Baked>().follows_edits
+            && !self.requests.is_empty()
+            && self.failed_at.is_some_and(|failed_at| failed_at.elapsed() >= RETRY);
+        if !is_retry_due && !self.requests.values().any(is_waiting) {
             return;
         }
-        let library = match (self.library.clone(), self.opening.take_if(|thread| thread.is_finished())) {
-            (Some(library), _) => Ok(library),
-            (None, Some(thread)) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            (None, None) if self.opening.is_some() => return,
-            (None, None) => {
-                let open = self.plugin.open.clone();
-                match std::thread::Builder::new().spawn(move || open()) {
-                    Ok(thread) => return self.opening = Some(thread),
-                    Err(_) => (self.plugin.open)(),
-                }
-            }
-        };
-        for (&root, request) in waiting {
-            let mut baked = bevy.resource_mut::<Baked>();
-            let started = library
-                .clone()
-                .and_then(|library| baked.world.open_scene(&library, &request.scene.name, None))
-                .and_then(|scene| {
-                    baked.instances.insert(root, scene);
-                    baked.world.request_scene(scene, 0).map(|()| Step::Loading(scene))
-                });
-            match started {
+        let Some(library) = self.library.clone().map(Ok).or_else(|| self.opener.poll()) else { return };
+        if library.is_ok() && self.failed_at.is_some() && bevy.resource::<Baked>().follows_edits {
+            self.try_failed_again(bevy);
+        }
+        for request in self.requests.values_mut().filter(|request| is_waiting(request)) {
+            match library.clone().and_then(|library| request.start(bevy, &library)) {
                 Ok(step) => request.step = step,
-                Err(error) => request.fail(bevy, root, error),
+                Err(error) => request.fail(bevy, error),
             }
         }
+        self.failed_at = library.is_err().then(Instant::now);
         self.library = library.ok();
     }
 
-    fn advance(&mut self, bevy: &mut World, started: Instant) {
-        let mut has_spawned = false;
-        for (&root, request) in &mut self.requests {
-            let site = request.site(root);
-            let baked = bevy.resource::<Baked>();
-            if let Step::Loading(scene) = request.step {
-                match baked.world.scene_state(scene) {
-                    LoadState::Loading => {}
-                    LoadState::Failed(error) => request.fail(bevy, root, error),
-                    _ => {
-                        list_unregistered(baked, &mut self.listed);
-                        let handles: Box<dyn Iterator<Item = _> + Send + Sync> =
-                            Box::new(baked.world.handles_of(scene));
-                        request.step = Step::Spawning(handles.peekable());
-                        tell(bevy, root, BakedSceneState::Spawning);
-                    }
-                }
-            }
-            while let Step::Spawning(handles) = &mut request.step
-                && bevy.get_entity(root).is_ok()
-                && !(has_spawned && started.elapsed() >= self.plugin.budget)
-            {
-                spawn(bevy, handles.take(BLOCK), site);
-                has_spawned = true;
-                if handles.peek().is_none() {
-                    request.step = Step::Done;
-                    tell(bevy, root, BakedSceneState::Ready);
-                }
-            }
+    fn try_failed_again(&mut self, bevy: &mut World) {
+        for request in self.requests.values_mut().filter(|request| matches!(request.step, Step::Failed)) {
+            request.step = Step::AwaitingLibrary;
+            tell(bevy, request.root, BakedSceneState::Loading);
         }
     }
 
-    /// An edit waits until every scene is whole.
+    /// An edit waits until no scene or section is partly there.
     fn follow_edits(&mut self, bevy: &mut World) {
-        let is_due = self.plugin.live_link && self.requests.values().all(|request| matches!(request.step, Step::Done));
+        let is_due = bevy.resource::<Baked>().follows_edits && self.requests.values().all(Request::is_at_rest);
         let Some(library) = self.library.as_mut().filter(|_| is_due) else { return };
+        let has_failures = self.requests.values().any(|request| matches!(request.step, Step::Failed));
+        let may_be_mended = has_failures && library.has_changed();
         let baked = bevy.resource_mut::<Baked>().into_inner();
         match baked.world.live_link(library) {
             Ok(changes) if changes.scenes.is_empty() => {}
             Ok(changes) => {
-                list_unregistered(baked, &mut self.listed);
-                let site =
-                    |(root, scene): (&Entity, &SceneInstance)| Some((*scene, self.requests.get(root)?.site(*root)));
-                let sites: BTreeMap<_, _> = baked.instances.iter().filter_map(site).collect();
-                crate::live::follow(bevy, &changes, |scene| sites.get(&scene).copied());
+                let roots: BTreeMap<_, _> = baked.instances.iter().map(|(root, scene)| (*scene, *root)).collect();
+                list_unregistered(bevy);
+                crate::live::follow(bevy, &changes, |bevy, entity| {
+                    let root = roots.get(&bevy.resource::<Baked>().world.scene_of(entity)?)?;
+                    self.requests.get(root)?.site_of(bevy, entity)
+                });
+                for root in changes.scenes.iter().filter_map(|scene| roots.get(scene)) {
+                    if let Some(Request { scene, step: Step::Streaming(stream), .. }) = self.requests.get_mut(root) {
+                        stream.follow(bevy, library, &scene.name);
+                    }
+                }
             }
             Err(error) => log::error!("cannot follow the new bake: {error}"),
         }
-    }
-}
-
-fn list_unregistered(baked: &Baked, listed: &mut BTreeSet<String>) {
-    let is_used =
-        |name: &str| name.starts_with("subscene::") || baked.mirrors.iter().any(|mirror| mirror.names.contains(&name));
-    let all = baked.world.archetypes().flat_map(|archetype| archetype.components);
-    let new: BTreeSet<_> = all.filter(|name| !is_used(name) && listed.insert(name.clone())).collect();
-    if !new.is_empty() {
-        log::warn!(
-            "these baked components are left out, as `register_baked` was not called for them: {}",
-            Vec::from_iter(new).join(", ")
-        );
+        if may_be_mended && !library.has_changed() {
+            self.try_failed_again(bevy);
+        }
     }
 }

@@ -10,10 +10,11 @@ use subscene_runtime as ours;
 use subscene_runtime::PrefabId;
 
 use crate::Link;
-use crate::baked::{Baked, despawn_twins};
+use crate::baked::Baked;
+use crate::retire::despawn_twins;
 use crate::spawn::{Site, spawn};
 
-/// A baked prefab. Make one from a [`Link`] that was written `Prefab("file")`, or from a `PrefabId`.
+/// A baked prefab. Make one from a [`Link`] or an `Entity` that was written `Prefab("file")`, or from a `PrefabId`.
 #[derive(Clone, Copy, Debug)]
 pub struct BakedTemplate(Known);
 
@@ -26,6 +27,12 @@ enum Known {
 impl From<Link> for BakedTemplate {
     fn from(link: Link) -> Self {
         Self(Known::ByLink(link))
+    }
+}
+
+impl From<Entity> for BakedTemplate {
+    fn from(entity: Entity) -> Self {
+        Link::from(entity).into()
     }
 }
 
@@ -84,14 +91,18 @@ fn copy(bevy: &mut World, BakedTemplate(known): BakedTemplate, twin: Entity) -> 
         Known::ById(id) => world.template(id),
     };
     let mut baked = bevy.resource_mut::<Baked>();
-    let root = baked.world.instantiate(template.ok_or("no loaded scene has this template")?)?;
+    let root = baked.world.instantiate(
+        template.ok_or("no loaded scene has this template; a field must name it as `Prefab(\"file\")`")?,
+    )?;
     baked.twins.slot(root).entity = Some(twin);
     let all = members(&baked.world, root);
     let end = CopyOf(root, baked.copies.clone());
     bevy.get_entity_mut(twin)?.insert(end);
-    spawn(bevy, all.iter().copied(), Site { root: None, has_names: false });
+    spawn(bevy, all.iter().copied(), Site::default());
     #[cfg(feature = "pbr")]
     crate::pbr::cameras::choose_in_copy(bevy, &all);
+    #[cfg(feature = "avian")]
+    crate::avian::start_with_root(bevy, (root, twin), &all);
     Ok(())
 }
 

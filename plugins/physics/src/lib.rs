@@ -18,8 +18,8 @@ mod baking;
 mod body;
 mod character;
 mod joint;
-#[cfg(any(feature = "bake", feature = "simulate"))]
-mod notes;
+#[doc(hidden)]
+pub mod notes;
 mod shape;
 #[cfg(feature = "simulate")]
 mod simulation;

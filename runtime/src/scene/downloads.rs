@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::{HashMap, HashSet};
+use subscene_schema::image::HEADER_BYTES;
 
 use super::LoadError;
 use crate::storage::BakedFile;
@@ -48,6 +49,8 @@ impl Downloads {
     }
 
     /// Hands over a file, or the reason why it could not be had. That fails what waited for it, and the next attempt asks again.
+    ///
+    /// A newer manifest or pack, supplied in place of the old one, is what [live link](crate::World::live_link) follows.
     pub fn supply(&self, path: &str, bytes: io::Result<Vec<u8>>) {
         let mut state = self.lock();
         let download = match bytes {
@@ -111,6 +114,13 @@ impl Downloads {
         let (file, last_read) = state.find(path)?;
         *last_read = now;
         Ok(file.clone())
+    }
+
+    /// The start of a file, if it is here. That does not count as reading it.
+    pub(super) fn header(&self, path: &str) -> Option<Vec<u8>> {
+        let state = self.lock();
+        let Download::Arrived { file, .. } = state.files.get(path)? else { return None };
+        Some(file.bytes().iter().take(HEADER_BYTES).copied().collect())
     }
 
     pub(super) fn keep_all(&self) {

@@ -121,7 +121,8 @@ impl Layer {
         match &self.origin {
             Origin::Path(path) => source::read_header(&path.join(MANIFEST_FILE)).or_else(|_| source::read_header(path)),
             Origin::Storage(storage) => Ok(storage.read(MANIFEST_FILE)?.into_iter().take(HEADER_BYTES).collect()),
-            Origin::Bytes(..) | Origin::Download(..) => Ok(Vec::new()),
+            Origin::Download(downloads, path) => downloads.header(path).ok_or_else(|| ErrorKind::NotFound.into()),
+            Origin::Bytes(..) => Ok(Vec::new()),
         }
     }
 
@@ -136,12 +137,12 @@ impl Layer {
                 let (prefix, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
                 let folder = Source::Remote(downloads.clone(), prefix.into());
                 if name == MANIFEST_FILE {
-                    return Ok((self.open_folder(folder)?.0, Vec::new()));
+                    return self.open_folder(folder);
                 }
                 (folder.open(name)?, Some(folder))
             }
         };
-        let can_change = matches!(self.origin, Origin::Path(_));
+        let can_change = !matches!(self.origin, Origin::Bytes(..));
         let header = file.bytes().iter().take(if can_change { HEADER_BYTES } else { 0 }).copied().collect();
         let pack = Pack::open(self.name(), file, beside).map_err(|error| {
             if let Origin::Download(downloads, path) = &self.origin {

@@ -172,6 +172,10 @@ impl Library {
                 *self = latest;
                 Ok(outcome)
             }
+            Err(error) if error.is_pending() => {
+                self.updates = Updates::new(self.stack.header.clone());
+                Ok(T::default())
+            }
             Err(error) if self.updates.refuse(&error) => Err(error),
             Err(_) => Ok(T::default()),
         }

@@ -68,6 +68,16 @@ impl World {
         sections.into_iter().flat_map(|(_, ids)| (0..ids.span()).filter_map(move |index| ids.get(index)))
     }
 
+    /// The same for one section.
+    pub fn handles_of_section(
+        &self,
+        scene: SceneInstance,
+        number: u32,
+    ) -> impl Iterator<Item = Entity> + Send + Sync + use<> {
+        let ids = self.scenes().get(scene).and_then(|instance| Ok(instance.ids(instance.position(number)?).clone()));
+        ids.ok().into_iter().flat_map(|ids| (0..ids.span()).filter_map(move |index| ids.get(index)))
+    }
+
     /// The number of the section that brought an entity.
     pub fn section_of(&self, entity: Entity) -> Option<u32> {
         self.scenes().origin(entity).map(|(_, section, _)| section.entry.number)

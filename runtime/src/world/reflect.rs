@@ -9,6 +9,13 @@ use crate::storage::{ComponentId, ComponentView, RawComponent};
 use crate::world::World;
 
 impl World {
+    /// A number that is the same for entities with the same components.
+    #[doc(hidden)]
+    #[inline]
+    pub fn archetype_number(&self, entity: Entity) -> Option<usize> {
+        Some(self.storage.locate(entity).ok()?.archetype())
+    }
+
     /// All of an entity's components, whether or not the game has types for them.
     #[inline]
     pub fn components(&self, entity: Entity) -> Result<impl Iterator<Item = ComponentView<'_>>, Error> {

@@ -124,6 +124,31 @@ impl ClipSampler {
         self.turn_joints(fraction, pose);
     }
 
+    /// Writes a frame and the next, which are unpacked together, into two poses that are at rest. There must be a next.
+    pub fn write_frames(
+        (clip, binding): (&ClipView<'_>, &BindingView<'_>),
+        frame: usize,
+        joints: usize,
+        mut poses: [&mut [Vec4]; 2],
+    ) {
+        let slots = binding.slots.as_slice();
+        for pose in poses.iter_mut().filter(|_| !binding.has_same_rest) {
+            clip.write_rest(slots, binding.rest.as_slice(), pose);
+        }
+        let mut reader = CurveReader::new(clip, frame);
+        let mut unpacked = Unpacked::default();
+        for header in clip.curves.as_slice().as_chunks().0.iter().map(CurveHeader::from_words) {
+            reader.unpack(header, &mut unpacked);
+            let slot = slots.get(header.channel()).map_or(usize::MAX, |slot| usize::from(*slot));
+            let is_rotation = slot < SLOTS_PER_JOINT * joints && slot % SLOTS_PER_JOINT == 0;
+            for (pose, change) in poses.iter_mut().zip(reader.values(header, &unpacked)) {
+                let Some(value) = pose.get_mut(slot) else { continue };
+                let turned = || Quat::from_vec4(*value) * Quat::from_vec4((change + Vec4::W).normalize());
+                *value = if is_rotation { turned().into() } else { *value + change };
+            }
+        }
+    }
+
     #[inline]
     fn turn_joints(&mut self, fraction: f32, pose: &mut [Vec4]) {
         let Some(&last) = self.turns.last() else { return };
@@ -158,6 +183,25 @@ impl ClipView<'_> {
         };
         // A clip that lasts no time gives a NaN.
         (frame, if fraction > 0.0 { fraction.min(1.0) } else { 0.0 })
+    }
+
+    /// The time of each frame.
+    pub(crate) fn frame_times(&self) -> impl Iterator<Item = f32> {
+        let gaps = self.frames.saturating_sub(1).max(1);
+        (0..=gaps)
+            .map(move |frame| self.times.get(frame as usize).unwrap_or(self.duration * frame as f32 / gaps as f32))
+    }
+
+    /// The slots that it gives a value.
+    pub(crate) fn written_slots(&self, binding: &BindingView<'_>) -> impl Iterator<Item = usize> {
+        let is_present = |channel: usize| self.absent.get(channel / 8).unwrap_or(0) >> (channel % 8) & 1 == 0;
+        binding.slots.iter().enumerate().filter(move |(channel, _)| is_present(*channel)).map(|(_, slot)| slot.into())
+    }
+
+    /// The slots that have curves, each with whether it holds its value from one frame to the next.
+    pub(crate) fn curved_slots(&self, binding: &BindingView<'_>) -> impl Iterator<Item = (usize, bool)> {
+        let headers = self.curves.as_slice().as_chunks().0.iter().map(CurveHeader::from_words);
+        headers.filter_map(|header| Some((binding.slots.get(header.channel())?.into(), header.holds())))
     }
 
     /// Whether the clip gives a slot a value.

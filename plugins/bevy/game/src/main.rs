@@ -1,7 +1,7 @@
 //! The sample town in Bevy, with its mill's sails turning. From the top of the repository:
 //!
 //! ```sh
-//! cargo run --release --bin bake -- watch scenes &
+//! cargo run --release --bin bake -- watch scenes --out plugins/bevy/game/assets/baked &
 //! cargo run --release --manifest-path plugins/bevy/game/Cargo.toml
 //! ```
 //!
@@ -31,7 +31,7 @@ fn main() -> AppExit {
         Some(file) => without_window(&mut app, file),
         None => app.add_plugins(DefaultPlugins),
     };
-    app.add_plugins(SubscenePlugin::new("baked").live_link())
+    app.add_plugins(SubscenePlugin::from_assets("baked"))
         .register_baked::<RotationSpeed>()
         .insert_resource(GlobalAmbientLight { brightness: 300.0, ..default() })
         .add_systems(Startup, start)

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use bevy_asset::{Asset, AssetId, Assets, Handle, RenderAssetUsages};
 use bevy_ecs::prelude::*;
 use bevy_image::{CompressedImageFormatSupport, Image};
+use bevy_mesh::skinning::SkinnedMeshInverseBindposes;
 use bevy_mesh::{Indices, Mesh, PrimitiveTopology};
 use bevy_pbr::StandardMaterial;
 use foldhash::HashMap;
@@ -12,14 +13,14 @@ use subscene_render::{
     self as render, BaseColor, EmissiveColor, GpuTexture, Look, MaterialTexture, MeshData, PbrMaterial, Sampler,
     TextureSlot, Topology,
 };
-use subscene_runtime as ours;
 use subscene_runtime::BlobRef;
 use subscene_runtime::transform::LocalToWorld;
 use wgpu_types::Face;
 
+use super::deformation::Deforming;
 use super::mappings::Remapping;
 use super::{images, materials, warn_once};
-use crate::baked::Baked;
+use crate::convert::Converter;
 
 /// Bevy has no colour or winding for a single instance, so each of these is a material of its own.
 #[derive(PartialEq, Eq, Hash)]
@@ -42,24 +43,28 @@ struct ImageKey {
 /// they may be of either kind.
 #[derive(Resource, Default)]
 pub struct Converted {
-    meshes: HashMap<(u64, Option<Remapping>), AssetId<Mesh>>,
+    meshes: HashMap<(u64, Option<Remapping>, Option<Deforming>), AssetId<Mesh>>,
+    /// By the bits of a rig, a skin's first matrix, and how many it has.
+    pub(crate) binds: HashMap<(u64, u32, u32), AssetId<SkinnedMeshInverseBindposes>>,
     images: HashMap<ImageKey, AssetId<Image>>,
     materials: HashMap<Variant, AssetId<StandardMaterial>>,
 }
 
 /// `None` if the blob is not held, or the app has no such assets.
-fn converted<K: Hash + Eq, A: Asset>(
-    bevy: &mut World,
+pub(crate) fn converted<K: Hash + Eq, A: Asset>(
+    converter: &mut Converter<'_>,
     known: fn(&mut Converted) -> &mut HashMap<K, AssetId<A>>,
     key: K,
-    convert: impl FnOnce(&mut World) -> Option<A>,
+    convert: impl FnOnce(&mut Converter<'_>) -> Option<A>,
 ) -> Option<Handle<A>> {
+    let bevy = converter.world();
     let id = known(&mut bevy.resource_mut()).get(&key).copied();
     let mut assets = bevy.get_resource_mut::<Assets<A>>()?;
     if let Some(handle) = id.and_then(|id| assets.get_strong_handle(id)) {
         return Some(handle);
     }
-    let asset = convert(bevy)?;
+    let asset = convert(converter)?;
+    let bevy = converter.world();
     let handle = bevy.resource_mut::<Assets<A>>().add(asset);
     let mut ids = std::mem::take(known(&mut bevy.resource_mut()));
     if ids.len() == ids.capacity() {
@@ -70,43 +75,55 @@ fn converted<K: Hash + Eq, A: Asset>(
     Some(handle)
 }
 
-pub fn look(bevy: &mut World, entity: ours::Entity, look: Look) -> Option<(Handle<Mesh>, Handle<StandardMaterial>)> {
+pub fn look(
+    converter: &mut Converter<'_>,
+    look: Look,
+    deforming: Option<&Deforming>,
+) -> Option<(Handle<Mesh>, Handle<StandardMaterial>)> {
     let (mesh_bits, material_bits) = match look {
         Look::Gpu(gpu) => (gpu.mesh.to_bits(), gpu.material.to_bits()),
         Look::Plain(plain) => (plain.mesh.to_bits(), plain.material.to_bits()),
     };
-    let world = &bevy.resource::<Baked>().world;
-    let tint = world.get::<BaseColor>(entity).copied().unwrap_or_default().color;
-    let glow = world.get::<EmissiveColor>(entity).copied().unwrap_or_default().color;
-    let is_mirrored = world.get::<LocalToWorld>(entity).is_ok_and(|placed| placed.matrix.determinant() < 0.0);
+    let tint = converter.get::<BaseColor>().unwrap_or_default().color;
+    let glow = converter.get::<EmissiveColor>().unwrap_or_default().color;
+    let is_mirrored = converter.get::<LocalToWorld>().is_some_and(|placed| placed.matrix.determinant() < 0.0);
     let variant = Variant {
         material: material_bits,
         tint: tint.to_array().map(f32::to_bits),
         glow: glow.to_array().map(f32::to_bits),
         is_mirrored,
     };
-    let mut source = baked_material(bevy.resource(), look)?;
+    let mut source = baked_material(converter, look)?;
     let remapping = Remapping::of(&source);
-    let make_material = |bevy: &mut World| {
+    let make_material = |converter: &mut Converter<'_>| {
         for slot in remapping.map(|remapping| remapping.apply_to_material(&mut source)).unwrap_or_default() {
             warn_once(format!("a material's textures can lie in two ways in Bevy, and a `{slot:?}` one needs a third"));
         }
+        if source.transmission > 0.0 {
+            converter.world().init_resource::<super::cameras::HasGlass>();
+        }
         source.color *= tint;
         source.emissive += glow;
-        let mut material = materials::standard(&source, |map| image(bevy, map));
+        let mut material = materials::standard(&source, |map| image(converter, map));
         material.cull_mode = (!source.double_sided).then_some(if is_mirrored { Face::Front } else { Face::Back });
         Some(material)
     };
-    let material = converted(bevy, |known| &mut known.materials, variant, make_material)?;
-    let make_mesh = |bevy: &mut World| {
-        let mut data = baked_mesh(bevy.resource(), look)?;
+    let material = converted(converter, |known| &mut known.materials, variant, make_material)?;
+    let make_mesh = |converter: &mut Converter<'_>| {
+        let mut data = baked_mesh(converter, look)?;
         if let Some(remapping) = remapping {
             remapping.apply_to_mesh(&mut data);
         }
-        Some(mesh(data, look))
+        let mut mesh = mesh(data, look);
+        if let Some(deforming) = deforming {
+            deforming.apply(&converter.blob(deforming.deformation)?, &mut mesh);
+        }
+        Some(mesh)
     };
-    let handle = converted(bevy, |known| &mut known.meshes, (mesh_bits, remapping), make_mesh)?;
+    let handle =
+        converted(converter, |known| &mut known.meshes, (mesh_bits, remapping, deforming.cloned()), make_mesh)?;
 
+    let bevy = converter.world();
     let made = bevy.resource::<Assets<StandardMaterial>>().get(&material)?;
     let needs_tangents = made.normal_map_texture.is_some() || made.anisotropy_strength > 0.0;
     let mut meshes = bevy.resource_mut::<Assets<Mesh>>();
@@ -119,37 +136,36 @@ pub fn look(bevy: &mut World, entity: ours::Entity, look: Look) -> Option<(Handl
 }
 
 /// A plain material's textures keep their references, so they too can be of either kind.
-fn baked_material(baked: &Baked, look: Look) -> Option<PbrMaterial> {
+fn baked_material(converter: &Converter<'_>, look: Look) -> Option<PbrMaterial> {
     Some(match look {
-        Look::Gpu(gpu) => baked.blob(gpu.material)?.into(),
+        Look::Gpu(gpu) => converter.blob(gpu.material)?.into(),
         Look::Plain(plain) => {
-            PbrMaterial::from_plain(baked.blob(plain.material)?, |texture| BlobRef::from_bits(texture.to_bits()))
+            PbrMaterial::from_plain(converter.blob(plain.material)?, |texture| BlobRef::from_bits(texture.to_bits()))
         }
     })
 }
 
-fn baked_mesh(baked: &Baked, look: Look) -> Option<MeshData> {
+fn baked_mesh(converter: &Converter<'_>, look: Look) -> Option<MeshData> {
     match look {
-        Look::Gpu(gpu) => baked.blob(gpu.mesh)?.unpack(),
-        Look::Plain(plain) => MeshData::from_plain(&baked.blob(plain.mesh)?),
+        Look::Gpu(gpu) => converter.blob(gpu.mesh)?.unpack(),
+        Look::Plain(plain) => MeshData::from_plain(&converter.blob(plain.mesh)?),
     }
 }
 
-fn image(bevy: &mut World, map: &MaterialTexture) -> Option<Handle<Image>> {
+fn image(converter: &mut Converter<'_>, map: &MaterialTexture) -> Option<Handle<Image>> {
     // Bevy decides whether a coat's normal map has a blue channel by the format of the other normal map.
     let needs_blue = map.slot == TextureSlot::ClearcoatNormal;
-    let make = |bevy: &mut World| {
-        let baked = bevy.resource::<Baked>();
-        let supported = bevy.get_resource::<CompressedImageFormatSupport>().map(|support| support.0);
-        let mut image = match baked.blob(map.texture) {
+    let make = |converter: &mut Converter<'_>| {
+        let supported = converter.world().get_resource::<CompressedImageFormatSupport>().map(|support| support.0);
+        let mut image = match converter.blob(map.texture) {
             Some(texture) => images::cooked(&texture, supported.unwrap_or_default(), needs_blue)?,
-            None => images::plain(&baked.blob(BlobRef::<render::Texture>::from_bits(map.texture.to_bits()))?)?,
+            None => images::plain(&converter.blob(BlobRef::<render::Texture>::from_bits(map.texture.to_bits()))?)?,
         };
         image.sampler = images::sampler(map.sampler);
         Some(image)
     };
     converted(
-        bevy,
+        converter,
         |known| &mut known.images,
         ImageKey { texture: map.texture, sampler: map.sampler, needs_blue },
         make,

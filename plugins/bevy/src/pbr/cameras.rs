@@ -1,9 +1,13 @@
-//! Which baked cameras start active: the first of each scene, and of each copy of a template.
+//! Baked cameras. The first of each scene starts active, as does the first of each copy of a template.
 
+use bevy_camera::Camera3d;
 use bevy_ecs::prelude::*;
+use bevy_pbr::ScreenSpaceTransmission;
+use bevy_transform::prelude::*;
 use foldhash::HashMap;
 use subscene_render::Camera;
 use subscene_runtime as ours;
+use subscene_runtime::glam::Vec3;
 use subscene_runtime::scene::Edit;
 
 use crate::baked::Baked;
@@ -63,5 +67,36 @@ pub(crate) fn edit(bevy: &mut World, pair: Pair, edit: &Edit) {
 fn deactivate(bevy: &mut World, twin: Entity) {
     if let Some(mut camera) = bevy.get_mut::<bevy_camera::Camera>(twin) {
         camera.is_active = false;
+    }
+}
+
+#[derive(Component)]
+pub(crate) struct BakedCamera;
+
+/// Bevy would scale a camera's whole view, and its near and far with that. Its `Transform` is left alone, for its children.
+pub(super) fn unscale(mut cameras: Query<&mut GlobalTransform, (With<BakedCamera>, Changed<GlobalTransform>)>) {
+    for mut placed in &mut cameras {
+        let axes = placed.affine().matrix3;
+        let upright = Transform::from_translation(placed.translation())
+            .looking_to(-Vec3::from(axes.z_axis), Vec3::from(axes.y_axis));
+        *placed = upright.into();
+    }
+}
+
+/// There has been a material that lets light through.
+#[derive(Resource, Default)]
+pub(super) struct HasGlass;
+
+/// On a camera that has been given the means to see through it, which the game may take away.
+#[derive(Component)]
+pub(super) struct SeesThroughGlass;
+
+/// Bevy draws glass black for any other camera.
+pub(super) fn see_through_glass(
+    cameras: Query<Entity, (With<Camera3d>, Without<SeesThroughGlass>)>,
+    mut commands: Commands,
+) {
+    for camera in cameras {
+        commands.entity(camera).try_insert_if_new((ScreenSpaceTransmission::default(), SeesThroughGlass));
     }
 }

@@ -8,13 +8,11 @@ use bevy_image::Image;
 use bevy_light::{AmbientLight, Skybox};
 use bevy_pbr::{DistanceFog, FogFalloff};
 use subscene_render::{Atmosphere, Environment};
-use subscene_runtime as ours;
 use subscene_runtime::BlobRef;
 use subscene_runtime::glam::Vec3;
 
 use super::{sky, warn_once};
-use crate::baked::Baked;
-use crate::mirror::Derived;
+use crate::convert::{Convert, Converter};
 
 /// On the twin of an entity with an `Environment`.
 #[derive(Component)]
@@ -40,15 +38,14 @@ fn color(linear: Vec3) -> Color {
     LinearRgba::from_vec3(linear).into()
 }
 
-impl Derived for Surroundings {
+impl Convert for Surroundings {
     type Source = Environment;
     type Bundle = Self;
 
-    fn derive(bevy: &mut World, _: ours::Entity, Environment { atmosphere }: Environment) -> Option<Self> {
+    fn convert(Environment { atmosphere }: Environment, converter: &mut Converter<'_>) -> Option<Self> {
         // What makes a colour show as itself, at Bevy's default exposure.
         let brightness = Exposure::default().exposure().recip();
-        let baked = bevy.resource::<Baked>();
-        let source = baked.blob(atmosphere)?;
+        let source = converter.blob(atmosphere)?;
         let ambient =
             source.ambient.map(|light| AmbientLight { color: color(light), brightness, ..Default::default() });
         let fog = source.fog.map(|fog| DistanceFog {
@@ -60,14 +57,14 @@ impl Derived for Surroundings {
 
         let mut cube = None;
         if let Some(sky) = source.sky
-            && let Some(texture) = baked.blob(sky.texture)
+            && let Some(texture) = converter.blob(sky.texture)
         {
             cube = sky::cube_map(&texture, sky.color);
             if cube.is_none() {
                 warn_once(format!("a sky's `{:?}` texture cannot be unpacked, and is left out", texture.format));
             }
         }
-        let image = cube.and_then(|cube| Some(bevy.get_resource_mut::<Assets<Image>>()?.add(cube)));
+        let image = cube.and_then(|cube| Some(converter.world().get_resource_mut::<Assets<Image>>()?.add(cube)));
         let skybox = image.map(|image| Skybox { image: Some(image), brightness, ..Default::default() });
         Some(Self { atmosphere, ambient, fog, background, skybox })
     }

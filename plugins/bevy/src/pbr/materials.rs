@@ -16,6 +16,11 @@ pub fn standard(
     mut image: impl FnMut(&MaterialTexture) -> Option<Handle<Image>>,
 ) -> StandardMaterial {
     let mut material = untextured(source);
+    // Without the feature, Bevy's shader draws such a material white, whether or not it has the texture.
+    if !cfg!(feature = "pbr_anisotropy_texture") && material.anisotropy_strength > 0.0 {
+        warn_once("anisotropy needs subscene-bevy's feature `pbr_anisotropy_texture`".into());
+        material.anisotropy_strength = 0.0;
+    }
     if let Some(map) = source.textures.first() {
         material.uv_transform = map.uv_transform();
     }

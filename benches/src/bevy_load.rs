@@ -26,15 +26,12 @@ pub fn sample(ms: f64, world: &mut BevyWorld) -> Sample {
 }
 
 /// From asking for the scene to its being ready, in frames of the default budget. `part_ms` is the longest of those.
-pub fn plugin_child(folder: &Path, with_bundles: bool) -> Sample {
+pub fn plugin_child(folder: &Path) -> Sample {
     let (mut app, mut longest) = (App::new(), 0f64);
     app.add_plugins(SubscenePlugin::new(folder.join("baked")))
         .register_baked::<Model>()
         .register_baked::<Bounds>()
         .register_baked::<Speed>();
-    if with_bundles {
-        app.register_baked_bundle::<(Model, Bounds)>().register_baked_bundle::<(Model, Bounds, Speed)>();
-    }
     app.update();
     let (ms, ()) = timed(|| {
         let root = app.world_mut().spawn(BakedScene::new("block0")).id();
@@ -92,19 +89,11 @@ pub fn by_hand_child(folder: &Path) -> Sample {
 
 pub fn bevy_load(bench: &Bench) -> Row {
     let folder = loading::prepare(bench, "city", City::mixed(bench.entities, 1));
-    let [mut us, mut by_hand, mut singly] = ["bevy-plugin", "bevy-by-hand", "bevy-plugin-singly"].map(|job| {
+    let [mut us, mut by_hand] = ["bevy-plugin", "bevy-by-hand"].map(|job| {
         let folder = &folder;
         move || in_child(job, folder, &[])
     });
-    let [us, by_hand, singly] = compared(9, [&mut us, &mut by_hand, &mut singly]);
-    Row::new(
-        us.ms / by_hand.ms,
-        Bar::AtMost(1.5),
-        &[
-            ("us_ms", us.ms),
-            ("spawn_batch_ms", by_hand.ms),
-            ("us_without_bundles_ms", singly.ms),
-            ("longest_frame_ms", us.part_ms),
-        ],
-    )
+    let [us, by_hand] = compared(9, [&mut us, &mut by_hand]);
+    let figures = [("us_ms", us.ms), ("spawn_batch_ms", by_hand.ms), ("longest_frame_ms", us.part_ms)];
+    Row::new(us.ms / by_hand.ms, Bar::AtMost(1.5), &figures)
 }

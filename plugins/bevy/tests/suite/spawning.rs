@@ -1,161 +1,14 @@
-//! Scenes in a Bevy app with no renderer.
+//! Whole scenes, templates and live edits.
 
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
-
-use bevy_app::{App, TaskPoolPlugin};
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
-use subscene_baking::Project;
 use subscene_bevy::*;
-use subscene_runtime as ours;
-use subscene_runtime::glam::{Mat4, Quat, Vec3};
-use subscene_runtime::scene::{Library, LoadError};
-use subscene_runtime::{BlobRef, PrefabId};
+use subscene_runtime::PrefabId;
+use subscene_runtime::glam::{Quat, Vec3};
+use subscene_runtime::scene::LoadError;
 
-const DECLARATIONS: &str = r#"Components({
-    "Health": (usage: [Dynamic], enableable: true, fields: { "current": F32, "max": F32 }),
-    "Follow": (fields: { "target": Entity }),
-    "Stop": (kind: Buffer, fields: { "at": Entity }),
-    "Sign": (fields: { "text": Blob(String) }),
-    "Unwanted": (),
-})"#;
-
-const ORC: &str = r#"Prefab(components: [Health(max: 7), Sign(text: "Grr"), Follow(target: Object("Axe"))], children: [
-    (name: "Axe", position: (1, 0, 0), usage: [Renderable]),
-    (name: "Pet", usage: [Dynamic, WorldSpace]),
-])"#;
-
-#[derive(Component, ours::Component, Clone, Copy, Debug, PartialEq)]
-#[subscene(enableable)]
-#[repr(C)]
-struct Health {
-    current: f32,
-    max: f32,
-}
-
-#[derive(Component, ours::Component, Clone, Copy)]
-#[repr(C)]
-struct Follow {
-    target: Link,
-}
-
-#[derive(ours::Component, Clone, Copy)]
-#[component(buffer)]
-#[repr(C)]
-struct Stop {
-    at: Link,
-}
-
-#[derive(Component, ours::Component, Clone, Copy)]
-#[repr(C)]
-struct Sign {
-    text: BlobRef<String>,
-}
-
-struct Game {
-    app: App,
-    folder: tempfile::TempDir,
-}
-
-impl Game {
-    fn new(objects: &str) -> Self {
-        let mut game = Self { app: App::new(), folder: tempfile::tempdir().unwrap() };
-        game.save(objects);
-        let plugin = SubscenePlugin::new(game.folder.path().join("baked")).budget(Duration::ZERO).live_link();
-        game.app.add_plugins((TaskPoolPlugin::default(), TransformPlugin, plugin));
-        game.app
-            .register_baked::<Health>()
-            .register_baked::<Follow>()
-            .register_baked::<Sign>()
-            .register_baked_buffer::<Stop>()
-            .update();
-        game
-    }
-
-    fn save(&mut self, objects: &str) {
-        let (folder, scene) = (self.folder.path(), format!("Subscene(objects: [{objects}])"));
-        for (name, text) in
-            [("game.components.ron", DECLARATIONS), ("orc.prefab.ron", ORC), ("main.subscene.ron", &scene)]
-        {
-            std::fs::write(folder.join(name), text).unwrap();
-        }
-        let report = Project::new(folder).build(folder.join("baked")).unwrap();
-        assert!(!report.has_errors(), "{:?}", report.diagnostics);
-        self.app.update();
-    }
-
-    fn world(&mut self) -> &mut World {
-        self.app.world_mut()
-    }
-
-    /// Updates until a scene is ready or has failed. The limit is only there so that a fault cannot hang a test.
-    fn settle(&mut self, root: Entity) -> Entity {
-        let started = Instant::now();
-        self.app.update();
-        while matches!(self.get(root), BakedSceneState::Loading | BakedSceneState::Spawning) {
-            assert!(started.elapsed().as_secs() < 120);
-            self.app.update();
-        }
-        root
-    }
-
-    fn load(&mut self, with: impl Bundle) -> Entity {
-        let root = self.world().spawn((BakedScene::new("main").with_names(), with)).id();
-        self.settle(root)
-    }
-
-    #[track_caller]
-    fn at(&self, root: Entity, path: &str) -> Entity {
-        self.app.world().resource::<Baked>().find(root, path).unwrap()
-    }
-
-    #[track_caller]
-    fn get<T: Component>(&self, entity: Entity) -> &T {
-        self.app.world().get(entity).unwrap()
-    }
-
-    fn exists(&self, entity: Entity) -> bool {
-        self.app.world().get_entity(entity).is_ok()
-    }
-
-    fn count(&self) -> u32 {
-        self.app.world().entities().count_spawned()
-    }
-
-    /// Checks each world matrix, after Bevy's own propagation, against a plain load of the same bake.
-    #[track_caller]
-    fn assert_placed(&mut self, root: Entity) {
-        let (library, mut plain) = (Library::open(self.folder.path().join("baked")).unwrap(), ours::World::new());
-        plain.load(&library, "main").unwrap();
-        self.world().query::<(&mut Transform, &mut GlobalTransform)>().iter_mut(self.app.world_mut()).for_each(
-            |(mut own, mut global)| {
-                own.set_changed();
-                *global = GlobalTransform::IDENTITY;
-            },
-        );
-        self.app.update();
-        for (entity, placed) in plain.read::<(ours::Entity, &ours::transform::LocalToWorld)>().unwrap() {
-            let path = plain.path_of(entity).unwrap();
-            let [origin, actual]: [Mat4; 2] =
-                [root, self.at(root, &path)].map(|entity| self.get::<GlobalTransform>(entity).to_matrix());
-            assert!(
-                actual.abs_diff_eq(origin * placed.matrix, 1e-4),
-                "{path}: {actual} is not {}",
-                origin * placed.matrix
-            );
-        }
-    }
-}
-
-const VILLAGE: &str = r#"
-    (name: "Mill", position: (4, 0, 0), components: [Health(current: 3, max: 5), Sign(text: "Flour"), Follow], children: [
-        (name: "Sails", position: (0, 3, 0), components: [Health], disabled: ["Health"]),
-    ]),
-    (name: "Guard", section: 1, components: [Follow(target: Object("Mill/Sails")), Stop([(at: Object("Mill")), (at: Object("Guard"))])]),
-    (name: "Ghost", active: false, components: [Health]),
-    (name: "Lair", components: [Follow(target: Prefab("orc.prefab.ron"))]),"#;
+use crate::support::*;
 
 #[test]
 fn a_scene_arrives_with_its_components_hierarchy_names_and_blobs() {
@@ -360,21 +213,10 @@ fn a_live_edit_patches_entities_in_place_and_keeps_their_state() {
 
 #[test]
 fn an_unregistered_component_is_listed_once() {
-    struct Log(Mutex<Vec<String>>);
-    impl log::Log for Log {
-        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
-            true
-        }
-        fn log(&self, record: &log::Record<'_>) {
-            self.0.lock().unwrap().push(record.args().to_string());
-        }
-        fn flush(&self) {}
-    }
-    static LOG: Log = Log(Mutex::new(Vec::new()));
-    log::set_logger(&LOG).map(|()| log::set_max_level(log::LevelFilter::Warn)).unwrap();
+    take_log();
     let mut game = Game::new("(components: [Unwanted, Health]), (components: [Unwanted])");
     assert_ne!(game.load(()), game.load(()));
-    let lines = LOG.0.lock().unwrap();
+    let lines = take_log();
     assert!(
         matches!(&lines.iter().filter(|line| line.contains("left out")).collect::<Vec<_>>()[..], [line] if line.ends_with("them: Unwanted"))
     );
@@ -403,7 +245,9 @@ fn a_bundle_arrives_in_one_step_and_changes_nothing_else() {
     game.settle(root);
 
     // `Plain` has no sign, and `Asleep` is hidden from the query.
-    assert_eq!(game.world().resource::<Insertions>().0, [true, true, true, false, false]);
+    let mut insertions = game.world().remove_resource::<Insertions>().unwrap().0;
+    insertions.sort();
+    assert_eq!(insertions, [false, false, true, true, true]);
     let [a, b, c, off, plain] = ["A", "A/B", "A/B/C", "Off", "Plain"].map(|path| game.at(root, path));
     assert_eq!([a, b, c, plain].map(|entity| game.get::<Health>(entity).max), [1.0, 2.0, 3.0, 5.0]);
     assert_eq!([a, b, c].map(|entity| game.get::<ChildOf>(entity).parent()), [root, a, b]);
@@ -425,4 +269,74 @@ fn an_observer_finds_relatives_with_their_names_and_earlier_components() {
     game.app.init_resource::<Found>().add_observer(look);
     game.load(());
     assert_eq!(game.world().resource::<Found>().0, ["Turret/Barrel"]);
+}
+
+#[test]
+fn what_nothing_watches_arrives_with_the_place() {
+    let mut game = Game::new(r#"(components: [Health, Sign(text: "t")])"#);
+    #[derive(Resource, Default)]
+    struct Found(Vec<(bool, bool)>);
+    let look = |add: On<Add<ChildOf>>, parts: Query<(Has<Health>, Has<Sign>)>, mut found: ResMut<Found>| {
+        found.0.extend(parts.get(add.entity));
+    };
+    game.app.init_resource::<Found>().add_observer(look);
+    game.load(());
+    game.app.add_observer(|_: On<Add<Sign>>| ());
+    game.load(());
+    assert_eq!(game.world().resource::<Found>().0, [(true, true), (true, false)]);
+}
+
+#[test]
+fn a_games_own_conversion_follows_edits_of_all_that_it_reads() {
+    #[derive(Component, Debug, PartialEq)]
+    struct Label(String);
+    struct Labels;
+    impl Convert for Labels {
+        type Source = Sign;
+        type Bundle = Label;
+        const ALSO: &[&str] = &[<Health as subscene_runtime::Component>::SPEC.name];
+
+        fn convert(sign: Sign, converter: &mut Converter<'_>) -> Option<Label> {
+            converter.spawn_part(Name::new("post"));
+            Some(Label(format!("{} {:?}", converter.blob(sign.text)?, converter.get::<Health>().map(|it| it.max))))
+        }
+    }
+    let mut game = Game::new(r#"(name: "A", components: [Sign(text: "t"), Health(max: 1)])"#);
+    game.app.convert_baked::<Labels>();
+    let root = game.load(());
+    let a = game.at(root, "A");
+    assert_eq!(game.get::<Label>(a).0, "t Some(1.0)");
+
+    game.save(r#"(name: "A", components: [Sign(text: "t"), Health(max: 2)], disabled: [Health])"#);
+    assert_eq!((&*game.get::<Label>(a).0, game.get::<Children>(a).len()), ("t None", 1));
+    game.save(r#"(name: "A", components: [Health])"#);
+    assert!(game.world().get::<Label>(a).is_none() && game.world().get::<Children>(a).is_none());
+}
+
+#[test]
+fn a_scene_that_is_not_baked_yet_comes_when_it_is() {
+    let mut game = Game::new("");
+    let root = game.world().spawn(BakedScene::new("later")).id();
+    game.settle(root);
+    assert!(matches!(game.get(root), BakedSceneState::Failed(_)));
+    std::fs::write(game.folder.path().join("later.subscene.ron"), "Subscene(objects: [(components: [Health])])")
+        .unwrap();
+    game.save("");
+    run_until(&mut game.app, |world| is_ready(world, root));
+    assert_eq!(game.get::<Children>(root).len(), 1);
+}
+
+#[test]
+fn an_observer_can_ask_for_another_scene_in_place_of_one_that_failed() {
+    let mut game = Game::new("(components: [Health])");
+    game.app.add_observer(
+        |insert: On<Insert<BakedSceneState>>, states: Query<&BakedSceneState>, mut commands: Commands| {
+            if matches!(states.get(insert.entity), Ok(BakedSceneState::Failed(_))) {
+                commands.entity(insert.entity).insert(BakedScene::new("main"));
+            }
+        },
+    );
+    let root = game.world().spawn(BakedScene::new("missing")).id();
+    run_until(&mut game.app, |world| is_ready(world, root));
+    assert_eq!(game.get::<Children>(root).len(), 1);
 }

@@ -9,7 +9,7 @@ use bevy_ecs::prelude::*;
 use bevy_image::{CompressedImageFormatSupport, CompressedImageFormats, Image, ImageAddressMode, ImageSampler};
 use bevy_light::{AmbientLight, Skybox};
 use bevy_mesh::{Indices, Mesh, Mesh3d, UvChannel, VertexAttributeValues};
-use bevy_pbr::{DistanceFog, FogFalloff, MeshMaterial3d, StandardMaterial};
+use bevy_pbr::{DistanceFog, FogFalloff, MeshMaterial3d, ScreenSpaceTransmission, StandardMaterial};
 use bevy_transform::prelude::*;
 use subscene_baking::{Authoring, BakeError, Baker, Plugin, Project, TransformUsageFlags};
 use subscene_bevy::*;
@@ -38,6 +38,7 @@ fn glass(baker: &mut Baker) -> Result<PbrMaterial, BakeError> {
     let mut material = PbrMaterial::default();
     material.transmission = 0.5;
     material.clearcoat = 0.25;
+    material.anisotropy_strength = 1.0;
     for (slot, format, space) in [
         (TextureSlot::Color, TextureFormat::Bc7, ColorSpace::Srgb),
         (TextureSlot::Normal, TextureFormat::Bc5, ColorSpace::Linear),
@@ -188,6 +189,7 @@ fn a_material_keeps_its_factors_samplers_and_each_textures_transform() {
     let game = Game::new(&object("a", "glass", ""), CompressedImageFormats::BC);
     let material = game.material("a");
     assert_eq!((material.specular_transmission, material.clearcoat, material.reflectance), (0.5, 0.25, 0.5));
+    assert_eq!(material.anisotropy_strength > 0.0, cfg!(feature = "pbr_anisotropy_texture"));
     let ImageSampler::Descriptor(sampler) = &game.asset(material.base_color_texture.as_ref().unwrap()).sampler else {
         panic!("it has no sampler of its own")
     };
@@ -260,4 +262,14 @@ fn surroundings_come_and_go_and_leave_the_games_own_alone() {
     assert!(game.get::<DistanceFog>("eye").is_none() && game.get::<Skybox>("eye").is_none());
     assert!(matches!(game.get::<Camera>("eye").unwrap().clear_color, ClearColorConfig::Default));
     assert!(matches!(game.app.world().get::<DistanceFog>(own).unwrap().falloff, FogFalloff::Linear { end: 7.0, .. }));
+}
+
+#[test]
+fn a_camera_pays_for_transmission_only_once_there_is_glass() {
+    let mut game = Game::new(&object("a", "camera", ""), CompressedImageFormats::BC);
+    let count =
+        |game: &mut Game| game.app.world_mut().query::<&ScreenSpaceTransmission>().iter(game.app.world()).count();
+    assert_eq!(count(&mut game), 0);
+    game.save(&(object("a", "camera", "") + &object("b", "glass", "")));
+    assert_eq!(count(&mut game), 1);
 }
