@@ -23,6 +23,7 @@ pub struct Baked {
     /// The streamed section that is being spawned at this moment.
     pub(crate) arriving_section: Option<(SceneInstance, u32)>,
     /// The bounds, in Bevy's world, of the streamed sections that are not all there.
+    #[cfg(feature = "avian")]
     pub(crate) missing: Vec<ours::Aabb>,
     pub(crate) follows_edits: bool,
     /// While edits are followed, the conversions that have given each entity a bundle.

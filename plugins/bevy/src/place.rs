@@ -187,20 +187,20 @@ fn outermost(bevy: &World, twin: Entity) -> Entity {
     bevy.get::<ChildOf>(twin).map(ChildOf::parent).filter(|parent| bevy.get::<Shear>(*parent).is_some()).unwrap_or(twin)
 }
 
-/// Takes a twin out of any extra parent, and has `settle` give it a new place.
-fn resettle(bevy: &mut World, twin: Entity, settle: impl FnOnce(&mut World)) {
+/// For a twin that is about to be given a new place.
+fn shed_extra_parent(bevy: &mut World, twin: Entity) {
     let extra = outermost(bevy, twin);
     if extra != twin {
         mirror::remove::<ChildOf>(bevy, twin);
         _ = bevy.try_despawn(extra);
     }
-    settle(bevy);
 }
 
 /// Puts a twin back where it was baked.
 #[cfg(feature = "pbr")]
 pub(crate) fn again(bevy: &mut World, pair: Pair) {
-    resettle(bevy, pair.1, |bevy| place(bevy, pair, home_of(bevy, pair.0)));
+    shed_extra_parent(bevy, pair.1);
+    place(bevy, pair, home_of(bevy, pair.0));
 }
 
 /// Gives a twin another parent, and leaves it where it is.
@@ -208,7 +208,8 @@ fn hang_on(bevy: &mut World, twin: Entity, parent: Entity) {
     let placed = origin_of(bevy, twin);
     let matrix = Mat4::from(origin_of(bevy, parent).inverse() * placed);
     let matrix = bevy.get::<Transform>(twin).and(Some(matrix)).filter(Mat4::is_finite);
-    resettle(bevy, twin, |bevy| place_one(bevy, twin, Target { parent: Some(parent), matrix, global: placed.into() }));
+    shed_extra_parent(bevy, twin);
+    place_one(bevy, twin, Target { parent: Some(parent), matrix, global: placed.into() });
 }
 
 fn twin_of_parent(bevy: &World, entity: ours::Entity) -> Option<Entity> {
@@ -278,6 +279,7 @@ pub(crate) fn edit(bevy: &mut World, pair @ (entity, twin): Pair, root: Entity, 
         if is.matrix.is_none() {
             mirror::remove::<(Transform, GlobalTransform)>(bevy, twin);
         }
-        resettle(bevy, twin, |bevy| place(bevy, pair, Some(root)));
+        shed_extra_parent(bevy, twin);
+        place(bevy, pair, Some(root));
     }
 }

@@ -49,6 +49,7 @@ pub(crate) fn update(bevy: &mut World, asking: &mut QueryState<Asking>, viewing:
 
         // Last, as a viewer may itself have just been spawned.
         let viewers: Vec<_> = viewing.iter(bevy).map(|(placed, reach)| (placed.translation(), *reach)).collect();
+        #[cfg(feature = "avian")]
         bevy.resource_mut::<Baked>().missing.clear();
         for request in scenes.requests.values_mut() {
             request.aim(bevy, &viewers);

@@ -140,7 +140,7 @@ impl Stream {
         let mut leaving = Vec::new();
         for (&number, section) in &mut self.sections {
             let bounds = section.info.bounds.filter(|_| number != 0).map(|bounds| bounds.transformed(&placement));
-            let (is_near, is_far) = section.measure(bounds, viewers);
+            let is_near = section.measure(bounds, viewers);
             let is_fresh = std::mem::take(&mut section.is_fresh);
             match section.stage {
                 Stage::Absent if is_near => {
@@ -148,11 +148,11 @@ impl Stream {
                     baked.world.request_section(self.scene, number, -(section.distance.abs().to_bits() as i32))?;
                     section.stage = Stage::Loading;
                 }
-                Stage::Loading | Stage::Failed if is_far => {
+                Stage::Loading | Stage::Failed if section.is_far => {
                     baked.world.unload_section(self.scene, number)?;
                     section.stage = Stage::Absent;
                 }
-                Stage::Spawning { .. } | Stage::Present if is_far && !is_fresh => leaving.push(number),
+                Stage::Spawning { .. } | Stage::Present if section.is_far && !is_fresh => leaving.push(number),
                 _ => {}
             }
 
@@ -164,7 +164,8 @@ impl Stream {
                 log::error!("cannot load section {number}: {error}");
                 section.stage = Stage::Failed;
             }
-            if !matches!(section.stage, Stage::Present) || is_far {
+            #[cfg(feature = "avian")]
+            if !matches!(section.stage, Stage::Present) || section.is_far {
                 baked.missing.extend(bounds);
             }
             if is_near {
@@ -323,24 +324,23 @@ impl Stream {
 }
 
 impl Section {
-    /// Whether it is to be loaded, and whether it is to be unloaded. One with no bounds is always wanted.
-    fn measure(&mut self, bounds: Option<ours::Aabb>, viewers: &[Viewer]) -> (bool, bool) {
+    /// Notes how far it is, and returns whether it is to be loaded. One with no bounds is always wanted.
+    fn measure(&mut self, bounds: Option<ours::Aabb>, viewers: &[Viewer]) -> bool {
         let Some(bounds) = bounds else {
             self.distance = 0.0;
             self.is_far = false;
-            return (true, false);
+            return true;
         };
         let mut is_near = false;
-        let mut is_far = true;
+        self.is_far = true;
         self.distance = f32::INFINITY;
         for (point, reach) in viewers {
             let distance = bounds.distance(*point);
             is_near |= distance <= reach.load;
-            is_far &= distance > reach.unload.max(reach.load);
+            self.is_far &= distance > reach.unload.max(reach.load);
             self.distance = self.distance.min(distance);
         }
-        self.is_far = is_far;
-        (is_near, is_far)
+        is_near
     }
 
     /// Returns whether nothing more is to come of it.

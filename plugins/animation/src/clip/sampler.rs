@@ -194,8 +194,7 @@ impl ClipView<'_> {
 
     /// The slots that it gives a value.
     pub(crate) fn written_slots(&self, binding: &BindingView<'_>) -> impl Iterator<Item = usize> {
-        let is_present = |channel: usize| self.absent.get(channel / 8).unwrap_or(0) >> (channel % 8) & 1 == 0;
-        binding.slots.iter().enumerate().filter(move |(channel, _)| is_present(*channel)).map(|(_, slot)| slot.into())
+        binding.slots.iter().enumerate().filter(|(channel, _)| self.has_channel(*channel)).map(|(_, slot)| slot.into())
     }
 
     /// The slots that have curves, each with whether it holds its value from one frame to the next.
@@ -209,6 +208,11 @@ impl ClipView<'_> {
         let Some(channel) = binding.slots.as_slice().iter().position(|each| usize::from(*each) == slot) else {
             return false;
         };
+        self.has_channel(channel)
+    }
+
+    #[inline]
+    fn has_channel(&self, channel: usize) -> bool {
         let absent = self.absent.get(channel / 8).unwrap_or(0);
         absent >> (channel % 8) & 1 == 0
     }
