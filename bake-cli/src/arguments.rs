@@ -74,6 +74,14 @@ pub enum Command {
         #[command(flatten)]
         messages: Messages,
     },
+    /// Lay out every source file in one way, with its comments
+    Fmt(crate::edit::Format),
+    /// Rename an object, a component or a field everywhere, so that saves keep working
+    Rename(crate::edit::Rename),
+    /// Move a file or a folder, and mend every path to it and from it
+    Mv(crate::edit::Move),
+    /// Serve an editor as a language server, over standard input and output
+    Lsp(crate::lsp::Lsp),
     /// Write a small scenes folder to start from
     New {
         /// A folder that is new or empty

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::builder::styling::{AnsiColor, Style};
+use subscene_baking::editing::Refusal;
 use subscene_baking::{Error, escape};
 use subscene_runtime::scene::LoadError;
 
@@ -56,6 +57,20 @@ impl From<Error> for Failure {
                 Self::Reported
             }
             _ => Self::Fault(error.to_string()),
+        }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Failed(error) => error.into(),
+            Refusal::Because(reason, errors) => {
+                for error in errors {
+                    note(error.render(true) + "\n");
+                }
+                Self::Fault(format!("refused: {reason}"))
+            }
         }
     }
 }

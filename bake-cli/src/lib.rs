@@ -10,11 +10,13 @@
 
 mod arguments;
 mod dump;
+mod edit;
 mod events;
 mod failure;
 mod inspect;
 mod inspect_model;
 mod landmarks;
+mod lsp;
 mod pack;
 mod program;
 mod reporter;
@@ -101,6 +103,10 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
             let project = with_warning_policy(with_cache(project(&sources, plugins), &output), &messages);
             watch::watch(project, &sources, &output.out, poll, &messages)
         }
+        Command::Fmt(format) => format.run(plugins),
+        Command::Rename(rename) => rename.run(plugins),
+        Command::Mv(moving) => moving.run(plugins),
+        Command::Lsp(server) => server.run(plugins),
         Command::New { dir } => starter::write(&dir),
         Command::Pack(pack) => print(&pack.run()?),
         Command::Verify { out, below } => inspect::verify(&below.open_with(&out)?),

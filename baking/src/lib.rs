@@ -15,6 +15,8 @@ mod bakers;
 mod declare;
 mod describe;
 mod diagnostic;
+#[doc(hidden)]
+pub mod editing;
 mod expand;
 mod files;
 mod fragment;
@@ -49,6 +51,8 @@ pub use diagnostic::{BakeError, Diagnostic, Level, Note, Place};
 pub use expand::{Generator, Importer, NewObject};
 pub use pack::{Compression, Packed, Packer};
 pub use plugin::Plugin;
+#[doc(hidden)]
+pub use plugin::Surface;
 pub use project::{Project, Session};
 #[doc(hidden)]
 pub use publish::blob_origins;

@@ -67,8 +67,15 @@ impl SourcePath {
         Self(parts.join("/").into())
     }
 
+    /// As a scene at the top of the folder would write it.
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Whether it is `folder` itself, or lies below that.
+    pub fn is_within(&self, folder: &Self) -> bool {
+        let rest = self.0.strip_prefix(folder.as_str());
+        rest.is_some_and(|rest| folder.0.is_empty() || rest.is_empty() || rest.starts_with('/'))
     }
 
     /// Its last name.
@@ -87,6 +94,7 @@ impl SourcePath {
         self.0.rmatch_indices('#').map(|(at, _)| (Self(self.0[..at].into()), &self.0[at + 1..]))
     }
 
+    /// What its name says that it holds.
     pub fn kind(&self) -> Option<FileKind> {
         FileKind::ALL.into_iter().find(|kind| self.strip_suffix(kind.suffix()).is_some())
     }

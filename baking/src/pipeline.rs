@@ -8,6 +8,7 @@ use crate::bakers::{Batch, Stage};
 use crate::diagnostic::{Diagnostic, code};
 use crate::expand::{Expander, Generated, Partial, Tools, Tree};
 use crate::fragment::{RowTypes, extract};
+use crate::generators;
 use crate::log::{Log, ScopeId};
 use crate::path::SourcePath;
 use crate::plugin::Registry;
@@ -146,7 +147,7 @@ impl<'p> Pipeline<'p> {
         self.registry.extensions.names_of_generators(&self.registry.catalog).collect()
     }
 
-    fn tools<'s>(self, generated: &'s Generated) -> Tools<'s>
+    pub fn tools<'s>(self, generated: &'s Generated) -> Tools<'s>
     where
         'p: 's,
     {
@@ -162,6 +163,25 @@ impl<'p> Pipeline<'p> {
         Stage { environment: self.environment, catalog, bakers, tree, blobs }
     }
 
+    /// Moves and turns those of the objects from `first` on whose place depends on others.
+    pub fn finish_poses<'s>(self, expander: &mut Expander<'_, 's>, first: usize, blobs: &BlobCache) -> Batch<'s>
+    where
+        'p: 's,
+    {
+        let aims = expander.take_aims();
+        expander.aim(&aims);
+        let landings = generators::land(self.stage(expander.tree, blobs), &self.registry.surfaces, first, expander.log);
+        for (object, pose) in &landings.poses {
+            expander.tree.objects[object.index()].pose = *pose;
+            expander.tree.place_again(*object);
+        }
+        // An aim may have turned the ground, and now the ground may have moved a target.
+        if !landings.poses.is_empty() {
+            expander.aim(&aims);
+        }
+        landings.batch
+    }
+
     /// Bakers ask for templates, whose own bakers may ask for more, so this goes in rounds.
     fn run_bakers<'s>(self, mut expander: Expander<'_, 's>, blobs: &BlobCache) -> Vec<Batch<'s>>
     where
@@ -170,6 +190,7 @@ impl<'p> Pipeline<'p> {
         let mut batches = Vec::new();
         let mut baked = 0;
         while baked < expander.tree.objects.len() {
+            batches.push(self.finish_poses(&mut expander, baked, blobs));
             let round = self.stage(expander.tree, blobs).bake(baked);
             baked = expander.tree.objects.len();
             // In order of path, so that the order does not depend on which object asks first.

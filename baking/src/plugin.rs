@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use glam::Vec3;
 use serde::de::DeserializeOwned;
 use subscene_runtime::system::IntoSystem;
 use subscene_runtime::{Blob, Component, World};
@@ -17,7 +18,7 @@ use crate::reader::{Model, ModelReader, Reader, Target};
 use crate::report::Error;
 use crate::systems::{BakedEntity, BakingSystem, Phase, visit_each};
 use crate::transform_usage::TransformUsageFlags;
-use crate::values::{Context, FileRef, Layer, deserialize};
+use crate::values::{Context, FileRef, Layer, ObjectRef, ProbeFn, deserialize, probe};
 
 /// Components, bakers, generators, importers and baking systems, to give to a [`Project`](crate::Project).
 ///
@@ -34,6 +35,7 @@ pub struct Plugin {
     importers: Vec<ImportHandler>,
     pub(crate) model_readers: Vec<ModelReader>,
     systems: Vec<BakingSystem>,
+    surfaces: Vec<FindSurface>,
     /// The type of each function above.
     functions: Vec<TypeId>,
     pub(crate) warnings: Vec<&'static str>,
@@ -44,12 +46,24 @@ pub struct Plugin {
     targets: Vec<(&'static str, Vec<Target>)>,
 }
 
+/// What one object draws, for `Scatter` to put things on.
+#[doc(hidden)]
+pub struct Surface {
+    /// In the object's space.
+    pub triangles: Vec<[Vec3; 3]>,
+    /// Those of its children that are drawn with it.
+    pub children: Vec<ObjectRef>,
+}
+
+pub(crate) type FindSurface = fn(ObjectRef, &mut Baker<'_, '_>) -> Result<Surface, BakeError>;
+
 /// A part of `project.settings.ron` that a plugin reads.
 #[derive(Clone, Copy)]
 pub(crate) struct SettingsSection {
     pub name: &'static str,
     /// Reports what is wrong with one value of it.
     pub check: for<'s> fn(&mut Context<'_, 's>, Layer<'s>),
+    pub probe: ProbeFn,
 }
 
 /// What all of a project's plugins register, sorted by the stage that uses it.
@@ -60,6 +74,7 @@ pub(crate) struct Registry<'s> {
     pub bakers: Handlers<'s, BakeFn>,
     /// In the order in which they run.
     pub systems: Vec<&'s BakingSystem>,
+    pub surfaces: Vec<FindSurface>,
 }
 
 impl<'s> Registry<'s> {
@@ -97,6 +112,7 @@ impl<'s> Registry<'s> {
         }
         self.extensions.importers.extend(&plugin.importers);
         self.systems.extend(&plugin.systems);
+        self.surfaces.extend(&plugin.surfaces);
         Ok(())
     }
 }
@@ -113,6 +129,7 @@ impl Plugin {
             importers: vec![],
             model_readers: vec![],
             systems: vec![],
+            surfaces: vec![],
             functions: vec![],
             warnings: vec![],
             settings: vec![],
@@ -241,7 +258,11 @@ impl Plugin {
     /// Lets users write a `T` as `name: (..)` in `project.settings.ron`: for the whole project, for a target, or for the files that
     /// match a pattern. Read it with [`Reader::settings`]. Each of its fields needs a default.
     pub fn settings<T: DeserializeOwned + Default>(mut self, name: &'static str) -> Self {
-        self.settings.push(SettingsSection { name, check: |context, value| drop(deserialize::<T>(context, &[value])) });
+        self.settings.push(SettingsSection {
+            name,
+            check: |context, value| drop(deserialize::<T>(context, &[value])),
+            probe: probe::<T>,
+        });
         self
     }
 
@@ -250,6 +271,13 @@ impl Plugin {
     /// Bakers add it all the same, and baking systems see it. That is what gives each entity the same handle in every target's output.
     pub fn only_for<T: Component>(mut self, targets: &[Target]) -> Self {
         self.targets.push((T::SPEC.name, targets.into()));
+        self
+    }
+
+    /// Lets `Scatter` put things on what this plugin draws.
+    #[doc(hidden)]
+    pub fn surface(mut self, find: FindSurface) -> Self {
+        self.surfaces.push(find);
         self
     }
 

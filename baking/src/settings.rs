@@ -12,7 +12,7 @@ use crate::values::{Context, Layer};
 
 pub const FILE: &str = "project.settings.ron";
 pub const WRAPPER: &str = "Settings";
-const TOP_KEYS: [&str; 4] = ["allow", "paths", "target", "targets"];
+pub const TOP_KEYS: [&str; 4] = ["allow", "paths", "target", "targets"];
 
 /// Which warnings are left out.
 #[derive(Default)]

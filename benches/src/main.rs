@@ -25,6 +25,7 @@ mod saving;
 mod streaming;
 mod studio;
 mod transforms;
+mod typing;
 mod world;
 
 use std::path::PathBuf;
@@ -53,6 +54,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("edit-any", editing::edit_any),
     ("edit-hitch", editing::edit_hitch),
     ("edit-prefab", editing::edit_prefab),
+    ("lsp-edit", typing::lsp_edit),
     ("asset-warm", assets::asset_warm),
     ("asset-threads", assets::asset_threads),
     ("asset-memory", assets::asset_memory),

@@ -62,6 +62,14 @@ const FEATURES: &[(&str, &str)] = &[
     ),
     ("a prefab", r#"children: [(prefab: "orc.prefab.ron", overrides: { "Axe": (position: (0, 2, 0)) })]"#),
     ("a scatter", r#"components: [Scatter(prefabs: ["orc.prefab.ron"], count: 3, size: (4, 4))]"#),
+    (
+        "a scatter on the ground",
+        r#"components: [Scatter(prefabs: ["orc.prefab.ron"], count: 3, size: (2, 2), onto: Child("Land"))], children: [(name: "Land", rotation: (20, 0, 0), scale: 9, components: [MeshRenderer(mesh: Plane)])]"#,
+    ),
+    (
+        "a child that looks at its sibling",
+        r#"children: [(look_at: Object("../Part"), components: [MeshRenderer]), (name: "Part", position: (1, 2, 0))]"#,
+    ),
     ("a tile map", r#"components: [TileMap(rows: ["o o"], legend: {'o': "orc.prefab.ron"})]"#),
     (
         "a character with a sword",

@@ -3,6 +3,8 @@
 
 mod assets;
 mod camera;
+#[cfg(feature = "edit")]
+mod editor;
 mod environment;
 mod figures;
 mod notes;
@@ -46,6 +48,9 @@ struct Arguments {
     /// In pixels
     #[arg(long, default_value_t = 720, value_parser = clap::value_parser!(u32).range(16..=8192))]
     height: u32,
+    #[cfg(feature = "edit")]
+    #[command(flatten)]
+    editing: editor::Options,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -59,6 +64,8 @@ async fn view(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     #[cfg(feature = "physics")]
     arguments.physics.apply(&mut stage)?;
     stage.advance(time)?;
+    #[cfg(feature = "edit")]
+    let mut editor = editor::Editor::open(arguments.editing, &stage.scene)?;
     let mut camera = camera::first_view(&stage.world)?;
     if wgpu::Instance::default().request_adapter(&Default::default()).await.is_err() {
         return Err("there is no graphics driver; without a GPU, install a software one such as Mesa's lavapipe".into());
@@ -75,8 +82,13 @@ async fn view(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         let mut window = Window::new_with_setup("Subscene", width, height, setup).await;
         let mut last_frame = Instant::now();
         loop {
-            stage.follow_edits();
+            #[cfg_attr(not(feature = "edit"), expect(unused_variables))]
+            let has_new_bake = stage.follow_edits();
             stage.advance(std::mem::replace(&mut last_frame, Instant::now()).elapsed())?;
+            #[cfg(feature = "edit")]
+            if let Some(editor) = &mut editor {
+                editor.update(&mut window, &mut camera, &mut stage, has_new_bake);
+            }
             let mut root = stage.draw(&mut window, &camera)?;
             if !window.render_3d(&mut root, &mut camera).await {
                 return Ok(());

@@ -1,6 +1,6 @@
 //! A loaded scene, and the renderer's nodes for what is visible of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::f32::consts::PI;
 use std::path::Path;
@@ -33,7 +33,29 @@ pub struct Variant {
     unlit_tint: Option<[u32; 3]>,
 }
 
+/// Entities that are drawn elsewhere than they were baked, as while they are dragged.
+pub struct Nudge {
+    pub entities: HashSet<Entity>,
+    pub matrix: Mat4,
+}
+
+#[cfg(feature = "edit")]
+impl Nudge {
+    /// An object's entities, and its descendants'.
+    pub fn of(world: &World, path: &str) -> Self {
+        let is_part = |entity: &Entity| {
+            let own = world.path_of(*entity).unwrap_or_default();
+            let is_additional = |rest: &str| rest.strip_prefix('+').is_some_and(|number| number.parse::<u32>().is_ok());
+            own.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || is_additional(rest))
+        };
+        Self { entities: world.entities().filter(is_part).collect(), matrix: Mat4::IDENTITY }
+    }
+}
+
 pub struct Stage {
+    #[cfg_attr(not(feature = "edit"), expect(dead_code))]
+    pub scene: String,
+    pub nudge: Option<Nudge>,
     pub world: World,
     library: Library,
     pub schedule: Schedule,
@@ -57,12 +79,15 @@ impl Stage {
         world.register::<Environment>()?;
         world.register::<Light>()?;
         subscene_animation::install(&mut world, &mut schedule)?;
-        world.load(&library, scene.or(only).ok_or_else(|| format!("name a scene: {}", names.join(", ")))?)?;
+        let scene = scene.or(only).ok_or_else(|| format!("name a scene: {}", names.join(", ")))?.to_owned();
+        world.load(&library, &scene)?;
         schedule.add(Group::PRESENTATION, subscene_render::update_bounds);
         // What could fail in the first frame is tried now, as the renderer panics if it is dropped before it has drawn one.
         schedule.update(&mut world, Duration::ZERO)?;
         subscene_render::draw_list(&world, &View::all_around(Vec3::ZERO))?;
         Ok(Self {
+            scene,
+            nudge: None,
             world,
             library,
             schedule,
@@ -122,7 +147,11 @@ impl Stage {
                 draw_wires(window, world, &batch);
                 continue;
             }
-            for (entity, variant, instance) in variants(world, &batch) {
+            for (entity, variant, mut instance) in variants(world, &batch) {
+                if let Some(nudge) = self.nudge.as_ref().filter(|nudge| nudge.entities.contains(&entity)) {
+                    instance.position = nudge.matrix.transform_point3(instance.position);
+                    instance.deformation = Mat3::from_mat4(nudge.matrix) * instance.deformation;
+                }
                 if world.has::<Deformable>(entity) {
                     self.figures.show(world, (entity, variant), instance, &mut self.assets, &mut root);
                 } else {

@@ -119,6 +119,9 @@ impl<'b, 's> Requests<'b, 's> {
                 }
             }
         }
+        for [_, looked_at] in &tree.ties {
+            requests.transform_read[looked_at.index()] = true;
+        }
         requests.hang_on_carriers();
         requests.additions.sort_by_key(|addition| addition.slot);
         requests

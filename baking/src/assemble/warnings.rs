@@ -85,7 +85,9 @@ fn unused_transforms<'s>(stage: Stage<'_, 's>, outcomes: &[Outcome], used: &[boo
         if outcomes[slot] != Outcome::Bare || used[slot] || object.pose.is_identity() {
             continue;
         }
-        if let Some(at) = stage.tree.field(ObjectRef(slot as u32), &["position", "rotation", "scale", "placement"]) {
+        if let Some(at) =
+            stage.tree.field(ObjectRef(slot as u32), &["position", "rotation", "look_at", "scale", "placement"])
+        {
             let message = "nothing uses this object's transform, so its entity has none";
             let help =
                 "to keep it, add `usage: [Renderable]` to the object, or to the declaration of one of its components";

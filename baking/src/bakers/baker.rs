@@ -9,7 +9,7 @@ use subscene_schema::blob::{BlobType, Writer};
 
 use super::batch::string_naming;
 use super::{Action, Batch, Stage, Target};
-use crate::declare::{Authoring, Data, Entry, Handler, RustComponent};
+use crate::declare::{Authoring, Data, Entry, RustComponent};
 use crate::diagnostic::{BakeError, Level, catch_panic};
 use crate::expand::{NUMBERED, Object, Role};
 use crate::log::{Log, Need};
@@ -35,16 +35,17 @@ pub struct Baker<'a, 's> {
 impl<'a, 's> Baker<'a, 's> {
     pub(super) fn run(
         stage: Stage<'a, 's>,
-        handler: &Handler<BakeFn>,
+        name: &str,
         object: ObjectRef,
         layers: &'a [Layer<'s>],
         batch: &'a mut Batch<'s>,
         log: &'a mut Log<'s>,
+        bake: impl FnOnce(&mut Baker<'a, 's>) -> Result<(), BakeError>,
     ) {
         let reader = Reader::new(stage.environment);
-        let context = stage.context(log);
+        let context = stage.context(object, log);
         let mut baker = Baker { reader, stage, context, batch, object, layers };
-        let outcome = catch_panic(|| format!("the baker `{}`", handler.name), || (handler.run)(&mut baker));
+        let outcome = catch_panic(|| format!("the baker `{name}`"), || bake(&mut baker));
         let Baker { reader, mut context, batch, .. } = baker;
         let record = reader.finish(&mut context, layers, stage.tree.layers(&stage.tree.object(object).layers));
         let kept = record.blobs.iter().try_for_each(|blob| batch.keep_blob(blob));
@@ -173,6 +174,7 @@ impl<'a, 's> Baker<'a, 's> {
         let Some((entry, layers)) = self.authored(object, T::NAME) else { return Ok(None) };
         let default = entry.data.as_ref().and_then(Data::default_layer);
         let layers: Layers<'s> = default.into_iter().chain(layers.iter().copied()).collect();
+        self.context.owner = Some(object);
         deserialize(&mut self.context, &layers).map(Some).ok_or_else(|| BakeError::elsewhere(Vec::new()))
     }
 
@@ -184,6 +186,7 @@ impl<'a, 's> Baker<'a, 's> {
         let mismatch = |error| format!("`{}` differs from its declaration: {error}", T::SPEC.name);
         T::layout().map_or(Ok(()), |layout| layout.matches(&data.layout)).map_err(mismatch)?;
         let mut bytes = Vec::new();
+        self.context.owner = Some(object);
         data.encode(layers, &mut self.context, self.batch, &mut Writer::new(0), &mut bytes);
         Ok(Some(reflect::from_bytes(&bytes)?))
     }

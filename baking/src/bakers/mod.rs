@@ -13,6 +13,7 @@ pub(crate) use batch::{Action, BakedType, Batch, Run, Target};
 pub(crate) use collection::collect;
 
 use crate::declare::{Catalog, Data, Handlers};
+use crate::diagnostic::BakeError;
 use crate::expand::Tree;
 use crate::log::{Log, Spot};
 use crate::read::Inputs;
@@ -63,9 +64,14 @@ impl Work<'_> {
 }
 
 impl<'a, 's> Stage<'a, 's> {
-    /// For reading the scene's values.
-    pub fn context(self, log: &'a mut Log<'s>) -> Context<'a, 's> {
-        Context { scene: Some(self.tree), blobs: Some(self.blobs), ..Context::new(&self.environment.sources, log) }
+    /// For reading the values that are written on an object.
+    pub fn context(self, owner: ObjectRef, log: &'a mut Log<'s>) -> Context<'a, 's> {
+        Context {
+            scene: Some(self.tree),
+            owner: Some(owner),
+            blobs: Some(self.blobs),
+            ..Context::new(&self.environment.sources, log)
+        }
     }
 
     /// Who a run is, for a message, and the component that caused it.
@@ -77,6 +83,26 @@ impl<'a, 's> Stage<'a, 's> {
         };
         let layers = self.tree.layers(&authored.layers);
         (who, layers[layers.len() - 1].head())
+    }
+
+    /// Lends a baker's view of the scene to a step that is no plugin's. What it reads is recorded, as for one more baker of that component.
+    pub fn consult(
+        self,
+        object: ObjectRef,
+        component: u32,
+        batch: &mut Batch<'s>,
+        log: &mut Log<'s>,
+        step: impl FnOnce(&mut Baker<'_, 's>) -> Result<(), BakeError>,
+    ) {
+        let authored = &self.tree.components[component as usize];
+        let name = self.catalog.entry(authored.entry).short_name();
+        let mut work = Work { batch: std::mem::take(batch), ..Work::new(self.tree.partial.is_some()) };
+        work.batch.begin(object, component, None);
+        Baker::run(self, name, object, self.tree.layers(&authored.layers), &mut work.batch, &mut work.log, step);
+        work.end_run();
+        work.log.inputs = work.inputs;
+        log.append(work.log);
+        *batch = work.batch;
     }
 
     /// Bakes the objects from `first` on.
@@ -127,7 +153,7 @@ impl<'a, 's> Stage<'a, 's> {
             }
             for (index, handler) in self.bakers.of(authored.entry).iter().enumerate() {
                 work.batch.begin(object, component, Some(index as u16));
-                Baker::run(self, handler, object, layers, &mut work.batch, &mut work.log);
+                Baker::run(self, handler.name, object, layers, &mut work.batch, &mut work.log, &*handler.run);
                 work.end_run();
             }
         }
@@ -143,7 +169,7 @@ impl<'a, 's> Stage<'a, 's> {
 
         let mut bytes = std::mem::take(&mut batch.bytes);
         let start = bytes.len();
-        encode_exported(exported, layers, &mut self.context(log), batch, &mut bytes);
+        encode_exported(exported, layers, &mut self.context(object, log), batch, &mut bytes);
         let ty = batch.layout_type(&exported.layout);
         batch.push(Action::Add { target, ty, bytes: start..bytes.len(), enabled: true });
         batch.bytes = bytes;
@@ -159,7 +185,7 @@ impl<'a, 's> Stage<'a, 's> {
         // The batch also hears of what the value refers to, so it cannot lend its bytes meanwhile.
         let mut bytes = std::mem::take(&mut batch.bytes);
         let start = bytes.len();
-        data.encode(layers, &mut self.context(log), batch, scratch, &mut bytes);
+        data.encode(layers, &mut self.context(object, log), batch, scratch, &mut bytes);
         batch.push(Action::Add { target, ty, bytes: start..bytes.len(), enabled: true });
         batch.bytes = bytes;
     }

@@ -15,7 +15,8 @@ use crate::reader::Target;
 use crate::transform_usage::TransformUsageFlags;
 use crate::values::{Context, Encoder, IgnoredReferents, Layer};
 
-const KEYS: [&str; 12] = [
+pub const KINDS: [&str; 4] = ["Plain", "Buffer", "Shared", "Chunk"];
+pub const KEYS: [&str; 12] = [
     "fields",
     "usage",
     "defaults",
@@ -61,6 +62,7 @@ pub fn declare<'s>(catalog: &mut Catalog<'s>, sources: &'s Sources<'s>, files: &
         }
     }
     check_aliases(catalog, &mut declarations);
+    catalog.declarations = std::mem::take(&mut declarations.written);
     match exports[..] {
         [] => {}
         [export] => catalog.add_export(export, sources, log),
@@ -200,7 +202,6 @@ fn read_targets(list: Layer<'_>) -> Result<Vec<Target>, Problem<'_>> {
 }
 
 fn read_kind<'s>(kind: Option<Layer<'s>>, capacity: Option<Layer<'s>>, element_size: u32) -> Result<Kind, Problem<'s>> {
-    const KINDS: [&str; 4] = ["Plain", "Buffer", "Shared", "Chunk"];
     match (kind.map(Layer::word).transpose()?.unwrap_or("Plain"), capacity) {
         ("Buffer", None) => Ok(Kind::Buffer { capacity: Kind::default_capacity(element_size as usize) }),
         ("Buffer", Some(capacity)) => Ok(Kind::Buffer { capacity: capacity.integer((0, u16::MAX.into()))? as u32 }),

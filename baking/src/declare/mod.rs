@@ -15,7 +15,9 @@ use subscene_schema::Layout;
 use subscene_schema::blob::{BlobType, Writer};
 
 pub use authoring::{Authoring, FieldListing};
+pub(crate) use declarations::{KEYS as DECLARATION_KEYS, KINDS};
 pub(crate) use registered::{AuthoringType, Handler, Handlers, RustComponent};
+pub(crate) use types::{COMPOUND as COMPOUND_TYPES, is_identifier};
 
 use crate::diagnostic::{Candidates, Help, one_of};
 use crate::log::{Log, Problem, ScopeId, Spot};
@@ -36,6 +38,8 @@ pub struct Catalog<'s> {
     pub asset_types: BTreeMap<String, Arc<BlobType>>,
     /// The names of those that are declared.
     pub declared_types: Vec<String>,
+    /// Each declared component and type: its name as it is written, and what follows that.
+    pub declarations: BTreeMap<&'s str, (Layer<'s>, Layer<'s>)>,
     /// What the bake is for, and the components that are not for that.
     pub target: Option<Target>,
     pub left_out: Vec<String>,
@@ -196,6 +200,13 @@ impl<'s> Catalog<'s> {
     #[inline]
     pub fn named(&self, name: &str) -> Option<EntryId> {
         self.by_name.get(name).copied()
+    }
+
+    /// How a scene writes an entry's name.
+    pub fn spelling_of(&self, id: EntryId) -> String {
+        let entry = self.entry(id);
+        let is_shadowed = self.named(entry.short_name()) != Some(id);
+        if is_shadowed { entry.name.replace("::", "_") } else { entry.short_name().into() }
     }
 
     /// The entry that `name`, written `at`, stands for. If there is none, or it is broken, the scene fails.

@@ -8,7 +8,7 @@ use subscene_runtime::{Component, World};
 use subscene_schema::{ComponentSpec, Layout};
 
 use super::{Authoring, EntryId, FieldListing};
-use crate::values::{Context, Layer, deserialize};
+use crate::values::{Context, Layer, ProbeFn, deserialize, probe};
 
 #[derive(Clone, Copy)]
 pub struct RustComponent {
@@ -33,6 +33,7 @@ pub struct AuthoringType {
     pub fields: fn() -> Vec<FieldListing>,
     /// Reads a value, only to report its faults.
     pub check: for<'s> fn(&mut Context<'_, 's>, Layer<'s>),
+    pub probe: ProbeFn,
 }
 
 impl AuthoringType {
@@ -44,6 +45,7 @@ impl AuthoringType {
             doc: T::DOC,
             fields: T::fields,
             check: |context, layer| drop(deserialize::<T>(context, &[layer])),
+            probe: probe::<T>,
         }
     }
 }

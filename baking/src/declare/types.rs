@@ -12,7 +12,7 @@ use crate::syntax::Shape;
 use crate::values::Layer;
 
 /// The types that take arguments, and how those are written.
-const COMPOUND: [(&str, &str); 9] = [
+pub const COMPOUND: [(&str, &str); 9] = [
     ("Enum", "[\"A\", \"B\"]"),
     ("Array", "type, count"),
     ("Struct", "{ \"field\": type }"),
@@ -46,12 +46,16 @@ pub fn place<'s>(error: TypeError, name: Layer<'s>, body: Layer<'s>) -> Problem<
     field.map_or(name, |(_, ty)| ty).error(format!("in `{}`, {error}", name.text().unwrap_or_default()))
 }
 
+pub fn is_identifier(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+        && !["true", "false", "inf", "NaN", "_"].contains(&text)
+}
+
 /// A name that can be written without quotes.
 pub fn identifier(name: Layer<'_>) -> Result<&str, Problem<'_>> {
     let text = name.word()?;
-    let is_identifier = text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || c == '_');
-    if is_identifier && !["true", "false", "inf", "NaN", "_"].contains(&text) {
+    if is_identifier(text) {
         return Ok(text);
     }
     Err(name

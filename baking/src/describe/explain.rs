@@ -4,32 +4,23 @@ use foldhash::HashMap;
 use subscene_runtime::Entity;
 use subscene_runtime::reflect::Value;
 
+use super::Origins;
 use crate::assemble::Assembled;
 use crate::bakers::{Action, Batch, Run, Target};
 use crate::diagnostic::did_you_mean;
 use crate::expand::Tree;
-use crate::limits;
-use crate::log::{Log, Spot};
+use crate::log::Log;
 use crate::path::composed;
 use crate::plugin::Registry;
 use crate::report::Error;
-use crate::syntax::Shape;
-use crate::values::{Context, Layer, Layers, ObjectRef, merge};
-
-/// An object's fields that the outermost layer decides.
-const FIELDS: [&str; 10] =
-    ["position", "rotation", "scale", "usage", "static", "active", "linked", "section", "disabled", "was"];
+use crate::values::ObjectRef;
 
 struct Explanation<'a, 's> {
-    /// From a path under the scenes folder to the one that is shown.
-    locate: &'a dyn Fn(&str) -> String,
     registry: &'a Registry<'a>,
     scene: &'a Assembled<'a, 's>,
     tree: &'a Tree<'s>,
-    context: Context<'a, 's>,
+    origins: Origins<'a, 's>,
     object: ObjectRef,
-    /// Whether the component in hand is declared, and so has no enum with fields.
-    is_declared: bool,
     text: String,
 }
 
@@ -48,10 +39,11 @@ pub fn explain<'s>(
         let help = did_you_mean(path, paths()).map(|help| format!("; {help}")).unwrap_or_default();
         return Err(Error::NotFound(format!("the scene has no object `{path}`{help}")));
     };
-    let context = scene.stage.context(log);
-    let mut explanation =
-        Explanation { locate, registry, scene, tree, context, object, is_declared: false, text: format!("{path}\n") };
-    explanation.fields();
+    let origins = Origins { locate, tree, context: scene.stage.context(object, log) };
+    let mut explanation = Explanation { registry, scene, tree, origins, object, text: format!("{path}\n") };
+    for line in explanation.origins.of_object(object) {
+        explanation.line(1, line);
+    }
     explanation.components();
     explanation.requests();
     explanation.result();
@@ -63,77 +55,14 @@ impl<'s> Explanation<'_, 's> {
         self.text += &format!("{:indent$}{text}\n", "", indent = 2 * depth);
     }
 
-    fn place(&self, spot: Spot<'s>) -> String {
-        let mut place = spot.place(&self.tree.scopes);
-        place.file = (self.locate)(&place.file);
-        place.to_string()
-    }
-
-    fn fields(&mut self) {
-        let layers = self.tree.layers(&self.tree.object(self.object).layers);
-        for layer in layers.iter() {
-            self.line(1, format!("written at {}", self.place(layer.head())));
-        }
-        if let Some(placement) = self.tree.field(self.object, &["placement"]) {
-            self.line(
-                1,
-                format!("placed at {} by the generator at {}", placement.syntax.source(), self.place(placement.spot())),
-            );
-        }
-        for key in FIELDS {
-            self.origins(1, key, &layers.iter().filter_map(|layer| layer.given_field(key)).collect::<Vec<_>>(), 0);
-        }
-    }
-
-    /// A line for each value that wins among these layers.
-    fn origins(&mut self, depth: usize, name: &str, layers: &[Layer<'s>], nesting: usize) {
-        let Some(&last) = layers.last() else { return };
-        if let Some(opened) = self.context.open_files(layers).filter(|_| nesting < limits::VALUE_DEPTH) {
-            let values = merge::option(&opened);
-            if let Some(newest) = values.last().filter(|newest| newest.shape() == Shape::Struct) {
-                // Fields after a name are a variant's, and an enum is replaced whole.
-                let is_variant = !newest.name().is_empty() && !self.is_declared;
-                let merged = if is_variant { &[*newest] } else { &values[..] };
-                return self.field_origins(depth, &format!("{name}."), merged, nesting + 1);
-            }
-        }
-        let source = last.syntax.source().split_whitespace().collect::<Vec<_>>().join(" ");
-        let (shown, rest) = source.split_at(source.floor_char_boundary(60));
-        let beaten: String =
-            layers.iter().rev().skip(1).map(|layer| format!(", over {}", self.place(layer.spot()))).collect();
-        let more = if rest.is_empty() { "" } else { "…" };
-        self.line(depth, format!("{name} = {shown}{more}  from {}{beaten}", self.place(last.spot())));
-    }
-
-    fn field_origins(&mut self, depth: usize, prefix: &str, layers: &[Layer<'s>], nesting: usize) {
-        for (key, layers) in merge::fields_by_name(layers) {
-            self.origins(depth, &format!("{prefix}{key}"), &layers, nesting);
-        }
-    }
-
-    /// The origins of one component's values. Returns the names of those that are written; a value with no name is "".
-    fn component_origins(&mut self, layers: &[Layer<'s>]) -> Vec<&'s str> {
-        let layers = self.context.open_files(&merge::component(layers)).unwrap_or_default();
-        self.field_origins(1, "", &layers, 0);
-        // Such as a buffer's list.
-        let unnamed: Layers<'s> =
-            layers.iter().filter(|layer| layer.shape() != Shape::Struct).flat_map(|layer| layer.items()).collect();
-        self.origins(1, "value", &unnamed, 0);
-        layers.iter().flat_map(|layer| layer.items()).map(Layer::key).collect()
-    }
-
     fn components(&mut self) {
         let scene = self.scene;
         for component in self.tree.object(self.object).components.clone() {
             let authored = &self.tree.components[component as usize];
             let entry = scene.stage.catalog.entry(authored.entry);
             self.line(0, format!("\n{}", entry.short_name()));
-            self.is_declared = entry.data.as_ref().is_some_and(|data| data.rust.is_none());
-            let written = self.component_origins(self.tree.layers(&authored.layers));
-            for field in super::listing::fields_of(entry) {
-                if !written.iter().any(|key| key.is_empty() || *key == field.name) {
-                    self.line(1, format!("{} = {}  by default", field.name, field.default.unwrap_or_default()));
-                }
+            for line in self.origins.of_component(entry, self.tree.layers(&authored.layers)) {
+                self.line(1, line);
             }
             for generator in self.registry.extensions.generators.of(authored.entry) {
                 self.line(1, format!("the generator `{}` made children", generator.name));
@@ -197,7 +126,10 @@ impl<'s> Explanation<'_, 's> {
             for action in actions.iter().filter(is_about_it) {
                 let (who, at) = scene.stage.author(run);
                 let did = self.action(batch, action).unwrap_or_default();
-                self.line(0, format!("\nOn `{}`, at {}, {who} {did}", self.tree.path(run.object), self.place(at)));
+                self.line(
+                    0,
+                    format!("\nOn `{}`, at {}, {who} {did}", self.tree.path(run.object), self.origins.place(at)),
+                );
             }
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use subscene_runtime::reflect::Value;
 use subscene_schema::{Kind, Type};
 
-use crate::declare::{Data, Entry, FieldListing};
+use crate::declare::{Data, Entry, EntryId, FieldListing};
 use crate::plugin::Registry;
 use crate::transform_usage::TransformUsageFlags;
 
@@ -26,23 +26,24 @@ pub struct ComponentListing {
 }
 
 pub fn list_components(registry: &Registry<'_>) -> Vec<ComponentListing> {
-    let catalog = &registry.catalog;
-    let describe = |(id, entry): (u32, &Entry<'_>)| {
-        let bakers = registry.bakers.of(id).iter().map(|baker| format!("baker `{}`", baker.name));
-        let generators =
-            registry.extensions.generators.of(id).iter().map(|generator| format!("generator `{}`", generator.name));
-        let is_shadowed = catalog.named(entry.short_name()) != Some(id);
-        ComponentListing {
-            name: if is_shadowed { entry.name.replace("::", "_") } else { entry.short_name().into() },
-            origin: entry.origin.clone(),
-            doc: entry.doc.clone(),
-            traits: entry.data.iter().flat_map(traits).chain(bakers).chain(generators).collect(),
-            fields: fields_of(entry),
-        }
-    };
-    let mut listings: Vec<_> = (0..).zip(&catalog.entries).map(describe).collect();
+    let ids = 0..registry.catalog.entries.len() as EntryId;
+    let mut listings: Vec<_> = ids.map(|id| listing_of(registry, id)).collect();
     listings.sort_by(|a, b| a.name.cmp(&b.name));
     listings
+}
+
+pub fn listing_of(registry: &Registry<'_>, id: EntryId) -> ComponentListing {
+    let entry = registry.catalog.entry(id);
+    let bakers = registry.bakers.of(id).iter().map(|baker| format!("baker `{}`", baker.name));
+    let generators =
+        registry.extensions.generators.of(id).iter().map(|generator| format!("generator `{}`", generator.name));
+    ComponentListing {
+        name: registry.catalog.spelling_of(id),
+        origin: entry.origin.clone(),
+        doc: entry.doc.clone(),
+        traits: entry.data.iter().flat_map(traits).chain(bakers).chain(generators).collect(),
+        fields: fields_of(entry),
+    }
 }
 
 fn traits(data: &Data<'_>) -> impl Iterator<Item = String> {

@@ -18,6 +18,7 @@ codes! {
     LONG_QUATERNION = "long-quaternion",
     MISNAMED_FILE = "misnamed-file",
     MOSTLY_PADDING = "mostly-padding",
+    NO_GROUND = "no-ground",
     PARTLY_MOVED = "partly-moved",
     PLUGIN = "plugin",
     POSITIONAL_NAME = "positional-name",

@@ -40,6 +40,8 @@ pub struct Diagnostic {
     pub notes: Vec<Note>,
     /// What to do about it.
     pub help: Option<String>,
+    /// The name that a suggestion in the help is for, where the place may hold several.
+    pub(crate) misspelt: Option<String>,
 }
 
 /// A remark about a second place.
@@ -90,7 +92,15 @@ impl fmt::Display for Level {
 
 impl Diagnostic {
     pub(crate) fn error(message: impl Into<String>, place: Place) -> Self {
-        Self { level: Level::Error, code: None, message: message.into(), place, notes: Vec::new(), help: None }
+        Self {
+            level: Level::Error,
+            code: None,
+            message: message.into(),
+            place,
+            notes: Vec::new(),
+            help: None,
+            misspelt: None,
+        }
     }
 
     pub(crate) fn warning(code: &str, message: impl Into<String>, place: Place) -> Self {

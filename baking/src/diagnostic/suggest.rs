@@ -110,6 +110,11 @@ impl Help {
         Self { text: Some(advice), is_text_kept: true, ..self }
     }
 
+    /// The name that matched nothing.
+    pub fn misspelt(&self) -> Option<String> {
+        self.search.as_ref().map(|(name, _)| name.clone())
+    }
+
     /// For a help that stands alone.
     pub fn into_text(self) -> Option<String> {
         Searches::default().text_of(self)

@@ -10,7 +10,7 @@ use hashbrown::HashTable;
 use subscene_schema::names;
 
 use super::Expander;
-use super::tree::positional_name;
+use super::tree::{Route, positional_name};
 use crate::declare::EntryId;
 use crate::diagnostic::{Candidates, Help, code};
 use crate::log::{Log, Problem};
@@ -31,6 +31,8 @@ pub struct Child<'s> {
     pub name: Cow<'s, str>,
     pub is_named_by_position: bool,
     pub written: Layer<'s>,
+    /// The text of its name, which may be its prefab's.
+    written_name: Option<Layer<'s>>,
     /// Innermost first.
     pub overrides: Vec<Override<'s>>,
     pub is_template: bool,
@@ -45,6 +47,7 @@ impl<'s> Child<'s> {
             name,
             is_named_by_position: false,
             written,
+            written_name: None,
             overrides: Vec::new(),
             is_template: false,
             component: None,
@@ -95,6 +98,11 @@ impl<'s> Children<'s> {
 
     pub fn into_remaining(self) -> impl Iterator<Item = Child<'s>> {
         self.all.into_iter().filter(|child| !child.deleted)
+    }
+
+    pub fn route_of(&self, path: &'s str, arriving: Override<'s>) -> Option<Route<'s>> {
+        let child = &self.all[self.position(names::split_first(path).0)?];
+        Some(Route { key: arriving.key, rest: path, child: child.written, name: child.written_name })
     }
 
     /// Takes the override a level further, along `path`. Warnings go to `log`.
@@ -172,15 +180,16 @@ impl<'s> Expander<'_, 's> {
     /// `unnamed` counts its elder siblings that have no name.
     #[inline]
     fn child(&mut self, written: Layer<'s>, unnamed: &mut u32) -> Child<'s> {
-        let given = written.given_field("name").or_else(|| self.prefab_named(written.given_field("prefab")?)?.name);
-        let given = given.and_then(|name| self.log.ok(check_name(name)));
+        let written_name =
+            written.given_field("name").or_else(|| self.prefab_named(written.given_field("prefab")?)?.name);
+        let given = written_name.and_then(|name| self.log.ok(check_name(name)));
         let is_named_by_position = given.is_none()
             || (written.syntax.document.is_from_plugin() && written.given_field("named_by_position").is_some());
         let name = given.map(Cow::Borrowed).unwrap_or_else(|| {
             *unnamed += 1;
             Cow::Owned(names::unnamed(*unnamed - 1))
         });
-        Child { is_named_by_position, ..Child::new(name, written) }
+        Child { is_named_by_position, written_name, ..Child::new(name, written) }
     }
 
     pub(super) fn append_children(&mut self, children: &mut Children<'s>, list: Layer<'s>) {

@@ -1,8 +1,10 @@
 //! Applying one layer's fields to an object.
 
+use glam::DVec3;
 use smallvec::SmallVec;
 
 use super::Expander;
+use super::aim::facing;
 use super::object::{Draft, SectionChoice, Step};
 use crate::declare::usage_flags;
 use crate::diagnostic::did_you_mean;
@@ -11,7 +13,7 @@ use crate::transform_usage::Pose;
 use crate::values::Layer;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Key {
+pub enum Key {
     Name,
     Position,
     Rotation,
@@ -29,13 +31,14 @@ enum Key {
     Overrides,
     Delete,
     Was,
+    LookAt,
     Placement,
     NamedByPosition,
     ModelNode,
 }
 
 /// Those after the first `DESIGNERS_KEYS` are written only by `NewObject`.
-const KEYS: [(&str, Key); 20] = [
+pub const KEYS: [(&str, Key); 21] = [
     ("name", Key::Name),
     ("position", Key::Position),
     ("rotation", Key::Rotation),
@@ -53,17 +56,29 @@ const KEYS: [(&str, Key); 20] = [
     ("overrides", Key::Overrides),
     ("delete", Key::Delete),
     ("was", Key::Was),
+    ("look_at", Key::LookAt),
     ("placement", Key::Placement),
     ("named_by_position", Key::NamedByPosition),
     ("model_node", Key::ModelNode),
 ];
-const DESIGNERS_KEYS: usize = 17;
+pub const DESIGNERS_KEYS: usize = 18;
 
 /// Reads what [`NewObject::placed`](super::NewObject::placed) writes.
 fn placed(pose: Pose, placement: Layer<'_>) -> Result<Pose, Problem<'_>> {
     let parts: SmallVec<[Layer<'_>; 3]> = placement.list()?.collect();
     let [position, rotation, scale] = parts[..] else { return Err(placement.wrong_count("3 values")) };
     Ok(pose.placed(position.vector()?.into(), rotation.rotation()?, scale.float()?))
+}
+
+fn check_look_at<'s>(target: Layer<'s>, rotation: Option<Layer<'s>>) -> Result<(), Problem<'s>> {
+    if let Some(rotation) = rotation {
+        let error = target.key_spot().error("`look_at` sets the rotation, so an object cannot have both");
+        return Err(error.note("the rotation is", rotation.key_spot()));
+    }
+    if target.object_path().is_none() && !target.syntax.has_items() {
+        return Err(target.expected("a point, or `Object(\"path\")`"));
+    }
+    Ok(())
 }
 
 impl<'s> Expander<'_, 's> {
@@ -108,6 +123,7 @@ impl<'s> Expander<'_, 's> {
                 Key::Delete if !is_override => Err(value.key_spot().error("`delete` belongs in an override")),
                 Key::Position => value.vector().map(|position| object.pose.position = position.into()),
                 Key::Rotation => value.rotation().map(|rotation| object.pose.rotation = rotation),
+                Key::LookAt => check_look_at(value, field(Key::Rotation)).map(|()| draft.look_at = Some(value)),
                 Key::Scale => value.scale().map(|scale| object.pose.scale = scale),
                 Key::Usage => usage_flags(value).map(|usage| object.usage = Some(usage)),
                 Key::Static => value.bool().map(|is_static| object.is_static = is_static),
@@ -124,10 +140,13 @@ impl<'s> Expander<'_, 's> {
                 value.check_decimal_commas(self.log);
                 if matches!(key, Key::Rotation) {
                     value.check_quaternion(self.log);
+                    draft.look_at = None;
                 }
             }
         }
         if let Some(placement) = field(Key::Placement) {
+            // The point is in the space that the placement moves.
+            self.face_point(draft);
             let pose = &mut self.tree.objects[draft.id.index()].pose;
             *pose = self.log.ok(placed(*pose, placement)).unwrap_or(*pose);
         }
@@ -136,6 +155,16 @@ impl<'s> Expander<'_, 's> {
         if children.is_some() || overrides.is_some() {
             draft.steps.push(Step::Layer { children, overrides });
         }
+    }
+
+    /// Applies a `look_at`, unless it names an object.
+    #[inline]
+    pub(super) fn face_point(&mut self, draft: &mut Draft<'s>) {
+        let Some(written) = draft.look_at.take_if(|written| written.object_path().is_none()) else { return };
+        written.check_decimal_commas(self.log);
+        let pose = &mut self.tree.objects[draft.id.index()].pose;
+        let rotation = written.vector().and_then(|point| facing(DVec3::from(point) - pose.position, written));
+        pose.rotation = self.log.ok(rotation).unwrap_or(pose.rotation);
     }
 
     fn read_section(&self, written: Layer<'s>) -> Result<SectionChoice, Problem<'s>> {

@@ -106,15 +106,20 @@ impl<'s> Expander<'_, 's> {
     /// Runs the generators of the object's components. Returns whether all succeeded.
     pub(super) fn generate(&mut self, object: ObjectRef, children: &mut Children<'s>) -> bool {
         let mut succeeded = true;
+        let mut has_run = false;
         for index in self.tree.object(object).components.clone() {
             let authored = &self.tree.components[index as usize];
             let layers = authored.layers.clone();
             for generator in self.tools.extensions.generators.of(authored.entry) {
+                has_run = true;
                 match self.generated_list(generator, object, self.tree.layers(&layers).into()) {
                     Some(list) => self.append_children(children, list),
                     None => succeeded = false,
                 }
             }
+        }
+        if has_run && succeeded {
+            self.tree.generators.push(object);
         }
         succeeded
     }

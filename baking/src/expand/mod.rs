@@ -3,6 +3,7 @@
 //! An object is made from a stack of layers, innermost first: its prefab's root (and that prefab's, for a variant),
 //! the object as written, then each override that reaches it. Overrides travel down the tree, shedding a name a level.
 
+mod aim;
 mod children;
 mod fields;
 mod forecast;
@@ -13,9 +14,12 @@ mod importer;
 mod new_object;
 mod object;
 mod partial;
+mod paths;
 mod prefabs;
 mod tree;
 
+pub(crate) use aim::facing;
+pub(crate) use fields::{DESIGNERS_KEYS, KEYS, Key};
 pub use generator::Generator;
 pub(crate) use generator::{GenerateFn, Generated};
 pub(crate) use importer::ImportHandler;
@@ -61,6 +65,8 @@ pub struct Expander<'a, 's> {
     most_objects: u64,
     /// An empty list that each object borrows, so that none allocates.
     spare_components: Vec<(EntryId, Layer<'s>)>,
+    /// The objects that look at another, which may not be expanded yet.
+    unaimed: Vec<(ObjectRef, Layer<'s>)>,
     pub tree: &'a mut Tree<'s>,
     pub log: &'a mut Log<'s>,
 }
@@ -68,7 +74,16 @@ pub struct Expander<'a, 's> {
 impl<'a, 's> Expander<'a, 's> {
     pub fn new(tools: Tools<'s>, tree: &'a mut Tree<'s>, log: &'a mut Log<'s>) -> Self {
         let most_objects = tree.partial.as_ref().map_or(limits::OBJECTS, |partial| partial.most_objects);
-        Self { tools, prefabs: Prefabs::default(), expected: 0, most_objects, spare_components: Vec::new(), tree, log }
+        Self {
+            tools,
+            prefabs: Prefabs::default(),
+            expected: 0,
+            most_objects,
+            spare_components: Vec::new(),
+            unaimed: Vec::new(),
+            tree,
+            log,
+        }
     }
 
     /// Notes that the text at `at` rests on these.
@@ -103,6 +118,15 @@ impl<'a, 's> Expander<'a, 's> {
         if self.admit(objects.items(), objects.key_spot()) && self.admit_generated(objects.items(), document) {
             self.tree.reserve(self.expected as usize);
             self.top_level(objects);
+        }
+    }
+
+    /// Expands a prefab as the first object of an empty tree, however many errors it has.
+    pub fn prefab_by_itself(&mut self, document: &'s Document) {
+        let start = Layer::root_of(document).head();
+        let written = Layer { syntax: document.root(), scope: self.tree.scopes.enter(0, start) };
+        if self.admit([written].into_iter(), start) && self.admit_generated([written].into_iter(), document) {
+            self.object(Child::template(Cow::Borrowed(document.path.as_str()), written), None, 0);
         }
     }
 

@@ -37,6 +37,8 @@ pub struct Draft<'s> {
     pub components: Vec<(EntryId, Layer<'s>)>,
     pub disabled: Vec<Layer<'s>>,
     pub steps: Vec<Step<'s>>,
+    /// It waits for the last layer, which may yet move the object.
+    pub look_at: Option<Layer<'s>>,
     /// Set when its prefab could not be opened, so that nothing more is said about what that would have held.
     pub incomplete: bool,
 }
@@ -84,6 +86,7 @@ impl<'s> Expander<'_, 's> {
             components: 0..0,
             layers: self.tree.push_layers([]),
             disabled: 0..0,
+            overrides: child.overrides.iter().filter(|arriving| arriving.rest.is_none()).count() as u32,
         };
         self.tree.push(object);
         let mut draft = Draft {
@@ -92,6 +95,7 @@ impl<'s> Expander<'_, 's> {
             components: std::mem::take(&mut self.spare_components),
             disabled: Vec::new(),
             steps: Vec::new(),
+            look_at: None,
             incomplete: false,
         };
         if let Some(entry) = child.component {
@@ -106,6 +110,8 @@ impl<'s> Expander<'_, 's> {
                 None => self.apply(&mut draft, arriving.fields, true),
             }
         }
+        self.face_point(&mut draft);
+        self.unaimed.extend(draft.look_at.map(|target| (id, target)));
         self.store_lists(&mut draft);
         self.inherit(draft.section, child.written);
         self.tree.objects[id.index()].is_linked |= child.is_template;
@@ -195,6 +201,9 @@ impl<'s> Expander<'_, 's> {
         incomplete: bool,
     ) {
         for (path, arriving) in overrides {
+            if let Some(routes) = &mut self.tree.routes {
+                routes.extend(children.route_of(path, arriving));
+            }
             match children.route(path, arriving, self.log) {
                 Ok(()) => {}
                 Err(_) if incomplete => self.log.fail(),

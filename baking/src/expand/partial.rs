@@ -3,6 +3,12 @@
 //! A scene is cut into *units*. A *leaf* is an object with all that is below it. A *branch* is one object by itself, whose
 //! children are units in turn. The text of a partial bake has some of the units, within their ancestors.
 
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use crate::log::Need;
+
 /// What the children of a branch do to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Support {
@@ -40,6 +46,14 @@ pub struct Partial {
     pub roles: Vec<Role>,
     /// This bake's share of the limit on a scene's objects.
     pub most_objects: u64,
+    /// Paths that the whole scene has no object at, so that it is no use to ask for them.
+    pub missing: Arc<HashSet<String>>,
+}
+
+impl Partial {
+    pub fn is_known_to_fail(&self, need: &Need) -> bool {
+        matches!(need, Need::Object(path) if self.missing.contains(path))
+    }
 }
 
 /// An unnamed unit's number depends on its siblings, which a partial bake may lack.

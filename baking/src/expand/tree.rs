@@ -14,13 +14,13 @@ use subscene_schema::blob::BlobData;
 use subscene_schema::names;
 
 use super::grid::Grid;
-use super::{NUMBERED, Partial, Role};
+use super::{Partial, Role};
 use crate::declare::EntryId;
-use crate::diagnostic::{Candidates, Help, code};
-use crate::log::{Dependencies, Log, Need, Problem, Scopes, Spot};
+use crate::diagnostic::{Candidates, code};
+use crate::log::{Dependencies, Need, Problem, Scopes, Spot};
 use crate::path::{SourcePath, composed};
 use crate::transform_usage::{Pose, TransformUsageFlags};
-use crate::values::{Layer, ObjectRef, Objects};
+use crate::values::{Layer, ObjectRef};
 
 pub struct Object<'s> {
     pub name: Cow<'s, str>,
@@ -51,6 +51,8 @@ pub struct Object<'s> {
     /// Both in [`Tree::layers`]: what it is made from, and the names in its `disabled`.
     pub layers: Range<u32>,
     pub disabled: Range<u32>,
+    /// How many of its layers, at the end, are overrides.
+    pub overrides: u32,
 }
 
 impl Object<'_> {
@@ -66,6 +68,16 @@ pub struct Authored {
     pub layers: Range<u32>,
 }
 
+/// One name in an override's path, and the child that it has led to. That child may have been deleted since.
+#[derive(Clone, Copy)]
+pub struct Route<'s> {
+    pub key: Layer<'s>,
+    /// The end of the path, from this name on.
+    pub rest: &'s str,
+    pub child: Layer<'s>,
+    pub name: Option<Layer<'s>>,
+}
+
 #[derive(Default)]
 pub struct Tree<'s> {
     pub objects: Vec<Object<'s>>,
@@ -73,6 +85,13 @@ pub struct Tree<'s> {
     pub partial: Option<Partial>,
     pub units: Vec<ObjectRef>,
     pub uses: Vec<(Spot<'s>, Dependencies)>,
+    /// For the same: the objects that look at another, with that other, or with what the bake lacks to find it.
+    pub ties: Vec<[ObjectRef; 2]>,
+    pub lacks: Vec<(ObjectRef, Need)>,
+    /// The objects whose generators have run, and succeeded.
+    pub generators: Vec<ObjectRef>,
+    /// Each step that an override has taken. Only an editor asks for them, by making this `Some`.
+    pub routes: Option<Vec<Route<'s>>>,
     pub components: Vec<Authored>,
     pub layers: Vec<Layer<'s>>,
     pub scopes: Scopes<'s>,
@@ -204,6 +223,12 @@ impl<'s> Tree<'s> {
             .map_or(layers[layers.len() - 1].head(), Layer::spot)
     }
 
+    /// An object as its parent's `children` has it, without its prefab or any override.
+    pub fn written(&self, object: ObjectRef) -> Layer<'s> {
+        let object = self.object(object);
+        self.layers[(object.layers.end - object.overrides - 1) as usize]
+    }
+
     /// The outermost layer that gives the object one of these fields.
     pub fn field(&self, object: ObjectRef, keys: &[&str]) -> Option<Layer<'s>> {
         self.layers(&self.object(object).layers)
@@ -213,48 +238,16 @@ impl<'s> Tree<'s> {
     }
 
     /// A child that a path can lead to. Templates are at the top too, but no `Object(..)` reaches them.
-    fn is_reachable(&self, child: ObjectRef) -> bool {
+    pub fn is_reachable(&self, child: ObjectRef) -> bool {
         let object = self.object(child);
         object.parent.is_some() || !object.in_template
     }
 
-    fn candidates_below(&self, parent: Option<ObjectRef>) -> Arc<Candidates> {
+    pub(super) fn candidates_below(&self, parent: Option<ObjectRef>) -> Arc<Candidates> {
         let mut all = self.candidates.lock().unwrap_or_else(PoisonError::into_inner);
         let children = self.children(parent).filter(|child| self.is_reachable(*child));
         all.entry(parent)
             .or_insert_with(|| Arc::new(Candidates::new(children.map(|child| &self.object(child).name))))
             .clone()
-    }
-}
-
-impl<'s> Objects<'s> for Tree<'s> {
-    fn resolve(&self, written: Layer<'s>, log: &mut Log<'s>) -> Result<ObjectRef, Problem<'s>> {
-        let path = written.text()?;
-        let root = self.scopes.root(written.scope).map(ObjectRef);
-        if let (".", Some(root)) = (path, root) {
-            return Ok(root);
-        }
-        let mut found = root;
-        for name in path.strip_prefix("./").unwrap_or(path).split(names::SEPARATOR) {
-            let child = self.child(found, name).filter(|child| self.is_reachable(*child));
-            if self.has_units_below(found) && names::ordinal(name).is_some() {
-                log.needs.push(Need::Everything(NUMBERED));
-            } else if self.has_units_below(found) && child.is_none() {
-                log.needs.push(Need::Object(path.into()));
-                return Err(written.error("this object has been left out"));
-            }
-            let Some(child) = child else {
-                let start = if root.is_some() { "below the root of the prefab" } else { "at the top of the scene" };
-                let otherwise = format!("a path starts {start} that it is written in");
-                let help = Help::nearest(name, &self.candidates_below(found), otherwise);
-                return Err(written.error(format!("there is no object `{path}`")).help(help));
-            };
-            // A generator knows the order of what it has made.
-            if self.object(child).is_named_by_position && !written.syntax.document.is_generated() {
-                log.push(positional_name(written, name));
-            }
-            found = Some(child);
-        }
-        found.ok_or_else(|| written.error("this path is empty"))
     }
 }

@@ -1,7 +1,10 @@
-//! The plugin that every project has. Its generators use nothing that another plugin could not.
+//! The plugin that every project has.
 
+mod ground;
 mod scatter;
 mod tile_map;
+
+pub use ground::land;
 
 use crate::plugin::Plugin;
 

@@ -7,7 +7,7 @@ use subscene_runtime::transform::LocalTransform;
 
 use crate::diagnostic::BakeError;
 use crate::expand::{Generator, NewObject};
-use crate::values::PrefabRef;
+use crate::values::{LateObjectRef, PrefabRef};
 use subscene_schema::Authoring;
 
 /// How many places are tried for one instance before the area counts as full.
@@ -34,6 +34,11 @@ pub struct Scatter {
     /// Whether each is turned at random about Y.
     #[serde(default = "yes")]
     turn: bool,
+    /// Moves each up or down onto what this object and its descendants draw: `Object("Terrain")`.
+    pub(super) onto: Option<LateObjectRef>,
+    /// With `onto`, whether each leans with the slope.
+    #[serde(default)]
+    pub(super) align: bool,
 }
 
 fn yes() -> bool {
@@ -47,6 +52,7 @@ impl Scatter {
             (self.size.min_element() < 0.0, "size", "cannot be negative"),
             (self.spacing < 0.0, "spacing", "cannot be negative"),
             (self.scale.is_some_and(|(least, greatest)| least > greatest), "scale", "gives the least first"),
+            (self.align && self.onto.is_none(), "align", "needs `onto`, which names the ground"),
         ];
         let fault = faults.into_iter().find(|(is_faulty, ..)| *is_faulty);
         fault.map_or(Ok(()), |(_, field, rule)| Err(BakeError::new(format!("`{field}` {rule}")).at(field)))

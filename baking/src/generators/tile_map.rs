@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use glam::Vec3;
+use glam::{DQuat, Vec3};
 use serde::Deserialize;
 use subscene_runtime::transform::LocalTransform;
 
@@ -17,11 +17,31 @@ use subscene_schema::Authoring;
 pub struct TileMap {
     /// One character for each tile. Columns run along +X, and rows along +Z.
     rows: Vec<String>,
-    /// The prefab for each character, or `None`. A space is empty unless it is listed.
-    legend: BTreeMap<char, Option<PrefabRef>>,
+    /// For each character: a prefab, `(prefab: "..", turn: 90, offset: (0, 1, 0))`, or `None`. A space is empty unless it is listed.
+    legend: BTreeMap<char, Option<Tile>>,
     /// The distance from one tile to the next.
     #[serde(default = "one")]
     cell: f32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename = "$subscene::Shortened")]
+struct Tile {
+    prefab: PrefabRef,
+    /// Degrees about Y.
+    #[serde(default)]
+    turn: f64,
+    /// From the middle of its cell, along the map's axes.
+    #[serde(default)]
+    offset: Vec3,
+}
+
+impl Tile {
+    fn placement(&self, cell_center: Vec3) -> LocalTransform {
+        let (sine, cosine) = libm::sincos(self.turn.to_radians() / 2.0);
+        let rotation = DQuat::from_xyzw(0.0, sine, 0.0, cosine).as_quat();
+        LocalTransform { rotation, ..LocalTransform::at(cell_center + self.offset) }
+    }
 }
 
 fn one() -> f32 {
@@ -36,8 +56,8 @@ pub fn tile_map(map: &TileMap, generator: &mut Generator<'_, '_>) -> Result<(), 
     generator.reserve(tiles.filter(|tile| matches!(map.legend.get(tile), Some(Some(_)))).count() as u64)?;
     for (row, tiles) in map.rows.iter().enumerate() {
         for (column, tile) in tiles.chars().enumerate() {
-            let prefab = match map.legend.get(&tile) {
-                Some(Some(prefab)) => prefab,
+            let tile = match map.legend.get(&tile) {
+                Some(Some(tile)) => tile,
                 None if tile != ' ' => {
                     let error = BakeError::new(format!("the legend has no `{tile}`, which is the tile {column},{row}"));
                     return Err(error
@@ -48,7 +68,7 @@ pub fn tile_map(map: &TileMap, generator: &mut Generator<'_, '_>) -> Result<(), 
             };
             let position = Vec3::new(column as f32, 0.0, row as f32) * map.cell;
             generator.add(
-                NewObject::named(&format!("{column},{row}")).prefab(prefab).placed(LocalTransform::at(position)),
+                NewObject::named(&format!("{column},{row}")).prefab(&tile.prefab).placed(tile.placement(position)),
             )?;
         }
     }

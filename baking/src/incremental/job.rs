@@ -5,6 +5,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::Unsuitable;
 use super::clusters::Clusters;
 use super::findings::{self, Finding};
@@ -12,6 +14,7 @@ use super::observe::{Observed, Parts};
 use super::outline::{Outline, TOP};
 use super::state::{BakedUnit, State, Traits, name_hash};
 use crate::assemble::Assembled;
+use crate::diagnostic::Diagnostic;
 use crate::expand::{Partial, Role, Support};
 use crate::fragment::{RowTypes, extract};
 use crate::log::{Dependencies, Log, Need};
@@ -29,6 +32,8 @@ pub struct Workshop<'a> {
     pub outline: &'a Outline,
     pub row_types: &'a RowTypes,
     pub blobs: &'a BlobCache,
+    /// Whether a job with errors reports them, where it would otherwise leave the scene to be baked whole.
+    pub keeps_errors: bool,
 }
 
 /// Some of the scene's text, in a job's.
@@ -64,6 +69,15 @@ pub struct JobReport {
     pub objects: u64,
     /// `None` if it lacked something, or a unit turned out to be tied to a guest.
     pub product: Option<Product>,
+    /// In its place, where errors are kept.
+    pub failure: Option<Failure>,
+}
+
+pub struct Failure {
+    pub units: Vec<u32>,
+    pub findings: Vec<Finding>,
+    /// Those of files that could not be parsed.
+    pub elsewhere: Vec<Diagnostic>,
 }
 
 pub struct Product {
@@ -139,10 +153,11 @@ impl Workshop<'_> {
         states: &[State],
         supports: &[Support],
         most_objects: u64,
+        missing: &Arc<HashSet<String>>,
     ) -> Result<JobReport, Unsuitable> {
         let (job, text) = self.compose(units, states, supports);
         let document = Document::parse(self.path, text, Origin::Designer).map_err(|_| Unsuitable::Errors)?;
-        let partial = Partial { roles: job.roles.clone(), most_objects };
+        let partial = Partial { roles: job.roles.clone(), most_objects, missing: missing.clone() };
         self.pipeline.stages(&document, Some(partial), self.blobs, |scene, log| self.report(&job, scene, log))
     }
 
@@ -164,9 +179,17 @@ impl Workshop<'_> {
             lacks: std::mem::take(&mut observed.lacks),
             objects: (scene.stage.tree.objects.len() - job.roles.iter().filter(|role| role.is_guest()).count()) as u64,
             product: None,
+            failure: None,
         };
         let is_tied_to_guest = observed.ties.iter().flatten().any(|member| job.roles[*member as usize].is_guest());
-        if report.lacks.is_empty() && !is_tied_to_guest {
+        if !report.lacks.is_empty() || is_tied_to_guest {
+            return Ok(report);
+        }
+        if self.keeps_errors && log.errors() > 0 {
+            let units = report.traits.iter().map(|(unit, _)| *unit).collect();
+            report.failure =
+                Some(Failure { units, elsewhere: log.take_resolved(), findings: findings::gather(&parts, log) });
+        } else {
             report.product = Some(self.product(&parts, observed, &mut log)?);
         }
         Ok(report)

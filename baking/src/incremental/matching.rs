@@ -1,5 +1,7 @@
 //! Finding the units of an edited scene that are written just as they were, below ancestors that are too.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::outline::{KnownLeaves, Outline, Rules, TOP, Unit, outline_knowing};
@@ -16,19 +18,28 @@ pub struct Version<'a> {
 
 /// How much two texts have in common at each end, in whole blocks.
 #[derive(Clone, Copy)]
-struct SameEnds {
-    start: usize,
+pub struct SameEnds {
+    pub start: usize,
     end: usize,
     old_len: usize,
     new_len: usize,
 }
 
 impl SameEnds {
-    fn of(old: &[u8], new: &[u8]) -> Self {
+    pub fn of(old: &[u8], new: &[u8]) -> Self {
         let start = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(|(a, b)| a == b).count() * BLOCK;
         let backwards = old[start..].rchunks_exact(BLOCK).zip(new[start..].rchunks_exact(BLOCK));
         let end = backwards.take_while(|(a, b)| a == b).count() * BLOCK;
         Self { start, end, old_len: old.len(), new_len: new.len() }
+    }
+
+    /// Where some of the old text starts now, if it lies wholly in one of the two ends.
+    pub fn moved(self, old: &Range<u32>) -> Option<usize> {
+        let start = old.start as usize;
+        if old.end as usize <= self.start {
+            return Some(start);
+        }
+        (start >= self.old_len - self.end).then(|| start + self.new_len - self.old_len)
     }
 }
 

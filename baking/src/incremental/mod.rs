@@ -8,6 +8,7 @@
 
 mod clusters;
 mod findings;
+mod first_look;
 mod job;
 mod matching;
 mod observe;
@@ -57,6 +58,8 @@ pub struct Kept {
     sections: WrittenSections,
     /// See [`Rules::listed`].
     listed: HashSet<String>,
+    /// What writing the images last said of their padding.
+    padding: Option<String>,
 }
 
 struct Last {
@@ -99,7 +102,7 @@ pub fn bake(
     let is_kept = kept.is_some();
     let mut temporary = Kept::default();
     let kept = kept.unwrap_or(&mut temporary);
-    let (outline, mut settled) = match kept.bake_units(pipeline, &source) {
+    let (outline, mut settled) = match kept.bake_units(pipeline, &source, false) {
         Ok(units) => units,
         Err(unsuitable) => return unsuitable.bake_whole(pipeline, path, source.into_text(), inputs, output),
     };
@@ -116,10 +119,7 @@ pub fn bake(
         };
     };
     baked.inputs.append(&inputs);
-    if let Some(outdated) = kept.last.replace(Last { source, outline, states }) {
-        // A game is waiting for this thread to publish.
-        rayon::spawn(|| drop(outdated));
-    }
+    kept.replace_last(Last { source, outline, states });
     Ok(baked)
 }
 
@@ -158,7 +158,26 @@ impl Kept {
         self.last.as_ref().map_or(0, |last| last.source.text().len())
     }
 
-    fn bake_units(&mut self, pipeline: Pipeline<'_>, source: &Document) -> Result<(Outline, Settled), Unsuitable> {
+    fn replace_last(&mut self, last: Last) {
+        if let Some(outdated) = self.last.replace(last) {
+            // A game is waiting for this thread to publish.
+            rayon::spawn(|| drop(outdated));
+        }
+    }
+
+    fn padding_warning(&self, source: &Document, outline: &Outline) -> Option<Diagnostic> {
+        let at = outline.padding_spot();
+        let warning = Diagnostic::warning(code::MOSTLY_PADDING, self.padding.clone()?, source.place(at.start, at.end));
+        Some(warning.help(write::help_with_padding(outline.grid.is_some())))
+    }
+
+    /// If it `keeps_errors`, a job with errors is one more that is done, and its units are left unbaked.
+    fn bake_units(
+        &mut self,
+        pipeline: Pipeline<'_>,
+        source: &Document,
+        keeps_errors: bool,
+    ) -> Result<(Outline, Settled), Unsuitable> {
         let text = source.text();
         let blobs = BlobCache::default();
         let mut restarts = 0;
@@ -169,7 +188,15 @@ impl Kept {
             let is_outdated = self.dependencies.outdated(old, &pipeline.environment.sources);
             let states = state::carry_over(old, &matches, &is_outdated);
             let row_types = &self.row_types;
-            let workshop = Workshop { pipeline, path: &source.path, text, outline: &outline, row_types, blobs: &blobs };
+            let workshop = Workshop {
+                pipeline,
+                path: &source.path,
+                text,
+                outline: &outline,
+                row_types,
+                blobs: &blobs,
+                keeps_errors,
+            };
             let rounds = Rounds::new(workshop, &mut self.dependencies, states, state::old_ties(old, &matches));
             match rounds.settle() {
                 Err(Unsuitable::Listed(branch)) if restarts < MOST_RESTARTS => {
@@ -235,11 +262,8 @@ impl Kept {
         };
 
         diagnostics.extend(warnings);
-        if let Some(message) = written.padding {
-            let at = outline.padding_spot();
-            let warning = Diagnostic::warning(code::MOSTLY_PADDING, message, source.place(at.start, at.end));
-            diagnostics.push(warning.help(write::help_with_padding(outline.grid.is_some())));
-        }
+        self.padding = written.padding;
+        diagnostics.extend(self.padding_warning(source, outline));
         sort_by_place(&mut diagnostics);
         Ok(Some((Baked { output: Some(written.entry), diagnostics, inputs, objects, whole_because: None }, states)))
     }

@@ -75,6 +75,15 @@ impl Observed {
                 observed.depend(part, dependency);
             }
         }
+        for objects in &tree.ties {
+            let [one, other] = objects.map(|object| parts.of_object(object));
+            if one != other {
+                observed.ties.push([one, other]);
+            }
+        }
+        for (object, need) in &tree.lacks {
+            observed.lacks.push(lack(parts, parts.of_object(*object), need)?);
+        }
         for batch in parts.scene.batches {
             for (run, actions) in batch.runs() {
                 for action in actions {

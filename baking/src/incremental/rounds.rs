@@ -4,17 +4,19 @@
 //! units are tied, and the next round bakes them together. The branches are all tied, as the *trunk*, which goes first.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use subscene_schema::names;
 
 use super::Unsuitable;
 use super::clusters::Clusters;
 use super::findings::Finding;
-use super::job::{JobReport, Lack, Product, Workshop};
+use super::job::{Failure, JobReport, Lack, Product, Workshop};
 use super::outline::TOP;
 use super::state::{DependencySets, State, name_hash};
+use crate::diagnostic::Diagnostic;
 use crate::expand::Support;
 use crate::limits;
 
@@ -38,12 +40,18 @@ pub struct Rounds<'a> {
     has_new_name: Vec<bool>,
     lacks: Vec<Lack>,
     objects: u64,
+    /// These three are only for where errors are kept. By unit, whether it was in a job that had some.
+    has_failed: Vec<bool>,
+    errors_elsewhere: Vec<Diagnostic>,
+    /// See [`Partial::missing`](crate::expand::Partial::missing).
+    missing: Arc<HashSet<String>>,
 }
 
 pub struct Settled {
-    /// Every one is baked.
+    /// Every one is baked, unless errors are kept.
     pub states: Vec<State>,
     pub findings: Vec<Finding>,
+    pub errors_elsewhere: Vec<Diagnostic>,
     /// How many objects went through the stages.
     pub objects: u64,
 }
@@ -73,9 +81,29 @@ impl<'a> Rounds<'a> {
         let branches: Vec<u32> = branches.map(|(position, _)| position).collect();
         clusters.tie_all(branches.iter().copied());
         let first_branch = branches.first().copied();
-        let has_new_name = vec![false; states.len()];
-        let findings = BTreeMap::new();
-        Self { workshop, sets, states, clusters, first_branch, findings, has_new_name, lacks: Vec::new(), objects: 0 }
+        Self {
+            workshop,
+            sets,
+            clusters,
+            first_branch,
+            findings: BTreeMap::new(),
+            has_new_name: vec![false; states.len()],
+            lacks: Vec::new(),
+            objects: 0,
+            has_failed: vec![false; states.len()],
+            errors_elsewhere: Vec::new(),
+            missing: Arc::default(),
+            states,
+        }
+    }
+
+    fn into_settled(mut self) -> Settled {
+        // Its name may be a sibling's, so the next bake must take it for a new one.
+        for (state, _) in self.states.iter_mut().zip(self.has_failed).filter(|(_, has_failed)| *has_failed) {
+            state.traits.name = 0;
+        }
+        let findings = self.findings.into_values().flatten().collect();
+        Settled { states: self.states, findings, errors_elsewhere: self.errors_elsewhere, objects: self.objects }
     }
 
     pub fn settle(mut self) -> Result<Settled, Unsuitable> {
@@ -85,9 +113,10 @@ impl<'a> Rounds<'a> {
             self.drop_wrong_assumptions(&supports);
             let waiting = self.waiting_by_cluster();
             if waiting.is_empty() {
-                self.check_new_names()?;
-                let findings = self.findings.into_values().flatten().collect();
-                return Ok(Settled { states: self.states, findings, objects: self.objects });
+                if self.check_new_names()? {
+                    return Ok(self.into_settled());
+                }
+                continue;
             }
             let Some(left) = allowance.checked_sub(waiting.len()) else { break };
             allowance = left;
@@ -127,8 +156,10 @@ impl<'a> Rounds<'a> {
     /// The leader and position of each unit that waits, or is tied to one that does; in order.
     fn waiting_by_cluster(&mut self) -> Vec<(u32, u32)> {
         let mut waits = vec![false; self.states.len()];
-        for (position, _) in (0..).zip(&self.states).filter(|(_, state)| state.baked.is_none()) {
-            waits[self.clusters.leader(position) as usize] = true;
+        for (position, state) in (0..).zip(&self.states) {
+            if state.baked.is_none() && !self.has_failed[position as usize] {
+                waits[self.clusters.leader(position) as usize] = true;
+            }
         }
         let mut waiting = Vec::new();
         if !waits.contains(&true) {
@@ -138,10 +169,11 @@ impl<'a> Rounds<'a> {
             let leader = self.clusters.leader(position);
             if waits[leader as usize] {
                 state.baked = None;
+                self.has_failed[position as usize] = false;
                 waiting.push((leader, position));
             }
         }
-        self.findings.retain(|unit, _| self.states[*unit as usize].baked.is_some());
+        self.findings.retain(|unit, _| self.states[*unit as usize].baked.is_some() || self.has_failed[*unit as usize]);
         waiting.sort_unstable();
         waiting
     }
@@ -177,7 +209,8 @@ impl<'a> Rounds<'a> {
         // Each job has a share of the limit, so that they cannot exceed it together. One that needs more gets it next round.
         let held = self.states.iter().filter_map(|state| state.baked.as_ref()).map(|unit| unit.items.len() as u64);
         let share = limits::OBJECTS.saturating_sub(held.sum()) / jobs.len() as u64;
-        let reports = jobs.par_iter().map(|units| self.workshop.run(units, &self.states, supports, share));
+        let reports =
+            jobs.par_iter().map(|units| self.workshop.run(units, &self.states, supports, share, &self.missing));
         let reports: Vec<JobReport> = reports.collect::<Result<_, _>>()?;
         if reports.iter().all(|report| matches!(report.lacks[..], [Lack::Room])) {
             return Err(Unsuitable::Because("it is close to the limit on objects".into()));
@@ -198,6 +231,14 @@ impl<'a> Rounds<'a> {
         for [one, other] in report.ties {
             self.clusters.tie(one, other);
         }
+        if let Some(Failure { units, findings, elsewhere }) = report.failure {
+            for unit in &units {
+                self.has_failed[*unit as usize] = true;
+            }
+            self.findings.insert(units[0], findings);
+            self.errors_elsewhere.extend(elsewhere);
+            self.clusters.tie_all(units.into_iter());
+        }
         let Some(Product { units, dependencies, findings }) = report.product else { return };
         let warned: Vec<u32> = units.iter().filter(|(_, baked)| baked.has_warned).map(|(unit, _)| *unit).collect();
         if let Some(first) = warned.first() {
@@ -216,12 +257,15 @@ impl<'a> Rounds<'a> {
         if self.lacks.is_empty() {
             return Ok(());
         }
-        let names = self.names(0..self.states.len())?;
+        let (names, _) = self.names(0..self.states.len())?;
         let are_all_named = !self.lacks.iter().any(|lack| matches!(lack, Lack::Room));
         for lack in std::mem::take(&mut self.lacks) {
             let Lack::Object(unit, path) = lack else { continue };
             match self.holder(&names, &path) {
                 Some(holder) => self.clusters.tie(unit, holder),
+                None if are_all_named && self.workshop.keeps_errors => {
+                    Arc::make_mut(&mut self.missing).insert(path);
+                }
                 None if are_all_named => return Err(Unsuitable::Errors),
                 None => {}
             }
@@ -245,29 +289,42 @@ impl<'a> Rounds<'a> {
         (self.workshop.outline.units[unit].parent, self.states[unit].traits.name)
     }
 
-    fn names(&self, units: impl Iterator<Item = usize> + Clone) -> Result<Names, Unsuitable> {
+    /// Also returns the pairs that have one name, if errors are kept.
+    fn names(&self, units: impl Iterator<Item = usize> + Clone) -> Result<(Names, Vec<[u32; 2]>), Unsuitable> {
         let named = units.filter(|unit| self.states[*unit].traits.name != 0);
         let mut names = HashMap::with_capacity_and_hasher(named.clone().count(), Default::default());
+        let mut namesakes = Vec::new();
         for unit in named {
-            if names.insert(self.name_key(unit), unit as u32).is_some() {
-                return Err(alike_names());
+            namesakes.extend(names.insert(self.name_key(unit), unit as u32).map(|other| [other, unit as u32]));
+        }
+        self.refuse_namesakes(&namesakes)?;
+        Ok((Names(names), namesakes))
+    }
+
+    fn refuse_namesakes(&self, namesakes: &[[u32; 2]]) -> Result<(), Unsuitable> {
+        if namesakes.is_empty() || self.workshop.keeps_errors {
+            return Ok(());
+        }
+        Err(Unsuitable::Because("two siblings have names that look alike".into()))
+    }
+
+    /// The other names were found to differ from each other in the last bake. Returns `false` if two units must now be baked together,
+    /// for their job to report that they have one name.
+    fn check_new_names(&mut self) -> Result<bool, Unsuitable> {
+        let units = 0..self.states.len();
+        let (Names(new), mut namesakes) = self.names(units.clone().filter(|unit| self.has_new_name[*unit]))?;
+        if !new.is_empty() {
+            for unit in units.filter(|unit| !self.has_new_name[*unit]) {
+                namesakes.extend(new.get(&self.name_key(unit)).map(|other| [*other, unit as u32]));
             }
         }
-        Ok(Names(names))
-    }
-
-    /// The other names were found to differ from each other in the last bake.
-    fn check_new_names(&self) -> Result<(), Unsuitable> {
-        let units = 0..self.states.len();
-        let Names(new) = self.names(units.clone().filter(|unit| self.has_new_name[*unit]))?;
-        let mut others = units.filter(|unit| !self.has_new_name[*unit]);
-        if !new.is_empty() && others.any(|unit| new.contains_key(&self.name_key(unit))) {
-            return Err(alike_names());
+        self.refuse_namesakes(&namesakes)?;
+        namesakes.retain(|[one, other]| self.clusters.leader(*one) != self.clusters.leader(*other));
+        for [one, other] in &namesakes {
+            self.clusters.tie(*one, *other);
+            self.states[*one as usize].baked = None;
+            self.has_failed[*one as usize] = false;
         }
-        Ok(())
+        Ok(namesakes.is_empty())
     }
-}
-
-fn alike_names() -> Unsuitable {
-    Unsuitable::Because("two siblings have names that look alike".into())
 }

@@ -176,6 +176,11 @@ impl<'s> Log<'s> {
         self.warnings += other.warnings;
     }
 
+    /// What has been found wrong that had its place already.
+    pub fn take_resolved(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.resolved)
+    }
+
     /// What has been found wrong, but for what had its place already.
     pub fn into_problems(self) -> Vec<Problem<'s>> {
         self.problems

@@ -94,6 +94,7 @@ impl<'s> Problem<'s> {
             Some(code) => Diagnostic::warning(code, message, place),
             None => Diagnostic::error(message, place),
         };
+        diagnostic.misspelt = help.misspelt();
         diagnostic.help = searches.text_of(help);
         diagnostic
     }

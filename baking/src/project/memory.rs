@@ -20,6 +20,7 @@ const KEPT_TEXT_BYTES: usize = 128 << 20;
 pub struct Memory {
     pub store: Store,
     pub memos: Memos,
+    pub threads: Option<Arc<rayon::ThreadPool>>,
     /// Those of the last survey.
     pub essential_files: Vec<SourcePath>,
     pub declarations: Vec<SourcePath>,

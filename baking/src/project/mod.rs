@@ -10,8 +10,11 @@ mod outcome;
 mod present;
 mod session;
 mod survey;
+mod workspace;
 
 pub use session::Session;
+pub(crate) use survey::Survey;
+pub use workspace::{Effort, Workspace};
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -25,7 +28,7 @@ use crate::assemble::BakingOnly;
 use crate::path::SourcePath;
 use crate::plugin::Plugin;
 use crate::publish::Destination;
-use crate::read::Folder;
+use crate::read::{Folder, Overlay};
 use crate::reader::Target;
 use crate::report::{Error, Progress, Report};
 use crate::transform_usage::TransformUsageFlags;
@@ -50,6 +53,7 @@ pub struct Project {
     root: PathBuf,
     /// Set for a project that is not on disk.
     files: Option<BTreeMap<SourcePath, Vec<u8>>>,
+    overlay: Overlay,
     assets: Vec<PathBuf>,
     plugins: Vec<Plugin>,
     jobs: Option<NonZeroUsize>,
@@ -73,6 +77,7 @@ impl Project {
         Self {
             root: scenes.into(),
             files: None,
+            overlay: Overlay::default(),
             assets: Vec::new(),
             plugins,
             jobs: None,
@@ -192,9 +197,10 @@ impl Project {
     }
 
     fn folder(&self) -> Result<Folder<'_>, Error> {
-        self.files
-            .as_ref()
-            .map_or_else(|| Folder::on_disk(&self.root, &self.assets), |files| Ok(Folder::in_memory(files)))
+        match &self.files {
+            Some(files) => Ok(Folder::in_memory(files, &self.overlay)),
+            None => Folder::on_disk(&self.root, &self.assets, &self.overlay),
+        }
     }
 
     /// A path under the scenes folder, as the user would type it.

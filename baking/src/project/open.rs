@@ -15,7 +15,7 @@ use crate::limits;
 use crate::log::{Log, Scopes};
 use crate::path::SourcePath;
 use crate::pipeline::Pipeline;
-use crate::plugin::Registry;
+use crate::plugin::{Registry, SettingsSection};
 use crate::read::{Fingerprints, Sources, Store};
 use crate::reader::{AssetSettings, Environment};
 use crate::report::Error;
@@ -41,12 +41,7 @@ impl Project {
         fingerprints: &Fingerprints,
         work: impl FnOnce(Pipeline<'_>, Survey, &Memory) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
-        let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.jobs.map_or(0, |jobs| jobs.get().min(1024)))
-            .stack_size(limits::STACK_BYTES)
-            .build()
-            .map_err(|error| Error::Threads(error.to_string()))?;
-        threads.install(|| {
+        self.threads(memory)?.install(|| {
             let mut survey = self.survey(memory)?;
             let folder = self.folder()?;
             // A store of their own, as what the settings say decides whether the session's is kept.
@@ -84,9 +79,25 @@ impl Project {
         })
     }
 
+    pub(super) fn threads(&self, memory: &mut Memory) -> Result<Arc<rayon::ThreadPool>, Error> {
+        if let Some(threads) = &memory.threads {
+            return Ok(threads.clone());
+        }
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.jobs.map_or(0, |jobs| jobs.get().min(1024)))
+            .stack_size(limits::STACK_BYTES)
+            .build()
+            .map_err(|error| Error::Threads(error.to_string()))?;
+        Ok(memory.threads.insert(threads.into()).clone())
+    }
+
+    pub(super) fn settings_sections(&self) -> Vec<SettingsSection> {
+        self.plugins.iter().flat_map(|plugin| &plugin.settings).copied().collect()
+    }
+
     /// Returns what is wrong with them too.
     fn read_settings<'s>(&self, sources: &'s Sources<'s>, survey: &mut Survey) -> (AssetSettings<'s>, Vec<Diagnostic>) {
-        let sections: Vec<_> = self.plugins.iter().flat_map(|plugin| &plugin.settings).copied().collect();
+        let sections = self.settings_sections();
         let known =
             Known { files: &survey.files, codes: &self.warning_codes(), sections: &sections, target: self.target };
         let mut log = Log::default();

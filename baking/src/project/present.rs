@@ -17,6 +17,16 @@ impl Project {
         survey: &'d Survey,
         scenes: impl IntoIterator<Item = &'d [Diagnostic]>,
     ) -> Vec<Diagnostic> {
+        let shown = self.choose_shown(survey, scenes);
+        shown.into_iter().map(|diagnostic| diagnostic.relocate(|path| self.locate(path))).collect()
+    }
+
+    /// The same, with paths from the scenes folder.
+    pub(super) fn choose_shown<'d>(
+        &self,
+        survey: &'d Survey,
+        scenes: impl IntoIterator<Item = &'d [Diagnostic]>,
+    ) -> Vec<Diagnostic> {
         let mut shown = self.unknown_allowances();
         for diagnostics in [&survey.diagnostics[..]].into_iter().chain(scenes) {
             shown.extend(first_few(diagnostics.iter().filter(|diagnostic| !self.allows(diagnostic, survey))));
@@ -25,7 +35,7 @@ impl Project {
         shown.retain(|diagnostic| {
             !self.allows(diagnostic, survey) && seen.insert((diagnostic.message.clone(), diagnostic.place.clone()))
         });
-        shown.into_iter().map(|diagnostic| diagnostic.relocate(|path| self.locate(path))).collect()
+        shown
     }
 
     pub(super) fn allows(&self, diagnostic: &Diagnostic, survey: &Survey) -> bool {

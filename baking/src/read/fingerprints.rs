@@ -58,6 +58,12 @@ impl Fingerprints {
         self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The earlier ones too, for a caller that looks at only some files each time.
+    pub fn into_all(mut self) -> Table {
+        self.earlier.extend(self.current.into_inner().unwrap_or_else(PoisonError::into_inner));
+        self.earlier
+    }
+
     /// Notes the hash of a file that was read after `metadata` was, unless it is recent.
     pub fn learn(&self, path: &Path, metadata: &Metadata, hash: Hash) {
         let stamp = Stamp::of(metadata);

@@ -1,6 +1,6 @@
 //! The scenes folder, on disk or in memory: which files it has, and which may be read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -11,10 +11,13 @@ use foldhash::HashMap;
 use subscene_schema::image::Hash;
 
 use super::Fingerprints;
+use super::overlay::{Overlaid, Overlay, Unsaved};
 use super::spelling::{Listing, Spelling};
 use crate::diagnostic::{Diagnostic, Help, Place};
+use crate::limits;
 use crate::path::SourcePath;
 use crate::report::Error;
+use crate::syntax::Document;
 
 /// How the small text file starts that Git leaves in place of one that Git LFS keeps.
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
@@ -46,10 +49,27 @@ pub enum Found<'p> {
     /// Where it is, with links resolved.
     OnDisk(PathBuf, fs::Metadata),
     InMemory(&'p [u8]),
+    Unsaved(&'p Unsaved),
+}
+
+impl Found<'_> {
+    fn read(&self, path: &SourcePath, limit: u64) -> Result<Vec<u8>, Unreadable> {
+        let bytes = match self {
+            Self::InMemory(bytes) => bytes.to_vec(),
+            Self::Unsaved(unsaved) => unsaved.text.as_bytes().into(),
+            Self::OnDisk(real, metadata) => read_whole(path, real, metadata.len(), limit)?,
+        };
+        if bytes.starts_with(LFS_POINTER) {
+            let message = format!("`{path}` is a Git LFS pointer, and not the file itself");
+            return Err(Unreadable::new(message, "run `git lfs pull`"));
+        }
+        Ok(bytes)
+    }
 }
 
 pub struct Folder<'p> {
     medium: Medium<'p>,
+    overlay: &'p Overlay,
     /// Each folder met so far, by its path with a `/` at the end.
     listings: FrozenMap<String, Box<Listing>>,
     /// By its last name, the first file that has it. It is made once a file has been missed.
@@ -67,32 +87,36 @@ enum Medium<'p> {
 }
 
 impl<'p> Folder<'p> {
-    fn new(medium: Medium<'p>) -> Self {
-        Self { medium, listings: FrozenMap::new(), by_name: OnceLock::new(), scanned: OnceLock::new() }
+    fn new(medium: Medium<'p>, overlay: &'p Overlay) -> Self {
+        Self { medium, overlay, listings: FrozenMap::new(), by_name: OnceLock::new(), scanned: OnceLock::new() }
     }
 
     pub fn has_assets(&self) -> bool {
         matches!(&self.medium, Medium::Disk { allowed, .. } if allowed.len() > 1)
     }
 
-    pub fn on_disk(root: &Path, assets: &[PathBuf]) -> Result<Self, Error> {
+    pub fn on_disk(root: &Path, assets: &[PathBuf], overlay: &'p Overlay) -> Result<Self, Error> {
         let mut allowed = Vec::new();
         for folder in [root].into_iter().chain(assets.iter().map(AsRef::as_ref)) {
             let real = fs::read_dir(folder).and_then(|_| folder.canonicalize());
             allowed.push(real.map_err(|cause| Error::NoFolder { folder: folder.into(), cause })?);
         }
-        Ok(Self::new(Medium::Disk { root: allowed[0].clone(), allowed }))
+        Ok(Self::new(Medium::Disk { root: allowed[0].clone(), allowed }, overlay))
     }
 
-    pub fn in_memory(files: &'p BTreeMap<SourcePath, Vec<u8>>) -> Self {
-        Self::new(Medium::Memory(files))
+    pub fn in_memory(files: &'p BTreeMap<SourcePath, Vec<u8>>, overlay: &'p Overlay) -> Self {
+        Self::new(Medium::Memory(files), overlay)
     }
 
     /// Every file but those under a name that starts with a dot, in order; and what got in the way. The folder is walked once.
     pub fn scan(&self) -> &(Vec<SourcePath>, Vec<Diagnostic>) {
-        self.scanned.get_or_init(|| match &self.medium {
-            Medium::Memory(files) => (files.keys().cloned().collect(), Vec::new()),
-            Medium::Disk { root, allowed } => super::scan::scan(root, allowed),
+        self.scanned.get_or_init(|| {
+            let (mut files, diagnostics) = match &self.medium {
+                Medium::Memory(files) => (files.keys().cloned().collect(), Vec::new()),
+                Medium::Disk { root, allowed } => super::scan::scan(root, allowed),
+            };
+            self.overlay.amend_files(&mut files);
+            (files, diagnostics)
         })
     }
 
@@ -101,18 +125,17 @@ impl<'p> Folder<'p> {
         let Ok(real) = (if path.as_str().is_empty() { Ok(path.clone()) } else { self.true_spelling(path) }) else {
             return Vec::new();
         };
-        let is_below = |file: &&SourcePath| match file.as_str().strip_prefix(real.as_str()) {
-            Some(rest) => real.as_str().is_empty() || rest.is_empty() || rest.starts_with('/'),
-            None => false,
-        };
-        self.scan().0.iter().filter(is_below).cloned().collect()
+        self.scan().0.iter().filter(|file| file.is_within(&real)).cloned().collect()
     }
 
     fn listing(&self, folder: &str) -> &Listing {
-        if let Some(listing) = self.listings.get(folder) {
-            return listing;
-        }
-        let names = match &self.medium {
+        let listed = self.listings.get(folder);
+        listed.unwrap_or_else(|| self.listings.insert(folder.into(), Box::new(Listing::new(self.names_in(folder)))))
+    }
+
+    /// The files and folders in a folder, whose path is empty or ends with `/`.
+    pub fn names_in(&self, folder: &str) -> BTreeSet<String> {
+        let mut names = match &self.medium {
             Medium::Disk { root, .. } => {
                 let entries = fs::read_dir(joined(root, folder)).into_iter().flatten().flatten();
                 entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
@@ -122,7 +145,8 @@ impl<'p> Folder<'p> {
                 below.filter_map(|rest| rest.split('/').next()).map(String::from).collect()
             }
         };
-        self.listings.insert(folder.into(), Box::new(Listing::new(names)))
+        self.overlay.amend_names(folder, &mut names);
+        names
     }
 
     /// Advice about a file of the same name in another folder.
@@ -182,14 +206,19 @@ impl<'p> Folder<'p> {
     /// Checks that a file exists and may be read.
     pub fn locate(&self, path: &SourcePath) -> Result<Found<'p>, Unreadable> {
         let not_a_file = || Unreadable::new(format!("`{path}` is not a file"), None);
+        let mut spelling = self.true_spelling(path);
+        match spelling.as_ref().ok().and_then(|real| self.overlay.0.get(real)) {
+            Some(Overlaid::Text(unsaved)) => return Ok(Found::Unsaved(unsaved)),
+            Some(Overlaid::MovedFrom(origin)) => spelling = Ok(origin.clone()),
+            Some(Overlaid::Gone) | None => {}
+        }
         let (root, allowed) = match &self.medium {
             Medium::Memory(files) => {
-                let bytes = files.get(&self.true_spelling(path)?).ok_or_else(not_a_file)?;
+                let bytes = files.get(&spelling?).ok_or_else(not_a_file)?;
                 return Ok(Found::InMemory(bytes));
             }
             Medium::Disk { root, allowed } => (root, allowed),
         };
-        let spelling = self.true_spelling(path);
         let full = joined(root, spelling.as_ref().unwrap_or(path).as_str());
         let real = full.canonicalize();
         // Before any error about its spelling, which would tell what is in a folder that may not be read.
@@ -210,6 +239,7 @@ impl<'p> Folder<'p> {
         match self.locate(path).ok()? {
             Found::OnDisk(_, metadata) => Some(metadata.len()),
             Found::InMemory(bytes) => Some(bytes.len() as u64),
+            Found::Unsaved(unsaved) => Some(unsaved.text.len() as u64),
         }
     }
 
@@ -219,9 +249,16 @@ impl<'p> Folder<'p> {
         match self.locate(path).ok()? {
             Found::OnDisk(real, _) => fs::File::open(real).ok()?.take(8192).read_to_end(&mut head),
             Found::InMemory(bytes) => bytes.take(8192).read_to_end(&mut head),
+            Found::Unsaved(unsaved) => unsaved.text.as_bytes().take(8192).read_to_end(&mut head),
         }
         .ok()?;
         Some(crate::syntax::first_word(head))
+    }
+
+    /// A RON file's text, which is not hashed.
+    pub fn text(&self, path: &SourcePath) -> Result<String, Box<Diagnostic>> {
+        let bytes = self.locate(path).and_then(|found| found.read(path, limits::TEXT_BYTES));
+        Document::decode(path, bytes.map_err(|cause| cause.into_diagnostic(path))?)
     }
 
     /// Reads and hashes a file of at most `limit` bytes. It is not mapped, because an editor may truncate it meanwhile.
@@ -233,14 +270,7 @@ impl<'p> Folder<'p> {
         hash: fn(&[u8]) -> Hash,
     ) -> Result<(Vec<u8>, Hash), Unreadable> {
         let found = self.locate(path)?;
-        let bytes = match &found {
-            Found::InMemory(bytes) => bytes.to_vec(),
-            Found::OnDisk(real, metadata) => read_whole(path, real, metadata.len(), limit)?,
-        };
-        if bytes.starts_with(LFS_POINTER) {
-            let message = format!("`{path}` is a Git LFS pointer, and not the file itself");
-            return Err(Unreadable::new(message, "run `git lfs pull`"));
-        }
+        let bytes = found.read(path, limit)?;
         let hash = hash(&bytes);
         if let Found::OnDisk(real, metadata) = &found {
             fingerprints.learn(real, metadata, hash);

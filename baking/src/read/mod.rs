@@ -3,14 +3,16 @@
 mod fingerprints;
 mod folder;
 mod inputs;
+mod overlay;
 mod parts;
 mod scan;
 mod sources;
 mod spelling;
 
 pub use fingerprints::{Fingerprints, Table};
-pub use folder::{Folder, Unreadable};
+pub use folder::{Folder, Found, Unreadable};
 pub use inputs::{Input, Inputs};
+pub use overlay::{Overlaid, Overlay};
 pub use parts::FileParts;
 pub use sources::{Parsed, SceneFile, Sources, Store};
 

@@ -130,7 +130,11 @@ impl Sources<'_> {
     }
 
     fn hash_of(&self, path: &SourcePath, found: &Found<'_>, scene: Option<&SceneFile<'_>>) -> Option<Hash> {
-        let Found::OnDisk(real, metadata) = found else { return None };
+        let (real, metadata) = match found {
+            Found::OnDisk(real, metadata) => (real, metadata),
+            Found::Unsaved(unsaved) => return Some(unsaved.hash()),
+            Found::InMemory(_) => return None,
+        };
         match scene.filter(|scene| scene.path == path) {
             // If it must be read, it has most likely changed, and the bake will want its bytes.
             Some(scene) => {
@@ -144,6 +148,7 @@ impl Sources<'_> {
     pub fn hash(&self, path: &SourcePath, inputs: &mut Inputs) -> Option<Hash> {
         let hash = match self.folder.locate(path).ok()? {
             Found::InMemory(bytes) => blake3::hash(bytes).into(),
+            Found::Unsaved(unsaved) => unsaved.hash(),
             // One that is too large is refused when it is read, and hashing it first would take long.
             Found::OnDisk(_, metadata) if metadata.len() > limits::FILE_BYTES => return None,
             Found::OnDisk(real, metadata) => self.fingerprints.hash(&real, &metadata)?,

@@ -1,5 +1,6 @@
 //! [`Document`]: a file's text and its tree.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -34,6 +35,13 @@ pub struct Document {
     /// Unlike an address, it is not used again once the document is dropped.
     pub(super) serial: usize,
     line_starts: OnceLock<Vec<u32>>,
+}
+
+fn options() -> Options {
+    // A large text gets threads of its own, as many as the pool has. If the pool did the work, this thread would take up
+    // other jobs while it waited, and one of those might wait in turn for this very document.
+    let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
+    Options::default().depth_limit(limits::SYNTAX_DEPTH).error_limit(MOST_ERRORS).threads(threads)
 }
 
 impl Document {
@@ -71,14 +79,42 @@ impl Document {
 
     /// If it fails, there is at least one error. They are in the order of the text.
     pub fn parse(path: &SourcePath, text: String, origin: Origin) -> Result<Self, Vec<Diagnostic>> {
-        // A large text gets threads of its own, as many as the pool has. If the pool did the work, this thread would take up
-        // other jobs while it waited, and one of those might wait in turn for this very document.
-        let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
-        let options = Options::default().depth_limit(limits::SYNTAX_DEPTH).error_limit(MOST_ERRORS).threads(threads);
-        let document = Self::new(path, Tree::parse_with(text, options), origin);
-        let errors = document.tree.errors().iter().filter(|error| !document.may_be_windows_path(error));
-        let diagnostics: Vec<_> = errors.take(MOST_ERRORS).map(|error| document.diagnose(error)).collect();
-        if diagnostics.is_empty() { Ok(document) } else { Err(diagnostics) }
+        let document = Self::parse_leniently(path, text, origin);
+        let errors = document.syntax_errors();
+        if errors.is_empty() { Ok(document) } else { Err(errors) }
+    }
+
+    /// Where the text has errors, the tree is a guess.
+    pub fn parse_leniently(path: &SourcePath, text: String, origin: Origin) -> Self {
+        Self::new(path, Tree::parse_with(text, options()), origin)
+    }
+
+    pub fn syntax_errors(&self) -> Vec<Diagnostic> {
+        self.diagnose_all(self.tree.errors())
+    }
+
+    /// The errors that these stretches of the text have, if they are read as one.
+    pub fn syntax_errors_within(&self, stretches: &[Range<usize>]) -> Vec<Diagnostic> {
+        let excerpt: String = stretches.iter().map(|stretch| &self.text()[stretch.clone()]).collect();
+        let in_text = |mut offset: usize| {
+            for stretch in stretches {
+                if offset <= stretch.len() {
+                    return stretch.start + offset;
+                }
+                offset -= stretch.len();
+            }
+            self.text().len()
+        };
+        let mut errors = Tree::parse_with(excerpt, options()).errors().to_vec();
+        for error in &mut errors {
+            error.span = in_text(error.span.start)..in_text(error.span.end);
+        }
+        self.diagnose_all(&errors)
+    }
+
+    fn diagnose_all(&self, errors: &[Error]) -> Vec<Diagnostic> {
+        let errors = errors.iter().filter(|error| !self.may_be_windows_path(error));
+        errors.take(MOST_ERRORS).map(|error| self.diagnose(error)).collect()
     }
 
     /// Only the code that reads a string knows whether it wants a path, so that code judges a `\` that starts no escape.
@@ -127,6 +163,10 @@ impl Document {
         self.origin != Origin::Designer
     }
 
+    pub fn is_imported(&self) -> bool {
+        self.origin == Origin::Importer
+    }
+
     pub fn mentions(&self, word: &str) -> bool {
         self.text().contains(word)
     }
@@ -142,9 +182,9 @@ impl Document {
             return Place::whole_file(self.path.as_str());
         }
         let text = self.text();
-        let starts = self
-            .line_starts
-            .get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect());
+        let starts = self.line_starts.get_or_init(|| {
+            [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at as u32 + 1)).collect()
+        });
         let locate = |at: usize| {
             let line = starts.partition_point(|start| *start as usize <= at);
             let line_start = starts[line - 1] as usize;

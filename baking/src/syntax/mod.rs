@@ -6,6 +6,7 @@ mod value;
 
 pub use document::{Document, Origin};
 pub use subscene_syntax::skim;
+pub use text::{Stored, unix_lines};
 pub use value::{Shape, Syntax};
 
 /// The name that a text file starts with.

@@ -8,6 +8,37 @@ pub struct BadText {
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and makes every line end with `\n`.
 pub fn decode(bytes: Vec<u8>) -> Result<String, BadText> {
+    let text = decode_exactly(bytes)?;
+    Ok(unix_lines(if text.starts_with('\u{feff}') { text.trim_start_matches('\u{feff}').into() } else { text }))
+}
+
+/// A file's text as it is stored: with its own line endings, and the means to encode it as it was.
+pub struct Stored {
+    /// It keeps a UTF-8 byte order mark, and not a UTF-16 one.
+    pub text: String,
+    /// For UTF-16.
+    unit_to_bytes: Option<fn(u16) -> [u8; 2]>,
+}
+
+impl Stored {
+    pub fn decode(bytes: Vec<u8>) -> Option<Self> {
+        let unit_to_bytes: Option<fn(u16) -> [u8; 2]> = match bytes[..] {
+            [0xff, 0xfe, ..] => Some(u16::to_le_bytes),
+            [0xfe, 0xff, ..] => Some(u16::to_be_bytes),
+            _ => None,
+        };
+        Some(Self { text: decode_exactly(bytes).ok()?, unit_to_bytes })
+    }
+
+    pub fn encode(self) -> Vec<u8> {
+        match self.unit_to_bytes {
+            Some(to_bytes) => [0xfeff].into_iter().chain(self.text.encode_utf16()).flat_map(to_bytes).collect(),
+            None => self.text.into_bytes(),
+        }
+    }
+}
+
+fn decode_exactly(bytes: Vec<u8>) -> Result<String, BadText> {
     let bad = |valid: &str, message: &str| BadText { valid: unix_lines(valid.into()), message: message.into() };
     let text = match bytes[..] {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err(bad("", "this file is UTF-32")),
@@ -37,10 +68,11 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, BadText> {
             bad(String::from_utf8_lossy(valid).trim_start_matches('\u{feff}'), &message)
         })?,
     };
-    Ok(unix_lines(if text.starts_with('\u{feff}') { text.trim_start_matches('\u{feff}').into() } else { text }))
+    Ok(text)
 }
 
-fn unix_lines(text: String) -> String {
+/// Makes every line end with `\n`.
+pub fn unix_lines(text: String) -> String {
     if memchr::memchr(b'\r', text.as_bytes()).is_none() {
         return text;
     }

@@ -51,7 +51,7 @@ impl<'s> Syntax<'s> {
     }
 
     #[inline(always)]
-    fn node(self) -> Node<'s> {
+    pub fn node(self) -> Node<'s> {
         self.node_at(self.index)
     }
 

@@ -38,10 +38,17 @@ impl Color {
             6 | 8 => digits.chunks(2).map(|pair| f64::from(16 * pair[0] + pair[1]) / 255.0).collect(),
             _ => return Err(invalid()),
         };
-        let linear = |srgb: f64| if srgb <= 0.04045 { srgb / 12.92 } else { libm::pow((srgb + 0.055) / 1.055, 2.4) };
-        let rgb = Vec3::from([0, 1, 2].map(|lane| linear(lanes[lane]) as f32));
+        let rgb = Vec3::from([0, 1, 2].map(|lane| linear_of_srgb(lanes[lane]) as f32));
         Ok(Self { rgb, alpha: lanes.get(3).map(|alpha| *alpha as f32) })
     }
+}
+
+pub fn linear_of_srgb(srgb: f64) -> f64 {
+    if srgb <= 0.04045 { srgb / 12.92 } else { libm::pow((srgb + 0.055) / 1.055, 2.4) }
+}
+
+pub fn srgb_of_linear(linear: f64) -> f64 {
+    if linear <= 0.0031308 { linear * 12.92 } else { 1.055 * libm::pow(linear, 1.0 / 2.4) - 0.055 }
 }
 
 struct ColorVisitor;

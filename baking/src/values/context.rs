@@ -1,6 +1,6 @@
 //! [`Context`]: what reading a value needs besides its syntax.
 
-use super::{BlobCache, Layer, Layers, ObjectRef};
+use super::{BlobCache, Layer, Layers, ObjectPath, ObjectRef};
 use crate::diagnostic::{BakeError, Level};
 use crate::limits;
 use crate::log::{Log, Problem, Spot};
@@ -10,16 +10,21 @@ use crate::syntax::Shape;
 
 /// The objects that a value can refer to.
 pub trait Objects<'s> {
-    /// The object that the string in an `Object(..)` names. Warnings go to `log`.
-    fn resolve(&self, path: Layer<'s>, log: &mut Log<'s>) -> Result<ObjectRef, Problem<'s>>;
+    /// The object that a path leads to, if it is written on `owner`. Warnings go to `log`.
+    fn resolve(
+        &self,
+        path: ObjectPath<'s>,
+        owner: Option<ObjectRef>,
+        log: &mut Log<'s>,
+    ) -> Result<ObjectRef, Problem<'s>>;
 }
 
 /// For a value that is only being checked: any object that it names is taken to exist.
 pub struct AssumedObjects;
 
 impl<'s> Objects<'s> for AssumedObjects {
-    fn resolve(&self, path: Layer<'s>, _: &mut Log<'s>) -> Result<ObjectRef, Problem<'s>> {
-        path.text().map(|_| ObjectRef(0))
+    fn resolve(&self, path: ObjectPath<'s>, _: Option<ObjectRef>, _: &mut Log<'s>) -> Result<ObjectRef, Problem<'s>> {
+        path.string.text().map(|_| ObjectRef(0))
     }
 }
 
@@ -27,6 +32,8 @@ pub struct Context<'a, 's> {
     pub sources: &'s Sources<'s>,
     /// `None` until the scene is expanded, when no object can be referred to.
     pub scene: Option<&'a (dyn Objects<'s> + Sync)>,
+    /// The object that the value is on.
+    pub owner: Option<ObjectRef>,
     pub blobs: Option<&'a BlobCache>,
     pub log: &'a mut Log<'s>,
     /// The files that the value names, and where.
@@ -40,7 +47,16 @@ pub struct Context<'a, 's> {
 impl<'a, 's> Context<'a, 's> {
     /// One with no scene.
     pub fn new(sources: &'s Sources<'s>, log: &'a mut Log<'s>) -> Self {
-        Self { sources, scene: None, blobs: None, log, files: Vec::new(), objects: Vec::new(), templates: Vec::new() }
+        Self {
+            sources,
+            scene: None,
+            owner: None,
+            blobs: None,
+            log,
+            files: Vec::new(),
+            objects: Vec::new(),
+            templates: Vec::new(),
+        }
     }
 
     /// The layers, with each `File("..")` replaced by that file's contents.

@@ -10,7 +10,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 use subscene_schema::serde_impls::{ASSET_REF, BLOB_REF, ENTITY, PREFAB_ID, SCENE_ID};
 use subscene_schema::{PrefabId, SceneId};
 
-use super::references::{FILE, OBJECT, PREFAB, SCENE};
+use super::references::{FILE, LATE_OBJECT, OBJECT, PREFAB, SCENE, SHORTENED};
 use super::{Context, Layer, Layers, merge};
 use crate::diagnostic::one_of;
 use crate::limits;
@@ -204,8 +204,11 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
     fn deserialize_newtype_struct<V: Visitor<'s>>(mut self, name: &'static str, visitor: V) -> Outcome<'s, V::Value> {
         let last = self.last();
         match name {
-            OBJECT => {
-                let path = last.call("Object").ok_or_else(|| last.expected("`Object(\"path\")`"))?;
+            OBJECT | LATE_OBJECT => {
+                let path = last.object_path().ok_or_else(|| last.expected("`Object(\"path\")`"))?;
+                if name == LATE_OBJECT && self.context.scene.is_none() {
+                    return visitor.visit_str("");
+                }
                 // It goes on, to find every object that is missing. With an error, the value is thrown away.
                 let object = self.context.object(path);
                 visitor.visit_str(&self.context.log.ok(object).map_or(0, |object| object.0).to_string())
@@ -292,6 +295,11 @@ impl<'s> de::Deserializer<'s> for Value<'_, '_, 's> {
         if self.depth == 0 {
             self.layers = merge::component(&self.layers);
         }
+        if name == SHORTENED && self.last().shape() != Shape::Struct {
+            let first_field = (known[0], self.layers.clone());
+            return self.entries(vec![first_field], visitor);
+        }
+        let name = if name == SHORTENED { "(..)" } else { name };
         let written_name =
             [self.last().key(), self.last().name(), name].into_iter().find(|name| !name.is_empty()).unwrap_or_default();
         let opened = self.open_files()?;

@@ -217,7 +217,7 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
     }
 
     pub(super) fn entity(&mut self, layer: Layer<'s>) -> Result<Entity, Problem<'s>> {
-        match (layer.call("Object"), layer.call("Prefab")) {
+        match (layer.object_path(), layer.call("Prefab")) {
             (Some(path), _) => Ok(self.referents.object(self.context.object(path)?)),
             (_, Some(path)) => Ok(self.referents.template(path.path()?, path.spot())),
             _ => Err(layer.expected("`Object(\"path\")`, `Prefab(\"file\")` or `Null`")),

@@ -47,7 +47,7 @@ impl<'s> Layer<'s> {
     }
 
     /// Whether two of its whole numbers are joined by a bare comma while others are spaced, as in `(1,5, 2.0)`.
-    fn has_uneven_commas(self) -> bool {
+    pub fn has_uneven_commas(self) -> bool {
         let mut has_joined = false;
         let mut has_spaced = false;
         for (left, right) in self.items().zip(self.items().skip(1)) {

@@ -12,7 +12,7 @@ use super::{Context, Layer};
 use crate::log::Problem;
 use crate::path::SourcePath;
 
-/// An object of the scene being baked. As a field, it is written `Object("path")`.
+/// An object of the scene being baked. As a field, it is written `Object("path")` or `Child("path")`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectRef(pub(crate) u32);
 
@@ -27,6 +27,26 @@ pub struct FileRef(pub(crate) SourcePath);
 /// Another scene, which is known to exist. As a field, it is written `Scene("file")`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SceneRef(String);
+
+/// An object that a generator's value names. It is `None` while the generator runs, as the scene is not yet known.
+#[derive(Clone, Copy)]
+pub struct LateObjectRef(pub Option<ObjectRef>);
+
+/// An `Object("path")` or a `Child("path")`, as it is written.
+#[derive(Clone, Copy)]
+pub struct ObjectPath<'s> {
+    pub string: Layer<'s>,
+    /// Whether it is a `Child(..)`.
+    pub is_below_owner: bool,
+}
+
+impl<'s> Layer<'s> {
+    #[inline]
+    pub fn object_path(self) -> Option<ObjectPath<'s>> {
+        let string = self.call("Object").or_else(|| self.call("Child"))?;
+        Some(ObjectPath { string, is_below_owner: self.name() == "Child" })
+    }
+}
 
 impl ObjectRef {
     #[inline]
@@ -66,6 +86,11 @@ impl SceneRef {
 }
 
 pub(super) const OBJECT: &str = "$subscene::Object";
+pub(super) const LATE_OBJECT: &str = "$subscene::LateObject";
+/// The name of a struct that may also be written as the value of its first field alone.
+pub(super) const SHORTENED: &str = "$subscene::Shortened";
+/// The name of a newtype around a clip's name, which an editor can then complete.
+pub(super) const CLIP: &str = "$subscene::Clip";
 pub(super) const PREFAB: &str = "$subscene::Prefab";
 pub(super) const FILE: &str = "$subscene::File";
 pub(super) const SCENE: &str = "$subscene::Scene";
@@ -97,16 +122,16 @@ macro_rules! resolved {
 
 resolved! {
     ObjectRef, OBJECT, |index: String| index.parse().ok();
+    LateObjectRef, LATE_OBJECT, |index: String| Some(index.parse().ok().map(ObjectRef));
     PrefabRef, PREFAB, |path: String| Some(SourcePath::new(&path));
     FileRef, FILE, |path: String| Some(SourcePath::new(&path));
     SceneRef, SCENE, Some;
 }
 
 impl<'s> Context<'_, 's> {
-    /// The object that the string in an `Object(..)` names.
-    pub(super) fn object(&mut self, path: Layer<'s>) -> Result<ObjectRef, Problem<'s>> {
-        let scene = self.scene.ok_or_else(|| path.error("an object cannot be referred to from here"))?;
-        let object = scene.resolve(path, self.log)?;
+    pub(super) fn object(&mut self, path: ObjectPath<'s>) -> Result<ObjectRef, Problem<'s>> {
+        let scene = self.scene.ok_or_else(|| path.string.error("an object cannot be referred to from here"))?;
+        let object = scene.resolve(path, self.owner, self.log)?;
         self.objects.push(object);
         Ok(object)
     }

@@ -93,6 +93,18 @@ impl Designer {
             options.push(format!("prefab: \"p{}.prefab.ron\"", m % 2));
         }
         options.retain(|_| self.random.u8(..5) == 0);
+        // These tie an object's place to another's, which may be baked apart. They often fail, so they are rare.
+        match (self.random.u8(..16), self.random.choice(targets)) {
+            (0 | 1, Some(target)) => options.push(format!("look_at: Object(\"{target}\")")),
+            (2, Some(_)) => options.push(format!("look_at: Object(\"../n{}\")", n % 2)),
+            (3, Some(target)) => {
+                components.push(format!(
+                    "Scatter(prefabs: [\"p0.prefab.ron\"], count: 2, size: (1, 1), onto: Object(\"{target}\"))"
+                ));
+            }
+            (4..8, _) => components.push("MeshRenderer".into()),
+            _ => {}
+        }
         if options.iter().any(|option| option.contains("Shield")) {
             components.push("Shield".into());
         }

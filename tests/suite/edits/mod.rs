@@ -55,7 +55,10 @@ fn open(world: &mut World, library: &Library) -> [SceneInstance; 2] {
 fn state_but_chunk_bounds(world: &World, scene: SceneInstance) -> State {
     for entity in world.entities() {
         if let (Ok(chunk), Ok(own)) = (world.get::<ChunkBounds>(entity), world.get::<WorldBounds>(entity)) {
-            assert_eq!(chunk.aabb.union(own.aabb), chunk.aabb);
+            // Placing an instance rounds each box by itself.
+            let both = chunk.aabb.union(own.aabb);
+            assert_near(both.min, chunk.aabb.min, 1e-5);
+            assert_near(both.max, chunk.aabb.max, 1e-5);
         }
     }
     let mut state = state(world, scene);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use subscene_baking::{Authoring, BakeError, Baker, ObjectRef, TransformUsageFlags as Usage};
 use subscene_runtime::prelude::*;
 
-use super::authoring::{self, Text};
+use super::authoring::{self, ClipName};
 use super::plan::{Order, Plan, plan, time_within};
 use super::{NO_EFFECT, SKIN_NOT_MOVED};
 use crate::{
@@ -90,7 +90,7 @@ fn offset(in_file: &Mat4, in_scene: &Mat4) -> Mat4 {
     if offset.is_finite() { offset } else { Mat4::from_translation((in_scene.w_axis - in_file.w_axis).truncate()) }
 }
 
-fn playback(plan: &Plan, Text(clip): &Text, layer: Name) -> Result<Playback, BakeError> {
+fn playback(plan: &Plan, ClipName(clip): &ClipName, layer: Name) -> Result<Playback, BakeError> {
     match plan.clips.get(clip) {
         Some(playable) => Ok(Playback::new(Name::of(clip), layer, playable.looping)),
         None => Err(plan.left_out.refusal(clip, plan.clips.keys().map(String::as_str))),

@@ -15,7 +15,7 @@ pub const CLIP_SETTINGS: &str = "clips";
 #[serde(default)]
 pub struct Animator {
     /// The clip that it starts with. `bake inspect` lists a model's.
-    pub clip: Option<Text>,
+    pub clip: Option<ClipName>,
     /// How many seconds into that clip it starts.
     pub time: f32,
     /// Multiplies the speed of all that it plays. 0 is paused, and below 0 is backwards.
@@ -24,11 +24,11 @@ pub struct Animator {
     pub looping: bool,
     /// Changes to clips, and new ones, by name: any of `file`, `from`, `start`, `end`, `looping`, `additive`, `relative_to`, and
     /// `events: [(time: 0.4, name: "Step")]`.
-    pub clips: BTreeMap<Text, ClipChanges>,
+    pub clips: BTreeMap<ClipName, ClipChanges>,
     /// Other models, all of whose clips it can play. Joints are matched by name.
     pub libraries: Vec<FileRef>,
     /// Bakes only these of the model's and the libraries' clips, besides those in `clips`.
-    pub only: Option<Vec<Text>>,
+    pub only: Option<Vec<ClipName>>,
     /// Layers that play over the first, in order: each with a `name`, and any of `clip`, `weight` and `mask: { "Spine": 1 }`.
     pub layers: Vec<Layer>,
     /// Has a joint's travel move the entity: `(joint: "Hips")`, and any of `turning`, `climbing` and `applied`.
@@ -58,12 +58,12 @@ impl Default for Animator {
 #[serde(default)]
 pub struct ClipChanges {
     pub file: Option<FileRef>,
-    pub from: Option<Text>,
+    pub from: Option<ClipName>,
     pub start: Option<Number>,
     pub end: Option<Number>,
     pub looping: Option<bool>,
     pub additive: Option<bool>,
-    pub relative_to: Option<Text>,
+    pub relative_to: Option<ClipName>,
     pub events: Vec<Event>,
 }
 
@@ -77,7 +77,7 @@ pub struct Event {
 pub struct Layer {
     pub name: Text,
     #[serde(default)]
-    pub clip: Option<Text>,
+    pub clip: Option<ClipName>,
     #[serde(default)]
     pub weight: Option<f32>,
     #[serde(default)]
@@ -104,6 +104,15 @@ impl From<String> for Text {
     fn from(text: String) -> Self {
         Self(text.nfc().collect())
     }
+}
+
+/// The same for a clip. By the name that serde gives it, `bake lsp` knows to offer the model's clips.
+#[derive(Deserialize, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[serde(rename = "$subscene::Clip")]
+pub struct ClipName(#[serde(deserialize_with = "composed")] pub String);
+
+fn composed<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(Text::deserialize(deserializer)?.0)
 }
 
 /// A finite number, which can therefore be part of a memo's key.

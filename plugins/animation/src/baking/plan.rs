@@ -8,7 +8,7 @@ use subscene_runtime::Aabb;
 use subscene_runtime::glam::{DMat4, DVec3};
 use subscene_runtime::prelude::*;
 
-use super::authoring::{ClipChanges, Number, RootMotion, Text};
+use super::authoring::{ClipChanges, ClipName, Number, RootMotion, Text};
 use super::clips::{FittedClip, Skin};
 use super::curve::Kind;
 use super::extent::Puppet;
@@ -33,9 +33,9 @@ pub struct Order {
     /// By joint, the bits of the matrices that take it from where its file has it to where the scene does.
     pub offsets: BTreeMap<usize, [u32; 16]>,
     pub looping: bool,
-    pub clips: BTreeMap<Text, ClipChanges>,
+    pub clips: BTreeMap<ClipName, ClipChanges>,
     pub libraries: Vec<FileRef>,
-    pub only: Option<Vec<Text>>,
+    pub only: Option<Vec<ClipName>>,
     /// Each one's name and mask.
     pub layers: Vec<(Text, BTreeMap<Text, Number>)>,
     pub root_motion: Option<RootMotion>,

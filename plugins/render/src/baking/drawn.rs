@@ -1,6 +1,6 @@
 //! [`DrawnMesh`]: what another plugin's baker can learn of a `MeshRenderer`.
 
-use subscene_baking::{Authoring, BakeError, Baker, FileRef, ModelTopology, ObjectRef, Reader};
+use subscene_baking::{Authoring, BakeError, Baker, FileRef, ModelTopology, ObjectRef, Reader, Surface};
 use subscene_runtime::prelude::*;
 
 use super::geometry::MeshSource;
@@ -62,4 +62,13 @@ impl DrawnMesh {
         }
         Ok(triangles)
     }
+}
+
+/// What `Scatter` puts things on.
+pub fn surface(object: ObjectRef, baker: &mut Baker) -> Result<Surface, BakeError> {
+    let triangles = match DrawnMesh::of(object, baker)? {
+        Some(mesh) => mesh.triangles(baker)?,
+        None => Vec::new(),
+    };
+    Ok(Surface { triangles, children: DrawnMesh::finest_children(object, baker)? })
 }

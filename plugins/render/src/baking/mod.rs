@@ -38,6 +38,7 @@ pub fn plugin() -> Plugin {
         .baker(environment::bake_environment)
         .baker(reach::bake_camera_reach)
         .baker(reach::bake_light_reach)
+        .surface(drawn::surface)
         .settings::<settings::TextureSettings>(settings::TEXTURES)
         .settings::<settings::MeshSettings>(settings::MESHES)
         .warning(lod::NEVER_DRAWN)

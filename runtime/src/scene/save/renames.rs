@@ -22,7 +22,7 @@ type Former = (String, u64);
 
 #[derive(Default)]
 pub struct Renames {
-    /// To the paths of the objects that claim it.
+    /// To the path of the object that makes each claim. One that has given a name up twice is there twice.
     by_former: HashMap<Former, Vec<String>>,
     /// The first half of each of those keys.
     tops: HashSet<String>,
@@ -83,11 +83,7 @@ impl Renames {
     }
 
     fn add_one(&mut self, former: Former, path: &str) {
-        let claimants = self.by_former.entry(former.clone()).or_default();
-        // An object's claims come together, and it may make one twice.
-        if claimants.last().is_none_or(|last| last != path) {
-            claimants.push(path.into());
-        }
+        self.by_former.entry(former.clone()).or_default().push(path.into());
         self.tops.insert(former.0.clone());
         self.by_path.entry(path.into()).or_default().push(former);
     }
@@ -126,7 +122,9 @@ impl Renames {
             let renamed = if has_news { ends().rev().find_map(claimed) } else { None };
             was_renamed = renamed.is_some();
             let (end, new) = match renamed {
-                Some((end, [claimant])) => (end, claimant.clone()),
+                Some((end, [claimant, others @ ..])) if others.iter().all(|other| other == claimant) => {
+                    (end, claimant.clone())
+                }
                 Some(_) => return Err("several objects give its path as their `was`"),
                 None => {
                     let end = ends().next().unwrap_or(rest.len());
