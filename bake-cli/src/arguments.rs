@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use subscene_baking::Target;
 use subscene_runtime::scene::{Library, LoadError};
 
@@ -19,19 +19,13 @@ pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    sources: Option<Sources>,
-    #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    single: Single,
-    #[command(flatten)]
-    messages: Messages,
+    build: Build,
 }
 
 impl Cli {
     /// Exits on bad usage. clap takes a misspelt command for a folder, and then blames the argument after it.
-    pub fn read() -> Self {
-        Self::try_parse().unwrap_or_else(|error| {
+    pub fn read() -> Command {
+        Self::command().try_get_matches().and_then(|matches| Self::command_in(&matches)).unwrap_or_else(|error| {
             let is_folder = std::env::args_os().nth(1).is_none_or(|first| {
                 first.as_encoded_bytes().starts_with(b"-") || std::path::Path::new(&first).exists()
             });
@@ -44,10 +38,12 @@ impl Cli {
         })
     }
 
-    pub fn into_command(self) -> Command {
-        let Self { command, sources, output, single, messages } = self;
-        let build = sources.map(|sources| Command::Build(Build { sources, output, single, messages }));
-        command.or(build).expect("clap requires a command or a folder")
+    /// The short form's options are not read beside a command: an environment variable gives one a value, and then a folder is wanted.
+    fn command_in(matches: &ArgMatches) -> Result<Command, clap::Error> {
+        match matches.subcommand() {
+            Some(_) => Command::from_arg_matches(matches),
+            None => Build::from_arg_matches(matches).map(Command::Build),
+        }
     }
 }
 
@@ -98,6 +94,9 @@ pub enum Command {
         /// Print the Rust types for the declared components instead
         #[arg(long)]
         rust: bool,
+        /// Print them for other programs, with every type, and the prefabs
+        #[arg(long, conflicts_with = "rust")]
+        json: bool,
     },
     /// Show, for one object, where each value came from and what each baker did
     Explain {

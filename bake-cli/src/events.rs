@@ -11,6 +11,9 @@ fn with_place(mut event: Value, place: &Place) -> Value {
     event["column"] = json!(place.column);
     event["end_line"] = json!(place.end_line);
     event["end_column"] = json!(place.end_column);
+    if let Some(node) = &place.node {
+        event["node"] = json!(node);
+    }
     event
 }
 

@@ -39,7 +39,7 @@ use reporter::Reporter;
 /// Does what the process's arguments ask, with the bundled plugins and then these.
 pub fn run(plugins: impl IntoIterator<Item = Plugin>) -> ExitCode {
     let plugins: Vec<_> = bundled_plugins().into_iter().chain(plugins).collect();
-    execute(Cli::read().into_command(), &plugins).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+    execute(Cli::read(), &plugins).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
 }
 
 /// The plugins that this crate's features bundle.
@@ -120,9 +120,12 @@ fn execute(command: Command, plugins: &[Plugin]) -> Result<(), Failure> {
             let project = with_warning_policy(project(&sources, plugins), &messages);
             reporter.conclude(reporter.observe(project).check(), None)
         }
-        Command::Components { dir, assets, rust } => {
+        Command::Components { dir, assets, rust, json } => {
             let project = project(&Sources { dir, assets, ..Sources::default() }, plugins);
-            if rust {
+            if json {
+                // JSON has escapes of its own.
+                return Ok(writeln!(std::io::stdout(), "{}", project.schema()?)?);
+            } else if rust {
                 return print(&project.rust_types()?);
             }
             let listings: Vec<_> = project.components()?.iter().map(ToString::to_string).collect();

@@ -19,6 +19,7 @@ mod diagnostic;
 pub mod editing;
 mod expand;
 mod files;
+mod forms;
 mod fragment;
 mod generators;
 mod incremental;
@@ -48,6 +49,8 @@ pub use describe::ComponentListing;
 #[doc(hidden)]
 pub use diagnostic::escape;
 pub use diagnostic::{BakeError, Diagnostic, Level, Note, Place};
+#[doc(hidden)]
+pub use expand::Property;
 pub use expand::{Generator, Importer, NewObject};
 pub use pack::{Compression, Packed, Packer};
 pub use plugin::Plugin;

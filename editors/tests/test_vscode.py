@@ -52,7 +52,7 @@ def test_diagnostics_completion_swatches_and_renaming_a_folder(project, tmp_path
     project.scenes = project.root / "levels"
     command = ["code-server", "--user-data-dir", tmp_path, "--config", tmp_path / "config.yaml"]
     subprocess.run([*command, "--install-extension", os.environ["SUBSCENE_VSIX"]], check=True)
-    command += "--bind-addr 127.0.0.1:0 --auth none --disable-workspace-trust --disable-telemetry".split()
+    command += ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-workspace-trust", "--disable-telemetry"]
     with subprocess.Popen([*command, "--disable-update-check"], stdout=subprocess.PIPE, text=True) as server:
         try:
             address = next(found[0] for line in server.stdout if (found := re.search(r"http://127\S+", line)))

@@ -104,3 +104,12 @@ fn a_new_folder_bakes_at_once_and_is_never_overwritten() {
     );
     assert_contains(scratch.bake("new game/scenes", 2).1, "is not empty");
 }
+
+#[test]
+fn a_variable_of_the_environment_serves_each_form_of_a_command() {
+    let scratch = Scratch::with_scene("(components: [Health])");
+    for arguments in ["scenes", "build scenes", "check scenes", "components scenes", "verify baked"] {
+        let output = scratch.command(arguments).env("SUBSCENE_ASSET_CACHE", scratch.path("kept")).output().unwrap();
+        assert!(output.status.success(), "{arguments}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+}

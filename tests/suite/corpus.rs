@@ -81,7 +81,10 @@ fn every_model_bakes_for_the_desktop_and_loses_only_what_is_known() {
     }
     losses.dedup();
     let known = [
+        // Their blueprints are not in the corpus, and their `Collider` is another game's.
+        "StartLevel.glb gltf-extra-wrong",
         "StartLevel.glb gltf-extras-skipped",
+        "World.glb gltf-extra-wrong",
         "World.glb gltf-extras-skipped",
         "06_parent-inverse-anim.gltf gltf-animation-skipped",
         "23_multi_prim_vertex_attribute.gltf gltf-not-imported",

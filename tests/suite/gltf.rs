@@ -181,7 +181,7 @@ fn buffers_and_images_may_be_embedded_or_in_a_glb() {
 }
 
 #[test]
-fn extras_become_components_and_the_rest_are_one_warning() {
+fn extras_become_components_and_the_rest_are_reported() {
     let nodes = json!([
         { "name": "A", "extras": { "Health": "(current: 7)", "Shield": "", "Spin": { "speed": 2 }, "author": "someone" } },
         { "name": "B", "extras": { "Health": "(hp: 7)", "author": "someone" } },
@@ -190,8 +190,8 @@ fn extras_become_components_and_the_rest_are_one_warning() {
     let (loaded, text) = (Loaded::from(&project), diagnostics(&project));
     assert_eq!((loaded.get::<Health>("M/A").current, loaded.get::<Spin>("M/A").speed), (7.0, 2.0));
     assert!(loaded.world.has::<Shield>(loaded.at("M/A")) && !loaded.world.has::<Health>(loaded.at("M/B")));
-    assert_eq!(text.matches("warning").count(), 2, "{text}");
-    ["extras were skipped: `Health`", "`author`", "skins and animations were skipped"]
+    assert_eq!(text.matches("warning").count(), 3, "{text}");
+    ["`Health` has no field `hp`", "extras were skipped: `author`", "skins and animations were skipped"]
         .into_iter()
         .for_each(|part| assert_contains(&text, part));
 }

@@ -229,3 +229,27 @@ fn a_prefabs_part_that_is_renamed_under_an_override_waits_for_the_scene_to_be_me
     assert_eq!(running.game.get::<Health>("Car/Hatch").max, 7.0);
     assert_eq!(running.game.state(), Loaded::new(&running.library, "main").state());
 }
+
+#[test]
+fn an_object_that_is_renamed_with_a_was_stays_the_same_entity() {
+    let tower =
+        |tower: &str, chest: &str| format!("(name: {tower}, children: [(name: {chest}, components: [Health])])");
+    let mut running = Running::new(&tower(r#""Tower""#, r#""Chest""#));
+    let chest = running.game.at("Tower/Chest");
+    running.game.world.get_mut::<Health>(chest).unwrap().current = 3.0;
+
+    running.save(&tower(r#""Keep", was: "Tower""#, r#""Chest""#)).unwrap();
+    assert_eq!(running.game.at("Keep/Chest"), chest);
+    running.save(&tower(r#""Keep", was: "Tower""#, r#""Trunk", was: "../Chest""#)).unwrap();
+    assert_eq!(running.game.at("Keep/Trunk"), chest);
+    running
+        .save(
+            r#"(name: "Keep", was: "Tower"), (name: "Box", was: ["Tower/Chest", "Keep/Trunk"], components: [Health])"#,
+        )
+        .unwrap();
+    assert_eq!(running.game.at("Box"), chest);
+    assert_eq!(running.game.get::<Health>("Box").current, 3.0);
+
+    running.save(r#"(name: "Crate", components: [Health])"#).unwrap();
+    assert_ne!(running.game.at("Crate"), chest);
+}

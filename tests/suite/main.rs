@@ -24,6 +24,7 @@ mod field_types;
 mod formats;
 mod generators;
 mod gltf;
+mod gltf_extras;
 mod gltf_kits;
 mod gltf_materials;
 mod gltf_poses;

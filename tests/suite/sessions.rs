@@ -277,3 +277,15 @@ fn four_numbers_that_were_meant_as_angles_get_a_warning() {
     studio.replace("(0, 1, 0, 1)", "(0,22,5,0)");
     assert_contains(diagnostics(&studio.scratch.project()), "long-quaternion");
 }
+
+#[test]
+fn a_model_finds_its_prefab_when_a_new_file_says_that_it_was_that() {
+    let mut studio = Studio::new(scene(r#"(name: "M", prefab: "m.gltf")"#));
+    let nodes = r#"[{ "name": "N", "extras": { "prefab": "/orc.prefab.ron" } }]"#;
+    studio.scratch.write("m.gltf", format!(r#"{{ "asset": {{ "version": "2.0" }}, "nodes": {nodes} }}"#));
+    studio.build();
+    studio.scratch.write("grunt.prefab.ron", r#"Prefab(was: "orc.prefab.ron", components: [Shield])"#);
+    studio.build();
+    let game = Loaded::new(&Library::open(studio.scratch.path("baked")).unwrap(), "main");
+    assert!(game.world.has::<Shield>(game.at("M/N")));
+}

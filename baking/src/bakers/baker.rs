@@ -127,7 +127,8 @@ impl<'a, 's> Baker<'a, 's> {
     /// Whether an object is a model's root or one of its nodes, or otherwise comes from an importer.
     pub fn is_imported(&mut self, object: ObjectRef) -> bool {
         let layers = self.stage.tree.layers(&self.look(object, false).layers);
-        layers.iter().map(|layer| layer.syntax.document).any(|from| from.is_from_plugin() && !from.is_generated())
+        // A node that only places a prefab is whatever that prefab is.
+        layers.iter().any(|layer| layer.syntax.document.is_imported() && layer.field("prefab").is_none())
     }
 
     /// The file that an object was imported from, and its position in that file's [`Model::nodes`](crate::Model::nodes).

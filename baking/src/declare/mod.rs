@@ -3,6 +3,7 @@
 mod authoring;
 mod declarations;
 mod exported;
+mod listed;
 mod registered;
 mod types;
 
@@ -16,6 +17,7 @@ use subscene_schema::blob::{BlobType, Writer};
 
 pub use authoring::{Authoring, FieldListing};
 pub(crate) use declarations::{KEYS as DECLARATION_KEYS, KINDS};
+pub(crate) use listed::fields_of;
 pub(crate) use registered::{AuthoringType, Handler, Handlers, RustComponent};
 pub(crate) use types::{COMPOUND as COMPOUND_TYPES, is_identifier};
 

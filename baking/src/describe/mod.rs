@@ -7,6 +7,6 @@ mod rust;
 
 pub(crate) use explain::explain;
 pub use listing::ComponentListing;
-pub(crate) use listing::{fields_of, list_components, listing_of};
+pub(crate) use listing::{list_components, listing_of};
 pub(crate) use origins::Origins;
 pub(crate) use rust::types as rust_types;

@@ -1,6 +1,6 @@
 //! Which layer each of an object's values comes from, as `bake explain` and an editor's hover show it.
 
-use crate::declare::Entry;
+use crate::declare::{Entry, fields_of};
 use crate::expand::Tree;
 use crate::limits;
 use crate::log::Spot;
@@ -64,7 +64,7 @@ impl<'s> Origins<'_, 's> {
         self.value("value", &unnamed, 0, &mut lines);
 
         let written: Vec<&str> = layers.iter().flat_map(|layer| layer.items()).map(Layer::key).collect();
-        for field in super::listing::fields_of(entry) {
+        for field in fields_of(entry) {
             if !written.iter().any(|key| key.is_empty() || *key == field.name) {
                 lines.all.push(format!("{} = {}  by default", field.name, field.default.unwrap_or_default()));
             }

@@ -42,6 +42,7 @@ impl BakeError {
     }
 
     /// Points at a field, wherever its value was last written: `"stats.costs[0]"`, or `"legend.#"` for a map's entry.
+    /// An importer gives the path of a node instead.
     pub fn at(mut self, field: impl Into<String>) -> Self {
         self.0.field = Some(field.into());
         self

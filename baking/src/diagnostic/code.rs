@@ -13,6 +13,7 @@ codes! {
     DECIMAL_COMMA = "decimal-comma",
     DEPFILE_NAME = "depfile-name",
     FAR_POSITION = "far-position",
+    FORMER_NAME = "former-name",
     LINK_LOOP = "link-loop",
     LINK_OUTSIDE = "link-outside",
     LONG_QUATERNION = "long-quaternion",

@@ -68,13 +68,15 @@ pub struct Place {
     pub end_line: u32,
     /// The column just after it.
     pub end_column: u32,
+    /// In a model, the path of the node.
+    pub node: Option<String>,
     /// The first line's text before the span, within it, and after it; `None` for a file as a whole.
     pub(crate) excerpt: Option<[String; 3]>,
 }
 
 impl Place {
     pub(crate) fn whole_file(file: &str) -> Self {
-        Self { file: file.into(), line: 1, column: 1, end_line: 1, end_column: 1, excerpt: None }
+        Self { file: file.into(), line: 1, column: 1, end_line: 1, end_column: 1, node: None, excerpt: None }
     }
 }
 

@@ -33,7 +33,11 @@ impl Diagnostic {
             .notes
             .iter()
             .map(|note| Severity::NOTE.message(escape(&format!("{} at {}", note.message, note.place))));
-        let main = main.elements(notes).elements(self.help.iter().map(|help| Severity::HELP.message(escape(help))));
+        let node = self.place.node.iter().map(|node| Severity::NOTE.message(escape(&format!("in the node `{node}`"))));
+        let main = main
+            .elements(node)
+            .elements(notes)
+            .elements(self.help.iter().map(|help| Severity::HELP.message(escape(help))));
         let text = if colour { Renderer::styled() } else { Renderer::plain() }.render(&[main]);
         // The excerpt has no path of its own, which leaves an empty heading below the location.
         let is_empty_heading =

@@ -105,6 +105,11 @@ impl Help {
         Self { search: Some((name.into(), among.clone())), text: otherwise.into(), is_text_kept: false }
     }
 
+    /// For a name whose right spelling is known.
+    pub fn replacing(name: &str, right: &str) -> Self {
+        Self::nearest(name, &Arc::default(), format!("did you mean `{right}`?"))
+    }
+
     /// With advice that follows any suggestion, rather than giving way to it.
     pub fn and(self, advice: String) -> Self {
         Self { text: Some(advice), is_text_kept: true, ..self }

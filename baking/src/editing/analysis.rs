@@ -2,9 +2,9 @@
 
 use elsa::FrozenMap;
 
-use super::forms::{Form, Forms};
 use crate::declare::Catalog;
 use crate::expand::{Expander, Generated, Tree};
+use crate::forms::{Form, Forms};
 use crate::log::{Log, ScopeId};
 use crate::path::{COLLECTION_WRAPPER, FileKind, SourcePath};
 use crate::pipeline::Pipeline;
@@ -34,7 +34,8 @@ impl Workspace {
         self.open(|pipeline, survey| {
             let generated = Generated::default();
             let broken = FrozenMap::new();
-            let forms = Forms::new(&pipeline.registry.catalog, &sections, &warning_codes);
+            let mut forms = Forms::new(&pipeline.registry.catalog);
+            forms.roots = forms.built_in(&sections, &warning_codes);
             Ok(work(&Analysis { pipeline, survey, forms, generated: &generated, broken: &broken }))
         })
     }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::forms::Form;
 use super::placing::spell_number;
+use crate::forms::Form;
 use crate::path::SourcePath;
 use crate::project::Workspace;
 use crate::report::Error;
@@ -20,7 +20,7 @@ impl Workspace {
     pub fn swatches(&mut self, file: &SourcePath) -> Result<Vec<Swatch>, Error> {
         self.analyse(|analysis| {
             let mut swatches = Vec::new();
-            for visit in analysis.walk_for(file).within(file).filter(|visit| visit.form == Form::Color) {
+            for visit in analysis.walk_for(file).within(file).filter(|visit| matches!(visit.form, Form::Color { .. })) {
                 if let Ok([red, green, blue, alpha]) = visit.value.color() {
                     let srgb = [srgb_of_linear(red), srgb_of_linear(green), srgb_of_linear(blue), alpha];
                     swatches.push(Swatch {

@@ -8,12 +8,11 @@ use subscene_schema::names::SEPARATOR;
 
 use super::analysis::{Analysis, object_with_layer};
 use super::cursor::{Typing, typing_at};
-use super::forms::{Contents, FileUse, Form, GroupId};
-use super::hover::doc_of;
 use super::mentions::object_path;
 use super::walk::{Visit, Walk};
 use crate::declare::COMPOUND_TYPES;
 use crate::expand::Tree;
+use crate::forms::{Contents, FileUse, Form, GroupId};
 use crate::path::SourcePath;
 use crate::project::Workspace;
 use crate::read::Overlaid;
@@ -155,7 +154,7 @@ impl<'s> Analysis<'s> {
             if container.field(&member.name).is_none_or(|written| written.syntax.node().key_span().start == start) {
                 let detail = self.signature(member).trim_start_matches(": ").into();
                 let field = Completion::new(CompletionKind::Field, &member.name).around(": ", "");
-                items.push(Completion { detail, doc: doc_of(member), ..field });
+                items.push(Completion { detail, doc: member.doc_or_comments(), ..field });
             }
         }
         items
@@ -193,7 +192,7 @@ impl<'s> Analysis<'s> {
                 for variant in &self.forms.group(variants).members {
                     let named = Completion::new(CompletionKind::Variant, &variant.name);
                     let named = if self.has_members(variant.form) { named.around("(", ")") } else { named };
-                    items.push(Completion { detail: self.signature(variant), doc: doc_of(variant), ..named });
+                    items.push(Completion { detail: self.signature(variant), doc: variant.doc_or_comments(), ..named });
                 }
                 items
             }

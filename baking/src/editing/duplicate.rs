@@ -5,9 +5,9 @@ use std::ops::Range;
 use subscene_syntax::{Edit, Tree};
 
 use super::change::{Change, Edits, Refusal, edited, spell_path, string_of};
-use super::forms::Form;
 use super::mentions::{Mention, Part, Symbol, object_path};
 use super::placing::{Placed, Scene, append_item};
+use crate::forms::Form;
 use crate::log::ScopeId;
 use crate::project::Workspace;
 use crate::values::{Layer, ObjectRef};

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 use subscene_syntax::{Edit, Tree};
 
 use super::change::{FileChange, Refusal};
-use super::forms::{FileUse, Form};
 use super::layout::laid_out;
+use crate::forms::{FileUse, Form};
 use crate::path::SourcePath;
 use crate::project::Workspace;
 use crate::report::Error;

@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use super::analysis::{Analysis, object_with_layer, objects_of};
-use super::forms::{Form, Member};
 use super::mentions::{Mention, Symbol, Written};
 use super::walk::{Visit, Walk};
 use crate::declare::EntryId;
 use crate::describe::{Origins, listing_of};
 use crate::expand::Tree;
+use crate::forms::{Form, Member};
 use crate::log::Log;
 use crate::path::SourcePath;
 use crate::project::Workspace;
 use crate::report::Error;
-use crate::values::{Context, Layer, ObjectRef};
+use crate::values::{Context, ObjectRef};
 
 /// An object with more to say is cut off here.
 const MOST_LINES: usize = 80;
@@ -78,7 +78,7 @@ impl<'s> Analysis<'s> {
 
     fn describe_member(&self, member: &Member<'s>) -> Vec<String> {
         let mut lines = vec![format!("{}{}", member.name, self.signature(member))];
-        lines.extend(doc_of(member).lines().map(|line| format!("// {line}")));
+        lines.extend(member.doc_or_comments().lines().map(|line| format!("// {line}")));
         lines
     }
 
@@ -161,19 +161,4 @@ impl<'s> Analysis<'s> {
         let mut log = Log::default();
         work(&mut Origins { locate: &str::to_owned, tree, context: Context::new(self.sources(), &mut log) })
     }
-}
-
-/// A declared field has no `doc`, so the comments on its line and just above stand for one.
-pub fn doc_of(member: &Member<'_>) -> String {
-    let Some(declared) = member.declared else { return member.doc.clone() };
-    let text = declared.name.syntax.document.text();
-    let span_of = |layer: Layer<'_>| layer.syntax.node().span();
-    let before =
-        text[..span_of(declared.name).start.min(span_of(declared.aliased).start)].trim_end_matches([' ', '\t']);
-    let above = before.strip_suffix('\n').unwrap_or_default().lines().rev().map(str::trim);
-    let mut comments: Vec<_> = above.take_while(|line| line.starts_with("//")).collect();
-    comments.reverse();
-    let after = text[span_of(declared.aliased).end..].trim_start_matches([' ', '\t', ',']);
-    comments.extend(after.lines().next().filter(|rest| rest.starts_with("//")));
-    comments.iter().map(|comment| comment.trim_start_matches('/').trim()).collect::<Vec<_>>().join("\n")
 }

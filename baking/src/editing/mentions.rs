@@ -7,10 +7,10 @@ use subscene_schema::names::{self, SEPARATOR};
 
 use super::Location;
 use super::analysis::{Analysis, objects_of};
-use super::forms::{FileUse, Form, Identity, MemberId};
 use super::walk::{Visit, Walk};
 use crate::declare::EntryId;
 use crate::expand::Tree;
+use crate::forms::{FileUse, Form, Identity, MemberId};
 use crate::log::Spot;
 use crate::path::SourcePath;
 use crate::values::{Layer, ObjectPath, ObjectRef};

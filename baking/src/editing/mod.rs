@@ -3,11 +3,12 @@
 //! A [`Workspace`] answers questions about sources, and plans [`Change`]s to them. Each call starts from the bake's own catalog and
 //! expansion:
 //!
-//! `forms` (what may be written where) → `walk` (each value with its form) → `mentions` (what each name stands for)
+//! `forms` and `built_in` (what may be written where) → `walk` (each value with its form) → `mentions` (what each name stands for)
 //!
 //! Offsets are in bytes of the text as the bake reads it: UTF-8, with no byte order mark, and `\n` at the end of each line.
 
 mod analysis;
+mod built_in;
 mod change;
 mod colors;
 mod complete;
@@ -15,7 +16,6 @@ mod cursor;
 mod duplicate;
 mod fixes;
 mod format;
-mod forms;
 mod hover;
 mod layout;
 mod lines;

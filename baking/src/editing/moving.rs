@@ -2,10 +2,10 @@
 
 use super::analysis::Analysis;
 use super::change::{Change, Edits, Refusal, spell_path, string_of};
-use super::forms::Form;
 use super::mentions::{Part, Symbol};
 use super::rename::check_for_hidden_mentions;
 use super::walk::Walk;
+use crate::forms::Form;
 use crate::path::{FileKind, SourcePath, composed, folded};
 use crate::project::Workspace;
 use crate::reader::PathPattern;

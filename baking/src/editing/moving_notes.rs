@@ -6,9 +6,9 @@ use foldhash::HashSet;
 
 use super::analysis::Analysis;
 use super::change::Change;
-use super::forms::{FileUse, Form};
 use super::mentions::Symbol;
 use super::walk::Walk;
+use crate::forms::{FileUse, Form};
 use crate::path::{FileKind, SourcePath};
 
 impl<'s> Analysis<'s> {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::analysis::Analysis;
-use super::forms::Form;
 use super::walk::{Visit, Walk};
+use crate::forms::Form;
 use crate::path::SourcePath;
 use crate::project::Workspace;
 use crate::report::Error;

@@ -12,7 +12,7 @@ use super::rename::object_at;
 use crate::diagnostic::Place;
 use crate::expand::Tree;
 use crate::log::ScopeId;
-use crate::path::{FileKind, SourcePath};
+use crate::path::SourcePath;
 use crate::project::Workspace;
 use crate::syntax::Document;
 use crate::values::{Layer, ObjectRef};
@@ -198,8 +198,7 @@ pub fn append_item<'s>(owner: Layer<'s>, key: &str, item: &str, edits: &mut Edit
 
 impl<'s> Analysis<'s> {
     pub fn is_placeable(&self, file: &SourcePath) -> bool {
-        let importers = &self.pipeline.registry.extensions.importers;
-        file.kind() == Some(FileKind::Prefab) || importers.iter().any(|importer| importer.suffixes.include(file))
+        self.pipeline.registry.extensions.can_place(file)
     }
 }
 

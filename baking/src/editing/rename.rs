@@ -7,12 +7,12 @@ use subscene_syntax::Edit;
 
 use super::analysis::{Analysis, objects_of};
 use super::change::{Change, Edits, Refusal, string_of};
-use super::forms::{Form, MemberId};
 use super::mentions::{Part, Symbol, Written};
 use super::walk::{Visit, Walk};
 use crate::declare::is_identifier;
 use crate::diagnostic::did_you_mean;
-use crate::expand::Tree;
+use crate::expand::{Tree, split_levels};
+use crate::forms::{Form, MemberId};
 use crate::log::Scopes;
 use crate::path::{FileKind, SourcePath};
 use crate::project::Workspace;
@@ -103,10 +103,11 @@ fn known_paths(tree: &Tree<'_>, object: ObjectRef) -> Vec<String> {
         let top = tree.scopes.root(layer.scope).map(ObjectRef);
         // On a prefab's root, they are the file's former paths.
         let Some(was) = layer.given_field("was").filter(|_| top != Some(parent)) else { continue };
-        let prefix =
-            top.filter(|top| tree.is_reachable(*top)).map(|top| path_in_file(tree, top) + "/").unwrap_or_default();
         for former in was.items().chain([was]).filter_map(|former| former.text().ok()) {
-            of_parent.push(format!("{prefix}{}", former.trim_start_matches("./")));
+            let (levels, path) = split_levels(former);
+            let start = if levels == 0 { top } else { tree.lineage(parent).nth(levels) };
+            let prefix = start.filter(|start| tree.is_reachable(*start)).map(|start| path_in_file(tree, start) + "/");
+            of_parent.push(prefix.unwrap_or_default() + path);
         }
     }
     let mut seen = foldhash::HashSet::default();

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use foldhash::HashSet;
 
 use super::analysis::Analysis;
-use super::forms::{Contents, FileUse, Form, Identity, MemberId};
+use crate::forms::{Contents, FileUse, Form, Identity, MemberId};
 use crate::path::{FileKind, SourcePath};
 use crate::syntax::Document;
 use crate::values::Layer;

@@ -5,11 +5,13 @@ use std::cell::OnceCell;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use subscene_schema::names;
 
 use super::Expander;
+use super::former_paths::{by_former_name, former_name};
 use super::tree::{Route, positional_name};
 use crate::declare::EntryId;
 use crate::diagnostic::{Candidates, Help, code};
@@ -72,6 +74,8 @@ pub struct Children<'s> {
     unnamed: u32,
     /// Made for the first override that has no target.
     candidates: OnceCell<Arc<Candidates>>,
+    /// Likewise.
+    by_former_name: OnceCell<HashMap<String, Option<usize>>>,
 }
 
 /// The same however accents are encoded.
@@ -91,6 +95,15 @@ impl<'s> Children<'s> {
         present.min_by_key(|position| (self.all[*position].name != name, *position))
     }
 
+    /// The same for a name in a path, which may be one that a model's node has had.
+    fn target(&self, name: &str) -> Option<usize> {
+        self.position(name).or_else(|| {
+            let holders =
+                self.by_former_name.get_or_init(|| by_former_name(self.all.iter().map(|it| it.written).enumerate()));
+            holders.get(name).copied().flatten().filter(|position| !self.all[*position].deleted)
+        })
+    }
+
     /// Whether the override's path starts with one of these.
     pub fn leads_to(&self, path: &str) -> bool {
         self.position(names::split_first(path).0).is_some()
@@ -101,7 +114,7 @@ impl<'s> Children<'s> {
     }
 
     pub fn route_of(&self, path: &'s str, arriving: Override<'s>) -> Option<Route<'s>> {
-        let child = &self.all[self.position(names::split_first(path).0)?];
+        let child = &self.all[self.target(names::split_first(path).0)?];
         Some(Route { key: arriving.key, rest: path, child: child.written, name: child.written_name })
     }
 
@@ -109,13 +122,15 @@ impl<'s> Children<'s> {
     pub fn route(&mut self, path: &'s str, arriving: Override<'s>, log: &mut Log<'s>) -> Result<(), Problem<'s>> {
         let Override { key, fields, .. } = arriving;
         let (name, rest) = names::split_first(path);
-        let Some(position) = self.position(name) else {
+        let Some(position) = self.target(name) else {
             let error = key.error(format!("this override has no target: there is no object `{name}`"));
             return Err(error.help(self.help_with(name)));
         };
         let child = &mut self.all[position];
         if child.is_named_by_position {
             log.push(positional_name(key, name));
+        } else if composed(&child.name) != composed(name) {
+            log.push(former_name(key, name, &child.name));
         }
         match fields.given_field("delete").filter(|_| rest.is_none()) {
             Some(delete) if delete.bool()? => {
@@ -194,6 +209,7 @@ impl<'s> Expander<'_, 's> {
 
     pub(super) fn append_children(&mut self, children: &mut Children<'s>, list: Layer<'s>) {
         children.candidates.take();
+        children.by_former_name.take();
         for written in self.log.ok(list.list()).into_iter().flatten() {
             let child = self.child(written, &mut children.unnamed);
             let first = children.position(&child.name).map(|first| &children.all[first]);

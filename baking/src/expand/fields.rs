@@ -67,7 +67,8 @@ pub const DESIGNERS_KEYS: usize = 18;
 fn placed(pose: Pose, placement: Layer<'_>) -> Result<Pose, Problem<'_>> {
     let parts: SmallVec<[Layer<'_>; 3]> = placement.list()?.collect();
     let [position, rotation, scale] = parts[..] else { return Err(placement.wrong_count("3 values")) };
-    Ok(pose.placed(position.vector()?.into(), rotation.rotation()?, scale.float()?))
+    pose.placed(position.vector()?.into(), rotation.rotation()?, scale.scale()?)
+        .ok_or_else(|| scale.error("this scale would shear the prefab, whose root is turned").help("scale it evenly"))
 }
 
 fn check_look_at<'s>(target: Layer<'s>, rotation: Option<Layer<'s>>) -> Result<(), Problem<'s>> {

@@ -1,15 +1,25 @@
 //! An object's `was`: the paths that saved games may know it by.
 
+use foldhash::HashMap;
 use subscene_runtime::FormerPath;
 use subscene_schema::names::{self, SEPARATOR};
 
 use super::Expander;
+use crate::diagnostic::{Help, code};
 use crate::log::Problem;
+use crate::path::{FileKind, SourcePath};
+use crate::read::{Inputs, Sources};
 use crate::values::{Layer, ObjectRef};
 
-fn former_path(written: Layer<'_>) -> Result<&str, Problem<'_>> {
+/// How many levels its `../` lead up, and the rest.
+pub fn split_levels(text: &str) -> (usize, &str) {
+    let path = text.trim_start_matches("../");
+    ((text.len() - path.len()) / "../".len(), path.strip_prefix("./").unwrap_or(path))
+}
+
+fn former_path(written: Layer<'_>) -> Result<(usize, &str), Problem<'_>> {
     let text = written.text()?;
-    let path = text.strip_prefix("./").unwrap_or(text);
+    let (levels, path) = split_levels(text);
     for name in path.split(SEPARATOR) {
         if names::ordinal(name).is_some() {
             let help = "an unnamed object is recognised by where it stands, so it needs no `was`";
@@ -20,11 +30,51 @@ fn former_path(written: Layer<'_>) -> Result<&str, Problem<'_>> {
             return Err(written.error(format!("`{text}` cannot have been an object's path")).help(help));
         }
     }
-    Ok(path)
+    Ok((levels, path))
+}
+
+/// The paths in a `was`, less any that is not text.
+fn paths_in(was: Layer<'_>) -> impl Iterator<Item = &str> {
+    was.items().chain([was]).filter_map(|former| former.text().ok())
+}
+
+/// Where a prefab's file has been. Any other file has been nowhere.
+pub fn former_paths_of_prefab(sources: &Sources<'_>, file: &SourcePath, inputs: &mut Inputs) -> Vec<SourcePath> {
+    let parsed = (file.kind() == Some(FileKind::Prefab)).then(|| sources.ron(file, inputs).ok()).flatten();
+    let was = parsed.and_then(|parsed| Layer::root_of(parsed.document.as_ref()?).given_field("was"));
+    was.into_iter().flat_map(paths_in).map(SourcePath::new).collect()
+}
+
+/// The names that a model's node has had below its parent. An artist who renames one cannot mend the scenes' paths, so those go on working.
+pub fn former_names(object: Layer<'_>) -> impl Iterator<Item = &str> {
+    let was = object.syntax.document.is_imported().then(|| object.given_field("was")).flatten();
+    was.into_iter()
+        .flat_map(paths_in)
+        .filter_map(|path| path.strip_prefix("../"))
+        .filter(|name| !name.contains(SEPARATOR))
+}
+
+/// From former names to who has had them. One that several have had leads to none.
+pub fn by_former_name<'s, T: Copy + PartialEq>(
+    siblings: impl Iterator<Item = (T, Layer<'s>)>,
+) -> HashMap<String, Option<T>> {
+    let mut holders = HashMap::default();
+    for (sibling, written) in siblings {
+        for name in former_names(written) {
+            holders.entry(name.to_owned()).or_insert(Some(sibling)).take_if(|earlier| *earlier != sibling);
+        }
+    }
+    holders
+}
+
+/// The warning for a path that has such a name.
+pub fn former_name<'s>(written: Layer<'s>, old: &str, new: &str) -> Problem<'s> {
+    let warning = written.spot().warning(code::FORMER_NAME, format!("the model's node `{old}` is now called `{new}`"));
+    warning.help(Help::replacing(old, new))
 }
 
 impl<'s> Expander<'_, 's> {
-    /// As in a reference, the paths start at the top of the file that they are written in.
+    /// As in a reference, a path starts at the top of the file that it is written in, or with `../`, at the object.
     pub(super) fn read_former_paths(&mut self, object: ObjectRef, written: Layer<'s>) -> Result<(), Problem<'s>> {
         let paths: Vec<_> = match written.is_string() {
             true => vec![former_path(written)?],
@@ -39,9 +89,17 @@ impl<'s> Expander<'_, 's> {
         if top == Some(object) && (!is_template_root || is_inherited) {
             return Ok(());
         }
-        let below_top = self.tree.lineage(object).take_while(|above| Some(*above) != top).count().max(1);
+        let below_top = self.tree.lineage(object).take_while(|above| Some(*above) != top).count();
         let known = self.tree.former_paths.entry(object).or_default();
-        known.extend(paths.into_iter().map(|path| FormerPath::new(below_top as u32, path)));
+        for (levels, path) in paths {
+            match levels {
+                0 => known.push(FormerPath::new(below_top.max(1) as u32, path)),
+                _ if levels <= below_top => known.push(FormerPath::new(levels as u32, path)),
+                // Only a part of the model is placed.
+                _ if written.syntax.document.is_imported() => {}
+                _ => return Err(written.error("this `was` leads above the top of its file")),
+            }
+        }
         Ok(())
     }
 }

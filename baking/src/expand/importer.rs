@@ -1,19 +1,18 @@
 //! Importers: plugins' code that reads a foreign file as a prefab.
 
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use subscene_schema::blob::Writer;
-
-use super::{NewObject, Tools};
+use super::{Extensions, NewObject, Tools};
 use crate::declare::Catalog;
 use crate::diagnostic::{BakeError, Diagnostic, Level, Place, catch_panic, code};
-use crate::log::{Log, Scopes};
+use crate::forms::Forms;
 use crate::path::{SourcePath, Suffixes};
 use crate::read::{FileParts, Parsed, Unreadable};
-use crate::reader::{Environment, Reader, isolated};
+use crate::reader::{Reader, isolated};
 use crate::syntax::{Document, Origin};
-use crate::values::{AssumedObjects, Context, FileRef, IgnoredReferents, Layer, encode_exported};
+use crate::values::FileRef;
 
 type ImportFn = dyn Fn(&mut Importer<'_>) -> Result<NewObject, BakeError> + Send + Sync;
 type PartFn = dyn Fn(&str) -> Result<NewObject, BakeError> + Send + Sync;
@@ -28,12 +27,16 @@ pub struct ImportHandler {
 
 /// What an importer works with. It dereferences to a [`Reader`], and its errors and warnings name the file.
 pub struct Importer<'s> {
-    reader: Reader<'s>,
-    catalog: &'s Catalog<'s>,
+    pub(super) reader: Reader<'s>,
+    pub(super) catalog: &'s Catalog<'s>,
+    pub(super) extensions: &'s Extensions<'s>,
     file: FileRef,
     bytes: &'s [u8],
     /// With how many warnings there were when it was given.
     parts: Option<(Box<PartFn>, usize)>,
+    /// These two are made when they are first needed. The second is by a prefab's former path.
+    pub(super) forms: Option<Arc<Forms<'s>>>,
+    pub(super) moved_prefabs: Option<BTreeMap<SourcePath, Vec<SourcePath>>>,
 }
 
 impl<'s> Importer<'s> {
@@ -58,25 +61,7 @@ impl<'s> Importer<'s> {
     /// Checks a component that is written as for [`NewObject::component`](super::NewObject::component), and says what is wrong
     /// with it. The objects that it names are not looked for yet.
     pub fn check_component(&mut self, ron: &str) -> Result<(), String> {
-        let document =
-            Document::parse(&self.file.0, ron.into(), Origin::Importer).map_err(|errors| errors[0].message.clone())?;
-        let layer = Layer::root_of(&document);
-        let entry = self.catalog.entry(self.catalog.named(layer.name()).ok_or("there is no such component")?);
-        let mut log = Log::default();
-        let mut context = Context::new(&self.reader.environment.sources, &mut log);
-        context.scene = Some(&AssumedObjects);
-        if let Some(data) = &entry.data {
-            data.encode(&[layer], &mut context, &mut IgnoredReferents::default(), &mut Writer::new(0), &mut Vec::new());
-        }
-        if let Some(exported) = &entry.exported {
-            encode_exported(exported, &[layer], &mut context, &mut IgnoredReferents::default(), &mut Vec::new());
-        }
-        if let Some(authoring) = entry.authoring {
-            (authoring.check)(&mut context, layer);
-        }
-        let (diagnostics, inputs) = log.finish(&Scopes::default());
-        self.reader.record.inputs.append(&inputs);
-        diagnostics.into_iter().find(|found| found.level == Level::Error).map_or(Ok(()), |error| Err(error.message))
+        self.check_fields(ron).into_iter().next().map_or(Ok(()), |(_, message, _)| Err(message))
     }
 }
 
@@ -96,18 +81,20 @@ impl DerefMut for Importer<'_> {
 
 impl ImportHandler {
     pub(super) fn import(&self, tools: Tools<'_>, path: &SourcePath, bytes: &[u8]) -> Parsed {
-        tools.environment.forgetful(|environment| self.import_in(environment, tools.catalog, path, bytes))
+        tools.environment.forgetful(|environment| self.import_in(Tools { environment, ..tools }, path, bytes))
     }
 
-    fn import_in<'s>(
-        &self,
-        environment: &'s Environment<'s>,
-        catalog: &'s Catalog<'s>,
-        path: &SourcePath,
-        bytes: &'s [u8],
-    ) -> Parsed {
-        let reader = Reader::new(environment);
-        let mut importer = Importer { reader, catalog, file: FileRef(path.clone()), bytes, parts: None };
+    fn import_in<'s>(&self, tools: Tools<'s>, path: &SourcePath, bytes: &'s [u8]) -> Parsed {
+        let mut importer = Importer {
+            reader: Reader::new(tools.environment),
+            catalog: tools.catalog,
+            extensions: tools.extensions,
+            file: FileRef(path.clone()),
+            bytes,
+            parts: None,
+            forms: None,
+            moved_prefabs: None,
+        };
         let document = isolated(|| {
             let root = catch_panic(|| format!("the importer `{}`", self.name), || (self.run)(&mut importer))?;
             document_of(&root, path)
@@ -178,7 +165,7 @@ fn about_file(path: &SourcePath, level: Level, BakeError(cause): BakeError) -> V
     if let Some(diagnostics) = cause.elsewhere {
         return diagnostics;
     }
-    let place = Place::whole_file(path.as_str());
+    let place = Place { node: cause.field.clone(), ..Place::whole_file(path.as_str()) };
     let diagnostic = match cause.code(level) {
         Some(code) => Diagnostic::warning(code, cause.message, place),
         None => Diagnostic::error(cause.message, place),

@@ -16,16 +16,19 @@ mod object;
 mod partial;
 mod paths;
 mod prefabs;
+mod properties;
 mod tree;
 
 pub(crate) use aim::facing;
 pub(crate) use fields::{DESIGNERS_KEYS, KEYS, Key};
+pub(crate) use former_paths::{former_paths_of_prefab, split_levels};
 pub use generator::Generator;
 pub(crate) use generator::{GenerateFn, Generated};
 pub(crate) use importer::ImportHandler;
 pub use importer::Importer;
 pub use new_object::NewObject;
 pub(crate) use partial::{NUMBERED, Partial, Role, Support};
+pub use properties::Property;
 pub(crate) use tree::{Authored, Object, Tree};
 
 use std::borrow::Cow;
@@ -46,6 +49,13 @@ pub struct Extensions<'s> {
     pub generators: Handlers<'s, GenerateFn>,
     /// In the order of registering.
     pub importers: Vec<&'s ImportHandler>,
+}
+
+impl Extensions<'_> {
+    /// Whether a file is a prefab, or can be imported as one.
+    pub fn can_place(&self, file: &SourcePath) -> bool {
+        file.kind() == Some(FileKind::Prefab) || self.importers.iter().any(|importer| importer.suffixes.include(file))
+    }
 }
 
 /// What expansion only reads.

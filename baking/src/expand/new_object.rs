@@ -41,7 +41,9 @@ impl NewObject {
         self.with("model_node", node.to_string())
     }
 
-    fn with(mut self, key: &'static str, value: String) -> Self {
+    /// Sets any field that a scene's object can have, to this RON.
+    #[doc(hidden)]
+    pub fn with(mut self, key: &'static str, value: String) -> Self {
         self.fields.retain(|(given, _)| *given != key);
         self.fields.push((key, value));
         self

@@ -2,10 +2,12 @@
 
 use subscene_schema::names::{self, SEPARATOR};
 
+use super::former_paths::former_name;
 use super::tree::positional_name;
 use super::{NUMBERED, Tree};
 use crate::diagnostic::Help;
 use crate::log::{Log, Need, Problem};
+use crate::path::composed;
 use crate::values::{ObjectPath, ObjectRef, Objects};
 
 /// Where the names of a path start.
@@ -60,7 +62,7 @@ impl<'s> Tree<'s> {
 
     /// The child that a name in a path leads to. Templates are at the top too, but no path reaches them.
     pub fn step(&self, parent: Option<ObjectRef>, name: &str) -> Option<ObjectRef> {
-        self.child(parent, name).filter(|child| self.is_reachable(*child))
+        self.child(parent, name).filter(|child| self.is_reachable(*child)).or_else(|| self.formerly(parent?, name))
     }
 
     /// What a bake of part of the scene needs, on finding no `names` below `start`.
@@ -141,6 +143,8 @@ impl<'s> Objects<'s> for Tree<'s> {
             // A generator knows the order of what it has made.
             if self.object(child).is_named_by_position && !string.syntax.document.is_generated() {
                 log.push(positional_name(string, name));
+            } else if composed(&self.object(child).name) != composed(name) {
+                log.push(former_name(string, name, &self.object(child).name));
             }
             found = Some(child);
         }

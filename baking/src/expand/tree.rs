@@ -13,6 +13,7 @@ use hashbrown::HashTable;
 use subscene_schema::blob::BlobData;
 use subscene_schema::names;
 
+use super::former_paths::by_former_name;
 use super::grid::Grid;
 use super::{Partial, Role};
 use crate::declare::EntryId;
@@ -105,6 +106,8 @@ pub struct Tree<'s> {
     by_name: HashTable<(u32, ObjectRef)>,
     /// The names below each parent at which a path has gone astray.
     candidates: Mutex<HashMap<Option<ObjectRef>, Arc<Candidates>>>,
+    /// Likewise, the names that a model's nodes have had.
+    former_names: Mutex<HashMap<ObjectRef, HashMap<String, Option<ObjectRef>>>>,
 }
 
 /// Half a hash, so that growing the table need not visit the objects again. It is the same however accents are encoded.
@@ -241,6 +244,13 @@ impl<'s> Tree<'s> {
     pub fn is_reachable(&self, child: ObjectRef) -> bool {
         let object = self.object(child);
         object.parent.is_some() || !object.in_template
+    }
+
+    /// The model's node that once had this name.
+    pub(super) fn formerly(&self, parent: ObjectRef, name: &str) -> Option<ObjectRef> {
+        let mut all = self.former_names.lock().unwrap_or_else(PoisonError::into_inner);
+        let children = self.children(Some(parent)).map(|child| (child, self.written(child)));
+        *all.entry(parent).or_insert_with(|| by_former_name(children)).get(name)?
     }
 
     pub(super) fn candidates_below(&self, parent: Option<ObjectRef>) -> Arc<Candidates> {

@@ -1,31 +1,54 @@
 //! Asking a project about itself.
 
+use serde_json::json;
+
 use super::Project;
 use super::survey::Survey;
 use crate::describe::{self, ComponentListing};
 use crate::diagnostic::Level;
-use crate::pipeline::Baked;
-use crate::plugin::Registry;
+use crate::expand::former_paths_of_prefab;
+use crate::forms::Forms;
+use crate::path::SourcePath;
+use crate::pipeline::{Baked, Pipeline};
 use crate::read::{Inputs, SceneFile};
 use crate::report::Error;
 
 impl Project {
     /// Everything that can be written in `components`, in order of name.
     pub fn components(&self) -> Result<Vec<ComponentListing>, Error> {
-        self.with_registry(|registry, _| describe::list_components(registry))
+        self.with_pipeline(|pipeline, _| describe::list_components(pipeline.registry))
     }
 
     /// Rust source for the components that `*.components.ron` files declare, and the types in them.
     pub fn rust_types(&self) -> Result<String, Error> {
-        self.with_registry(|registry, survey| describe::rust_types(&registry.catalog, survey.has_collections()))
+        self.with_pipeline(|pipeline, survey| {
+            describe::rust_types(&pipeline.registry.catalog, survey.has_collections())
+        })
     }
 
-    fn with_registry<T: Send>(&self, describe: fn(&Registry<'_>, &Survey) -> T) -> Result<T, Error> {
+    /// What `bake components --json` prints.
+    #[doc(hidden)]
+    pub fn schema(&self) -> Result<String, Error> {
+        self.with_pipeline(|pipeline, survey| {
+            let mut prefabs = Vec::new();
+            for file in survey.files.iter().filter(|file| pipeline.registry.extensions.can_place(file)) {
+                let was = former_paths_of_prefab(&pipeline.environment.sources, file, &mut Inputs::default());
+                prefabs.push(
+                    json!({ "path": file.as_str(), "was": was.iter().map(SourcePath::as_str).collect::<Vec<_>>() }),
+                );
+            }
+            let mut schema = Forms::new(&pipeline.registry.catalog).schema();
+            schema["prefabs"] = prefabs.into();
+            schema.to_string()
+        })
+    }
+
+    fn with_pipeline<T: Send>(&self, describe: fn(Pipeline<'_>, &Survey) -> T) -> Result<T, Error> {
         self.open(|pipeline, survey| {
             if survey.diagnostics.iter().any(|found| found.level == Level::Error) {
                 return Err(Error::Content(self.present(&survey, [])));
             }
-            Ok(describe(pipeline.registry, &survey))
+            Ok(describe(pipeline, &survey))
         })
     }
 

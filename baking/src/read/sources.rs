@@ -200,7 +200,12 @@ impl Sources<'_> {
         let (parsed, input) = self.file(path).imported.get_or_init(|| {
             let content = self.read_once(path, inputs);
             let input = input_of(&content);
-            (content.map(|(bytes, _)| import(bytes)), input)
+            let parsed = content.map(|(bytes, _)| import(bytes));
+            // So that it is imported again if one of them changes, be that only a folder's listing.
+            if let Ok(parsed) = &parsed {
+                self.store.inputs().append(&parsed.inputs);
+            }
+            (parsed, input)
         });
         inputs.record(path, *input);
         let parsed = parsed.as_ref().map_err(Clone::clone)?;

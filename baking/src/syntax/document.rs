@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use subscene_syntax::{Error, ErrorKind, Options, Tree};
+use subscene_syntax::{Error, ErrorKind, Node, Options, Tree, Value};
 
 use super::{Syntax, text};
 use crate::diagnostic::{Diagnostic, Place};
@@ -175,11 +175,27 @@ impl Document {
         self.origin == Origin::Generator
     }
 
+    /// From below the root, in text that an importer has written.
+    fn path_of_object_at(&self, offset: usize) -> String {
+        let mut names = Vec::new();
+        let mut object = self.tree.root();
+        while let Some(child) =
+            object.field("children").and_then(|list| list.items().find(|it| it.span().contains(&offset)))
+        {
+            let Some(Value::Text(name)) = child.field("name").map(Node::value) else { break };
+            names.push(name);
+            object = child;
+        }
+        names.join("/")
+    }
+
     pub fn place(&self, start: u32, end: u32) -> Place {
         /// How much of a long line is shown on each side.
         const CONTEXT: usize = 100;
         if self.origin != Origin::Designer {
-            return Place::whole_file(self.path.as_str());
+            let node =
+                self.is_imported().then(|| self.path_of_object_at(start as usize)).filter(|path| !path.is_empty());
+            return Place { node, ..Place::whole_file(self.path.as_str()) };
         }
         let text = self.text();
         let starts = self.line_starts.get_or_init(|| {
@@ -197,6 +213,14 @@ impl Document {
         let before = text.ceil_char_boundary(line_start.max(start.saturating_sub(CONTEXT)));
         let after = text.floor_char_boundary(line_end.min(within + CONTEXT));
         let excerpt = Some([before..start, start..within, within..after].map(|range| text[range].to_owned()));
-        Place { file: self.path.to_string(), line: line as u32, column, end_line: end_line as u32, end_column, excerpt }
+        Place {
+            file: self.path.to_string(),
+            line: line as u32,
+            column,
+            end_line: end_line as u32,
+            end_column,
+            node: None,
+            excerpt,
+        }
     }
 }

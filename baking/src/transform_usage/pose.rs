@@ -29,12 +29,23 @@ impl Pose {
         self.position == DVec3::ZERO && self.scale == DVec3::ONE && self.rotation.xyz() == DVec3::ZERO
     }
 
-    /// This pose once it has been scaled, turned and moved as a whole.
-    pub fn placed(self, position: DVec3, rotation: DQuat, scale: f64) -> Self {
-        Self {
-            position: position + rotation * (self.position * scale),
-            rotation: rotation * self.rotation,
-            scale: self.scale * scale,
+    /// This pose once it has been scaled, turned and moved as a whole. `None` if that would shear it.
+    pub fn placed(self, position: DVec3, rotation: DQuat, scale: DVec3) -> Option<Self> {
+        let mut turn = self.rotation;
+        let mut stretch = scale;
+        // An uneven scale is along the placement's axes, which are not those of a pose that is turned.
+        if scale != DVec3::splat(scale.x) && turn.xyz() != DVec3::ZERO {
+            let matrix = DAffine3::from_scale(scale) * DAffine3::from_quat(turn);
+            (stretch, turn, _) = matrix.to_scale_rotation_translation();
+            let again = DAffine3::from_scale_rotation_translation(stretch, turn.normalize(), DVec3::ZERO);
+            if !again.abs_diff_eq(matrix, 1e-5 * scale.abs().max_element()) {
+                return None;
+            }
         }
+        Some(Self {
+            position: position + rotation * (self.position * scale),
+            rotation: rotation * turn,
+            scale: self.scale * stretch,
+        })
     }
 }

@@ -24,8 +24,15 @@ pub enum Request {
     /// It decides by what is written, or could not be reached.
     Anything,
     Bool,
-    /// A number, text or a vector.
-    Plain,
+    /// The least and the greatest.
+    Integer(i128, i128),
+    Float,
+    Text,
+    Vector {
+        lanes: u8,
+        is_whole: bool,
+    },
+    Rotation,
     Color,
     Object,
     Prefab,
@@ -87,19 +94,27 @@ impl<'p> Probe<'p> {
 }
 
 macro_rules! plain {
-    ($($method:ident)*) => {$(
+    ($($method:ident => $request:expr),*) => {$(
         fn $method<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Asked> {
-            answer(Request::Plain)
+            answer($request)
         }
     )*};
+}
+
+macro_rules! integers {
+    ($($method:ident $ty:ty),*) => {
+        plain!($($method => Request::Integer(<$ty>::MIN.into(), <$ty>::MAX.into())),*);
+    };
 }
 
 impl<'de> de::Deserializer<'de> for Probe<'_> {
     type Error = Asked;
 
-    plain!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_f32 deserialize_f64);
-    plain!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64);
-    plain!(deserialize_char deserialize_str deserialize_string deserialize_bytes deserialize_byte_buf);
+    integers!(deserialize_u8 u8, deserialize_u16 u16, deserialize_u32 u32, deserialize_u64 u64);
+    integers!(deserialize_i8 i8, deserialize_i16 i16, deserialize_i32 i32, deserialize_i64 i64);
+    plain!(deserialize_f32 => Request::Float, deserialize_f64 => Request::Float);
+    plain!(deserialize_char => Request::Text, deserialize_str => Request::Text, deserialize_string => Request::Text);
+    plain!(deserialize_bytes => Request::Anything, deserialize_byte_buf => Request::Anything);
     serde::forward_to_deserialize_any!(identifier ignored_any unit unit_struct);
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Asked> {
@@ -134,8 +149,12 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         visitor.visit_seq(self.step::<V::Value>(Request::Tuple(len))?)
     }
 
-    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, len: usize, visitor: V) -> Result<V::Value, Asked> {
-        self.deserialize_tuple(len, visitor)
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &str, len: usize, visitor: V) -> Result<V::Value, Asked> {
+        match std::any::type_name::<V::Value>().starts_with("glam::") {
+            true if name == "Quat" => answer(Request::Rotation),
+            true => answer(Request::Vector { lanes: len as u8, is_whole: name.starts_with(['I', 'U']) }),
+            false => self.deserialize_tuple(len, visitor),
+        }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Asked> {

@@ -31,7 +31,9 @@ records! {
 
 // What stands where.
 records! {
-    Scene { name: String, nodes: Vec<usize>, extras: Value }
+    Scene { name: String, nodes: Vec<usize>, extras: Value, extensions: OnlySkein }
+    OnlySkein { #[serde(rename = "BEVY_skein")] skein: Skein }
+    Skein { components: Value }
     Node {
         name: String, children: Vec<usize>, mesh: Option<usize>, camera: Option<usize>, skin: Option<usize>,
         weights: Option<Vec<f32>>, matrix: Option<[f64; 16]>, translation: Option<[f64; 3]>, rotation: Option<[f64; 4]>,
@@ -40,18 +42,19 @@ records! {
     NodeExtensions {
         #[serde(rename = "KHR_lights_punctual")] lights: LightUse,
         #[serde(rename = "EXT_mesh_gpu_instancing")] instancing: Option<Instancing>,
-        #[serde(rename = "KHR_node_visibility")] visibility: Visibility
+        #[serde(rename = "KHR_node_visibility")] visibility: Visibility,
+        #[serde(rename = "BEVY_skein")] skein: Skein
     }
     LightUse { light: Option<usize> }
     Instancing { attributes: Attributes }
     Visibility { visible: Option<bool> }
     Skin { joints: Vec<usize>, inverse_bind_matrices: Option<usize> }
-    Camera { name: String, perspective: Option<Lens>, orthographic: Option<Lens>, extras: Value }
+    Camera { name: String, perspective: Option<Lens>, orthographic: Option<Lens>, extras: Value, extensions: OnlySkein }
     Lens { yfov: f32, ymag: f32, znear: f32, zfar: Option<f32> }
     Lights { lights: Vec<Light> }
     Light {
         name: String, #[serde(rename = "type")] kind: String, color: Option<[f32; 3]>, intensity: Option<f32>,
-        range: Option<f32>, spot: Spot, extras: Value
+        range: Option<f32>, spot: Spot, extras: Value, extensions: OnlySkein
     }
     Spot { inner_cone_angle: f32, outer_cone_angle: Option<f32> }
 }
@@ -66,7 +69,7 @@ records! {
 
 // Geometry.
 records! {
-    Mesh { name: String, primitives: Vec<Primitive>, weights: Vec<f32>, extras: Value }
+    Mesh { name: String, primitives: Vec<Primitive>, weights: Vec<f32>, extras: Value, extensions: OnlySkein }
     Primitive {
         attributes: Attributes, indices: Option<usize>, material: Option<usize>, mode: Option<u32>, targets: Vec<Attributes>,
         extras: Value, extensions: PrimitiveExtensions
@@ -101,6 +104,7 @@ records! {
         base_color_texture: Option<TextureUse>, metallic_roughness_texture: Option<TextureUse>
     }
     MaterialExtensions {
+        #[serde(rename = "BEVY_skein")] skein: Skein,
         #[serde(rename = "KHR_materials_anisotropy")] anisotropy: Anisotropy,
         #[serde(rename = "KHR_materials_clearcoat")] clearcoat: Clearcoat,
         #[serde(rename = "KHR_materials_emissive_strength")] emission: Emission,

@@ -28,11 +28,14 @@ mod losses;
 mod materials;
 mod model;
 mod motion;
+mod optics;
 mod parse;
+mod pointers;
 mod pose;
 mod prefab;
 mod primitive;
 mod rig;
+mod settings;
 mod shapes;
 mod skin;
 
@@ -50,6 +53,7 @@ pub fn plugin() -> Plugin {
         .model_reader(&EXTENSIONS, model::read_model)
         .baker(motion::warn_if_still)
         .warning(components::EXTRAS_SKIPPED)
+        .warning(components::EXTRA_WRONG)
         .warning(losses::NOT_IMPORTED)
         .warning(losses::DAMAGE_SKIPPED)
         .warning(motion::ANIMATION_SKIPPED)

@@ -35,7 +35,7 @@ fn split_glb(bytes: &[u8]) -> Option<(&[u8], Option<&[u8]>)> {
 fn tidy(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|key, value| {
-            if key != "extras" {
+            if key != "extras" && key != "BEVY_skein" {
                 tidy(value);
             }
             let is_empty = value.as_object().is_some_and(|fields| fields.is_empty());

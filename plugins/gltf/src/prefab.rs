@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use subscene_baking::{BakeError, Importer, NewObject, TransformUsageFlags};
 use subscene_runtime::glam::{DAffine3, DVec3};
 
-use crate::components::{ComponentMaker, Components, light_kind};
+use crate::components::{ComponentMaker, Components, EXTRA_WRONG};
 use crate::directory::Directory;
 use crate::file::Gltf;
 use crate::hierarchy::{Hierarchy, Named};
@@ -13,6 +13,7 @@ use crate::json::{Root, shortened, subject};
 use crate::losses::DAMAGE_SKIPPED;
 use crate::model::arrange;
 use crate::motion;
+use crate::optics::light_kind;
 use crate::pose::Pose;
 
 pub const NOT_PLACED: &str = "gltf-not-placed";
@@ -50,13 +51,20 @@ pub fn import_gltf(importer: &mut Importer<'_>) -> Result<NewObject, BakeError> 
 impl Blueprint {
     fn new<'s>(gltf: &Gltf<'s>, importer: &mut Importer<'s>) -> Result<Self, String> {
         let (hierarchy, shapes) = arrange(gltf)?;
-        let mut maker = ComponentMaker::new(gltf, importer);
+        let mut maker = ComponentMaker::new(gltf, &hierarchy, importer);
         let of_scenes = (0..hierarchy.scenes.len()).map(|scene| maker.of_scene(scene)).collect();
         let mut of_nodes = Vec::new();
         for (index, node) in hierarchy.nodes.iter().enumerate() {
             of_nodes.push(maker.of_node(index, node.mesh.map(|mesh| (mesh, &shapes[mesh]))));
         }
         maker.finish();
+        let is_instance = |index: usize| of_nodes[index].as_ref().is_ok_and(Components::is_instance);
+        for (index, node) in hierarchy.nodes.iter().enumerate() {
+            if node.is_hidden && is_instance(index) {
+                let message = format!("{} is hidden, but the prefab that it stands for is drawn", node.subject);
+                importer.warn(BakeError::new(message).code(EXTRA_WRONG).help("set `active` to false instead"));
+            }
+        }
         Ok(Self { hierarchy, of_nodes, of_scenes, motion_mark: motion::mark(&gltf.root), directory: OnceLock::new() })
     }
 
@@ -64,30 +72,43 @@ impl Blueprint {
         self.motion_mark.iter().fold(NewObject::default(), NewObject::component)
     }
 
-    /// Every node becomes an entity with a place, so that a game can find an empty one too.
-    fn with_components(object: NewObject, components: &Components) -> NewObject {
-        let object = object.usage(TransformUsageFlags::RENDERABLE);
+    /// Every node becomes an entity with a place, so that a game can find an empty one too. An instance has its prefab's usage.
+    fn with_components(mut object: NewObject, components: &Components) -> NewObject {
+        if !components.is_instance() {
+            object = object.usage(TransformUsageFlags::RENDERABLE);
+        }
+        for (field, ron) in &components.settings {
+            object = object.with(field, ron.clone());
+        }
         components.texts.iter().fold(object, |object, text| object.component(&**text))
     }
 
-    /// The node has been walked, so its descendants are a tree.
-    fn object(&self, named: &Named, is_hidden_above: bool) -> Result<NewObject, String> {
+    /// The node has been walked, so its descendants are a tree. `pose` replaces its own.
+    fn object(&self, named: &Named, pose: Option<Pose>, is_hidden_above: bool) -> Result<NewObject, String> {
         let node = &self.hierarchy.nodes[named.index];
         let components =
             self.of_nodes[named.index].as_ref().map_err(|cause| format!("in {}: {cause}", node.subject))?;
-        let Pose { position, rotation, scale } = node.pose.clone()?;
-        let mut object =
-            NewObject::named(&named.name).model_node(named.index).precise_transform(position, rotation, scale);
+        let Pose { position, rotation, scale } = pose.map_or_else(|| node.pose.clone(), Ok)?;
+        let mut object = NewObject::named(&named.name).model_node(named.index);
+        object = if components.is_instance() {
+            // On top of the transform of the prefab's root, which the artist cannot see.
+            object.with(
+                "placement",
+                format!("({:?}, {:?}, {:?})", position.to_array(), rotation.to_array(), scale.to_array()),
+            )
+        } else {
+            object.precise_transform(position, rotation, scale)
+        };
         object = Self::with_components(object, components);
         if named.is_named_by_position {
             object = object.named_by_position();
         }
         let is_hidden = is_hidden_above || node.is_hidden;
-        if is_hidden && components.is_drawn && !components.has("DisableRendering") {
+        if is_hidden && components.is_drawn && !components.is_hidden {
             object = object.component("render_DisableRendering");
         }
         for child in &node.children {
-            object = object.child(self.object(child, is_hidden)?);
+            object = object.child(self.object(child, None, is_hidden)?);
         }
         Ok(object)
     }
@@ -99,7 +120,7 @@ impl Blueprint {
         let none = Components::default();
         let mut object = Self::with_components(self.bare_root(), scene.map_or(&none, |scene| &self.of_scenes[scene]));
         for root in roots {
-            object = object.child(self.object(root, false)?);
+            object = object.child(self.object(root, None, false)?);
         }
         Ok(object)
     }
@@ -119,7 +140,7 @@ impl Blueprint {
         };
         // With no siblings, its name is its own.
         let alone = Named { is_named_by_position: false, ..named.clone() };
-        let object = self.object(&alone, false)?.precise_transform(DVec3::ZERO, pose.rotation, pose.scale);
+        let object = self.object(&alone, Some(Pose { position: DVec3::ZERO, ..pose }), false)?;
         Ok(self.bare_root().usage(TransformUsageFlags::RENDERABLE).child(object))
     }
 

@@ -257,3 +257,15 @@ fn what_would_do_nothing_is_reported() {
     let (listing, _) = scratch.bake("inspect scenes/v.glb", 0);
     assert!(listing.lines().any(|line| line.contains("\"Walk\"") && line.ends_with(", 1.000 s")), "{listing}");
 }
+
+#[test]
+fn a_node_that_stands_for_another_model_has_that_ones_clips() {
+    let extras = serde_json::json!({ "prefab": "m.glb", "Animator": true });
+    let level = Model::new(serde_json::json!([{ "name": "Guard", "extras": extras }]));
+    let files = [("m.glb", arm().to_glb()), ("level.glb", level.to_glb())];
+    let project = crate::gltf::with_files(r#"(name: "Level", prefab: "level.glb")"#, files);
+    assert_eq!(diagnostics(&project), "");
+    let mut loaded = Loaded::from(&project);
+    let guard = loaded.at("Level/Guard");
+    Player::socket(&mut loaded.world, guard, "Hand").unwrap();
+}

@@ -286,9 +286,13 @@ fn changes_to_whole_chunks_are_kept_saved_and_taken_back() {
 
 #[test]
 fn slips_about_saves_are_explained() {
-    let scratch = Scratch::with_scene(r#"(section: grid), (section: Grid), (name: "A", was: "../B")"#);
+    let scratch = Scratch::with_scene(
+        r#"(section: grid), (section: Grid), (name: "A", was: ["../../B"]), (name: "C", was: "A/../B")"#,
+    );
     let (_, said) = scratch.bake("check scenes", 1);
-    for part in ["write `Grid`", "this scene has no grid", "`../B` cannot have been an object's path"] {
+    for part in
+        ["write `Grid`", "this scene has no grid", "leads above the top", "`A/../B` cannot have been an object's path"]
+    {
         assert_contains(&said, part);
     }
     assert_contains(scratch.bake("inspect nope.save", 1).1, "cannot read `nope.save`");

@@ -18,16 +18,18 @@ pub fn has_animator(baker: &mut Baker, object: ObjectRef) -> bool {
 
 /// What the animator on `object` asks for, as if the scene had moved none of its joints.
 pub fn order_of(written: &authoring::Animator, object: ObjectRef, baker: &mut Baker) -> Result<Order, BakeError> {
-    let own_node = baker.model_node(object);
-    let mut nodes = Vec::from_iter(own_node.clone());
-    if own_node.is_none() {
-        let children: Vec<_> = baker.children(object).collect();
-        nodes.extend(children.into_iter().filter_map(|child| baker.model_node(child)));
+    let children: Vec<_> = baker.children(object).collect();
+    let mut nodes: Vec<_> = children.into_iter().filter_map(|child| baker.model_node(child)).collect();
+    // One model's node may be an instance of another, whose nodes are then its first children.
+    let own_node = baker.model_node(object).filter(|(own, _)| nodes.first().is_none_or(|(file, _)| file == own));
+    if let Some(own) = &own_node {
+        nodes = vec![own.clone()];
     }
     let Some((file, _)) = nodes.first().cloned() else {
         let error = BakeError::new("this object is not a placed model, so there is nothing to animate");
         return Err(error.help("put the `Animator` on the object that has `prefab: \"model.glb\"`"));
     };
+    nodes.retain(|(other, _)| *other == file);
     Ok(Order {
         file,
         tops: nodes.into_iter().map(|(_, node)| node).collect(),
@@ -54,7 +56,7 @@ fn joint_objects(plan: &Plan, order: &Order, baker: &mut Baker) -> Vec<(usize, O
     let mut is_whole = true;
     let mut pending = if order.is_on_node { vec![top] } else { baker.children(top).collect() };
     while let Some(object) = pending.pop() {
-        let Some((_, node)) = baker.model_node(object) else {
+        let Some((_, node)) = baker.model_node(object).filter(|(file, _)| *file == order.file) else {
             if baker.is_static(object) && baker.parent(object) != Some(top) {
                 let message = format!("`{}` is static, so it will not follow its joint", baker.name(object));
                 baker.warn(BakeError::new(message).code(NO_EFFECT));

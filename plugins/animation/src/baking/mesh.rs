@@ -41,7 +41,7 @@ impl AnimatedMesh {
         let (_, node) = baker.model_node(object).filter(|(own_file, _)| own_file == file)?;
         let animator = animator_above(baker)?;
         let written = baker.get::<Animator>(animator).ok()??;
-        let order = order_of(&written, animator, baker).ok()?;
+        let order = order_of(&written, animator, baker).ok().filter(|order| order.file == *file)?;
         let plan = baker.memo(order, plan).ok()?;
         let source = plan.deformed.get(&node)?;
         let number = match mesh {

@@ -1,6 +1,6 @@
 //! Deciding which of the old objects each new one is.
 //!
-//! Named objects go by path. Unnamed siblings go by content: first those that are the same, then those that are most alike.
+//! Named objects go by path, or by a new `was`. Unnamed siblings go by content: first those that are the same, then those that are most alike.
 //! Last, an object whose name has left one parent and come to another, and nowhere else, has been reparented.
 //!
 //! An edit leaves most siblings in their order. So two lists of siblings are paired from both ends, and only what is left
@@ -13,6 +13,7 @@ use subscene_schema::names;
 
 use super::likeness::Likeness;
 use super::outline::{Outline, Source, TOP};
+use super::renamed::renamed;
 
 /// Comparing each with each is quadratic, so beyond this many edited siblings, they are paired in order.
 const MOST_COMPARED: usize = 200;
@@ -51,6 +52,9 @@ pub fn origins<'a>(old: &'a Outline<'a>, new: &'a Outline<'a>) -> Vec<Vec<Source
         pending: Vec::new(),
     };
     matcher.join(TOP, TOP);
+    for (before, after) in renamed(old, new) {
+        matcher.join(before, after);
+    }
     matcher.descend();
     matcher.reparented();
 

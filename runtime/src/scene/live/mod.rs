@@ -24,6 +24,7 @@ mod open_list;
 mod outline;
 mod plan;
 mod redeclare;
+mod renamed;
 mod snapshot;
 mod survey;
 mod verify;

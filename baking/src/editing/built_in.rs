@@ -1,34 +1,12 @@
 //! The forms of what is no component: objects, scenes, declarations and settings.
 
-use super::{FileUse, Form, Forms, Member};
 use crate::declare::{DECLARATION_KEYS, KINDS};
 use crate::expand::{DESIGNERS_KEYS, KEYS, Key};
+use crate::forms::{FileUse, Form, Forms, Member, Roots};
 use crate::plugin::SettingsSection;
 use crate::reader::Target;
 use crate::settings::TOP_KEYS;
 use crate::transform_usage::TransformUsageFlags;
-
-#[derive(Clone, Copy)]
-pub struct Roots {
-    pub object: Form,
-    pub overriding: Form,
-    pub scene: Form,
-    pub declarations: Form,
-    /// What follows one name in those.
-    pub declaration: Form,
-    pub settings: Form,
-}
-
-impl Roots {
-    pub(super) const UNKNOWN: Self = Self {
-        object: Form::Unknown,
-        overriding: Form::Unknown,
-        scene: Form::Unknown,
-        declarations: Form::Unknown,
-        declaration: Form::Unknown,
-        settings: Form::Unknown,
-    };
-}
 
 fn field<'s>(name: &str, (form, ty, doc): (Form, &str, &str)) -> Member<'s> {
     Member { ty: ty.into(), doc: doc.into(), ..Member::new(name, form) }

@@ -67,8 +67,17 @@ impl<'s> Reading<'_, 's> {
         let is_named = |endings: [&str; 2]| endings.iter().any(|ending| site.name.ends_with(ending));
         match ty {
             Type::Bool => Form::Bool,
-            Type::Vec3 | Type::Vec4 if is_named(["color", "colour"]) => Form::Color,
+            Type::Vec3 | Type::Vec4 if is_named(["color", "colour"]) => {
+                Form::Color { has_alpha: matches!(ty, Type::Vec4) }
+            }
             Type::String | Type::ShortString(_) if is_named(["clip", "clips"]) => Form::Clip,
+            Type::String | Type::ShortString(_) => Form::Text,
+            Type::F32 | Type::F64 => Form::Float,
+            Type::Quat | Type::DQuat => Form::Rotation,
+            _ if let Some((lane, lanes)) = ty.lanes() => {
+                Form::Vector { lanes: lanes as u8, is_whole: lane.integer_range().is_some() }
+            }
+            _ if let Some(range) = ty.integer_range() => Form::integer(range),
             Type::Entity => Form::Entity,
             Type::PrefabId => Form::File(FileUse::Prefab),
             Type::SceneId => Form::File(FileUse::Scene),

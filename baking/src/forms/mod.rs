@@ -1,21 +1,19 @@
 //! [`Forms`]: what may be written where, in one shape for every kind of type that a scene can hold.
 //!
-//! Nothing is described twice. `built_in` goes by the bake's lists of keys, `typed` by a component's layout, and `foreign` by a
-//! plugin's `Deserialize` or a game's export.
+//! Nothing is described twice. `typed` goes by a component's layout, and `foreign` by a plugin's `Deserialize` or a game's export.
 
-mod built_in;
 mod foreign;
+mod json;
+mod schema;
 mod typed;
 
 use foldhash::HashMap;
 
-use crate::declare::{Catalog, Entry, EntryId};
-use crate::describe::fields_of;
-use crate::plugin::SettingsSection;
+use crate::declare::{Catalog, Entry, EntryId, fields_of};
 use crate::syntax::Shape;
 use crate::values::Layer;
 
-pub use built_in::Roots;
+pub use json::{Speller, Surroundings, json_of_ron, plain_ron};
 
 /// What tells one value's text from every other.
 pub type Identity = (usize, u32);
@@ -35,10 +33,23 @@ pub struct MemberId(GroupId, u32);
 pub enum Form {
     /// Only references can be told in it, by the names around them.
     Unknown,
-    /// Numbers and text, which name nothing.
+    /// Anything else that names nothing.
     Plain,
     Bool,
-    Color,
+    Integer {
+        bits: u8,
+        is_signed: bool,
+    },
+    Float,
+    Text,
+    Vector {
+        lanes: u8,
+        is_whole: bool,
+    },
+    Rotation,
+    Color {
+        has_alpha: bool,
+    },
     Clip,
     /// An object, a prefab or `Null`.
     Entity,
@@ -111,6 +122,8 @@ pub struct Member<'s> {
     /// Its type, in words.
     pub ty: String,
     pub default: Option<String>,
+    /// It is known only of a component's own fields.
+    pub is_required: bool,
     pub doc: String,
     pub declared: Option<Declared<'s>>,
 }
@@ -123,10 +136,64 @@ pub struct Declared<'s> {
     pub aliased: Layer<'s>,
 }
 
+/// The forms of what is no component. Only an editor fills them in.
+#[derive(Clone, Copy)]
+pub struct Roots {
+    pub object: Form,
+    pub overriding: Form,
+    pub scene: Form,
+    pub declarations: Form,
+    /// What follows one name in those.
+    pub declaration: Form,
+    pub settings: Form,
+}
+
+impl Roots {
+    const UNKNOWN: Self = Self {
+        object: Form::Unknown,
+        overriding: Form::Unknown,
+        scene: Form::Unknown,
+        declarations: Form::Unknown,
+        declaration: Form::Unknown,
+        settings: Form::Unknown,
+    };
+}
+
 impl Member<'_> {
-    fn new(name: impl Into<String>, form: Form) -> Self {
+    /// A declared field has no `doc`, so the comments on its line and just above stand for one.
+    pub fn doc_or_comments(&self) -> String {
+        let Some(declared) = self.declared else { return self.doc.clone() };
+        let text = declared.name.syntax.document.text();
+        let span_of = |layer: Layer<'_>| layer.syntax.node().span();
+        let before =
+            text[..span_of(declared.name).start.min(span_of(declared.aliased).start)].trim_end_matches([' ', '\t']);
+        let above = before.strip_suffix('\n').unwrap_or_default().lines().rev().map(str::trim);
+        let mut comments: Vec<_> = above.take_while(|line| line.starts_with("//")).collect();
+        comments.reverse();
+        let after = text[span_of(declared.aliased).end..].trim_start_matches([' ', '\t', ',']);
+        comments.extend(after.lines().next().filter(|rest| rest.starts_with("//")));
+        comments.iter().map(|comment| comment.trim_start_matches('/').trim()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn new(name: impl Into<String>, form: Form) -> Self {
         let name = name.into();
-        Self { name, aliases: &[], form, ty: String::new(), default: None, doc: String::new(), declared: None }
+        Self {
+            name,
+            aliases: &[],
+            form,
+            ty: String::new(),
+            default: None,
+            is_required: false,
+            doc: String::new(),
+            declared: None,
+        }
+    }
+}
+
+impl Form {
+    fn integer((least, greatest): (i128, i128)) -> Self {
+        let bits = (i128::BITS - (greatest - least).leading_zeros()).clamp(1, 64);
+        Self::Integer { bits: bits as u8, is_signed: least < 0 }
     }
 }
 
@@ -152,7 +219,7 @@ pub struct Forms<'s> {
 }
 
 impl<'s> Forms<'s> {
-    pub fn new(catalog: &'s Catalog<'s>, sections: &[SettingsSection], warning_codes: &[&str]) -> Self {
+    pub fn new(catalog: &'s Catalog<'s>) -> Self {
         let mut forms = Self {
             catalog,
             inner: Vec::new(),
@@ -163,7 +230,6 @@ impl<'s> Forms<'s> {
             asset_types: HashMap::default(),
             roots: Roots::UNKNOWN,
         };
-        forms.roots = forms.built_in(sections, warning_codes);
         for entry in &catalog.entries {
             let form = forms.of_entry(entry);
             forms.components.push(form);
@@ -209,6 +275,7 @@ impl<'s> Forms<'s> {
             if let Some(listing) = listings.iter().find(|listing| listing.name == member.name) {
                 member.ty.clone_from(&listing.ty);
                 member.default.clone_from(&listing.default);
+                member.is_required = listing.default.is_none();
                 member.doc.clone_from(&listing.doc);
             }
             // Its baker reads these from the syntax, so serde knows them only as text.
@@ -220,23 +287,23 @@ impl<'s> Forms<'s> {
         }
     }
 
-    fn add(&mut self, form: Form) -> Inner {
+    pub fn add(&mut self, form: Form) -> Inner {
         self.inner.push(form);
         Inner(self.inner.len() as u32 - 1)
     }
 
     /// Its members come later, as they may lead back to it.
-    fn add_group(&mut self, name: &str) -> GroupId {
+    pub fn add_group(&mut self, name: &str) -> GroupId {
         self.groups.push(Group { name: name.into(), ..Group::default() });
         GroupId(self.groups.len() as u32 - 1)
     }
 
-    fn fill(&mut self, group: GroupId, members: Vec<Member<'s>>) -> GroupId {
+    pub fn fill(&mut self, group: GroupId, members: Vec<Member<'s>>) -> GroupId {
         self.groups[group.0 as usize].members = members;
         group
     }
 
-    fn group_of(&mut self, members: Vec<Member<'s>>) -> GroupId {
+    pub fn group_of(&mut self, members: Vec<Member<'s>>) -> GroupId {
         let group = self.add_group("");
         self.fill(group, members)
     }

@@ -9,7 +9,7 @@ use crate::values::{ProbeFn, Request};
 const DEEPEST_PROBE: usize = 24;
 
 impl<'s> Forms<'s> {
-    pub(super) fn of_serde(&mut self, probe: ProbeFn) -> Form {
+    pub fn of_serde(&mut self, probe: ProbeFn) -> Form {
         self.probed(probe, &[], false)
     }
 
@@ -23,9 +23,13 @@ impl<'s> Forms<'s> {
         let (kind, names): (fn(GroupId) -> Form, Vec<String>) = match asked.request {
             _ if path.len() > DEEPEST_PROBE => return Form::Unknown,
             Request::Anything => return Form::Unknown,
-            Request::Plain => return Form::Plain,
+            Request::Integer(least, greatest) => return Form::integer((least, greatest)),
+            Request::Float => return Form::Float,
+            Request::Text => return Form::Text,
+            Request::Vector { lanes, is_whole } => return Form::Vector { lanes, is_whole },
+            Request::Rotation => return Form::Rotation,
             Request::Bool => return Form::Bool,
-            Request::Color => return Form::Color,
+            Request::Color => return Form::Color { has_alpha: true },
             Request::Clip => return Form::Clip,
             Request::Object => return Form::ObjectRef,
             Request::Prefab => return Form::File(FileUse::Prefab),
@@ -72,7 +76,16 @@ impl<'s> Forms<'s> {
         };
         let form = match export.types.get(ty) {
             Some(exported::Form::Bool) => Form::Bool,
-            Some(exported::Form::Color) => Form::Color,
+            Some(exported::Form::Integer(least, greatest)) => Form::integer(((*least).into(), (*greatest).into())),
+            Some(exported::Form::F32 | exported::Form::F64 | exported::Form::Seconds) => Form::Float,
+            Some(exported::Form::Text | exported::Form::Char | exported::Form::Handle) => Form::Text,
+            Some(exported::Form::Vector(lane, lanes)) => Form::Vector {
+                lanes: *lanes as u8,
+                is_whole: matches!(export.types.get(lane), Some(exported::Form::Integer(..))),
+            },
+            Some(exported::Form::Direction(lanes)) => Form::Vector { lanes: *lanes as u8, is_whole: false },
+            Some(exported::Form::Rotation) => Form::Rotation,
+            Some(exported::Form::Color) => Form::Color { has_alpha: true },
             Some(exported::Form::Entity) => Form::Entity,
             Some(exported::Form::Option(inner)) => Form::Option(part(inner)),
             Some(exported::Form::List(element) | exported::Form::Array(element, _)) => Form::List(part(element)),
