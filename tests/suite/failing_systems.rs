@@ -144,3 +144,18 @@ fn a_system_that_fails_reads_the_same_events_again_and_has_sent_none() {
     );
     assert_eq!((world.len(), count(&world)), (1, 1));
 }
+
+#[test]
+fn a_system_may_return_an_error_that_can_be_sent_to_another_thread() {
+    fn count(world: &mut World) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+        world.resource_mut::<Count>()?.0 += 1;
+        Ok(())
+    }
+    let mut world = World::new();
+    let mut schedule = Schedule::new();
+    schedule.add(Group::SIMULATION, count);
+    assert_contains(schedule.update(&mut world, Duration::ZERO).unwrap_err().to_string(), "Count");
+    world.insert_resource(Count(0));
+    schedule.update(&mut world, Duration::ZERO).unwrap();
+    assert_eq!(world.resource::<Count>().unwrap().0, 1);
+}

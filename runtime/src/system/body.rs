@@ -138,23 +138,37 @@ impl<B: Body<M>, M> Body<IsShared<M>> for Shared<B> {
 
 pub struct IsFunction<Signature>(PhantomData<Signature>);
 
+/// It is no [`Outcome`], as the standard library does not convert this box into the plain one.
+type Sendable = Result<(), Box<dyn std::error::Error + Send + Sync>>;
+type Plain = Result<(), Box<dyn std::error::Error>>;
+
+fn to_plain(result: Sendable) -> Plain {
+    result.map_err(|error| error as _)
+}
+
+pub struct IsSendable<Signature>(PhantomData<Signature>);
+
 macro_rules! function {
     ($($name:ident)*) => {
+        function!(IsFunction, [Out: Outcome,] Out => Out, std::convert::identity, $($name)*);
+        function!(IsSendable, [] Sendable => Plain, to_plain, $($name)*);
+    };
+    ($marker:ident, [$($generics:tt)*] $returned:ty => $output:ty, $convert:expr, $($name:ident)*) => {
         // The first bound lets the compiler infer the parameters; the second, that any lifetime will do.
         #[allow(non_snake_case)]
-        impl<Function, Out: Outcome, $($name: SystemParam),*> Body<IsFunction<fn($($name),*) -> Out>> for Function
+        impl<Function, $($generics)* $($name: SystemParam),*> Body<$marker<fn($($name),*) -> $returned>> for Function
         where
-            Function: FnMut($($name),*) -> Out + for<'w> FnMut($($name::Item<'w>),*) -> Out + Send + 'static,
+            Function: FnMut($($name),*) -> $returned + for<'w> FnMut($($name::Item<'w>),*) -> $returned + Send + 'static,
         {
             type Param = ($($name,)*);
-            type Output = Out;
+            type Output = $output;
 
-            fn call<'w>(&mut self, ($($name,)*): <Self::Param as SystemParam>::Item<'w>) -> Out {
+            fn call<'w>(&mut self, ($($name,)*): <Self::Param as SystemParam>::Item<'w>) -> $output {
                 #[allow(clippy::too_many_arguments)]
                 fn call<Out, $($name),*>(mut function: impl FnMut($($name),*) -> Out, $($name: $name),*) -> Out {
                     function($($name),*)
                 }
-                call::<Out, $($name::Item<'w>),*>(self, $($name),*)
+                $convert(call::<$returned, $($name::Item<'w>),*>(self, $($name),*))
             }
         }
     };
