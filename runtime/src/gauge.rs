@@ -1,5 +1,6 @@
 //! [`Gauge`]: a number that a schedule keeps, and that its world's snapshots put back.
 
+use std::any::TypeId;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
@@ -26,6 +27,8 @@ pub enum Meaning {
     LastShown,
     /// How many buffers of commands wait to be played.
     WaitingCommands,
+    /// The number of the first event of this type that a reader has not seen.
+    NextEvent(TypeId),
     Other,
 }
 
@@ -106,6 +109,11 @@ impl Readings {
     /// The tick up to which every presentation system has seen the changes.
     pub fn shown(&self) -> u64 {
         self.values(Meaning::LastShown).min().unwrap_or(u64::MAX)
+    }
+
+    /// Whether any reader of a type of event has yet to see the one before `next_number`.
+    pub fn has_reader_behind(&self, of_type: TypeId, next_number: u64) -> bool {
+        self.values(Meaning::NextEvent(of_type)).any(|next| next < next_number)
     }
 
     pub fn has_waiting_commands(&self) -> bool {

@@ -1,12 +1,12 @@
 //! Events: values that systems pass to each other.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use crate::gauge::Gauge;
+use crate::gauge::{Gauge, Gauges};
 use crate::world::World;
 
 /// The recent events of one type, from [`World::events`].
@@ -99,8 +99,8 @@ impl<E: Send + Sync + 'static> Events<E> {
 #[derive(Clone, Copy)]
 struct Channel {
     expire: fn(&mut World),
-    /// The type's name, if any of its events are kept.
-    name_if_any: fn(&World) -> Option<String>,
+    /// The type's name, if a system has yet to read any of its events that are kept.
+    name_if_unread: fn(&World) -> Option<String>,
 }
 
 #[derive(Clone, Default)]
@@ -112,9 +112,12 @@ impl World {
         if self.resources.get::<Events<E>>().is_none() {
             self.own::<Channels>().0.push(Channel {
                 expire: |world| world.events::<E>().expire(),
-                name_if_any: |world| {
-                    let has_any = world.resources.get::<Events<E>>()?.len() > 0;
-                    has_any.then(crate::error::short_type_name::<E>)
+                name_if_unread: |world| {
+                    let events = world.resources.get::<Events<E>>().filter(|events| events.len() > 0)?;
+                    let readings = world.resources.get::<Gauges>()?.read();
+                    readings
+                        .has_reader_behind(TypeId::of::<E>(), events.next_number())
+                        .then(crate::error::short_type_name::<E>)
                 },
             });
             let restore = |world: &mut World, kept: Option<&Events<E>>| {
@@ -131,10 +134,10 @@ impl World {
         }
     }
 
-    /// The types that have events.
-    pub(crate) fn event_names(&self) -> Vec<String> {
+    /// The types that have events which a system has yet to read.
+    pub(crate) fn unread_event_names(&self) -> Vec<String> {
         let channels = self.resources.get::<Channels>().into_iter().flat_map(|channels| &channels.0);
-        channels.filter_map(|channel| (channel.name_if_any)(self)).collect()
+        channels.filter_map(|channel| (channel.name_if_unread)(self)).collect()
     }
 }
 

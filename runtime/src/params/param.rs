@@ -186,7 +186,7 @@ param!([E: Send + Sync + 'static] EventReader<'_, E> => EventReader<'w, E>, Book
     |setup| {
         setup.world.events::<E>();
         let bookmark = Bookmark::default();
-        setup.world.own::<Gauges>().add(&bookmark.next, Meaning::Other);
+        setup.world.own::<Gauges>().add(&bookmark.next, Meaning::NextEvent(std::any::TypeId::of::<E>()));
         setup.claim_resource::<Events<E>>(false).map(|()| bookmark)
     },
     |bookmark, run| Ok(EventReader { events: run.world().resource()?, bookmark }),

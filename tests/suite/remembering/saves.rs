@@ -116,6 +116,12 @@ fn what_is_left_out_is_listed_and_so_is_what_cannot_be_restored() {
     game.world.insert_resource(Score);
     game.world.insert_resource(Window);
     game.world.never_save_resource::<Window>();
+    let mut schedule = Schedule::new();
+    schedule.add(Group::SIMULATION, |mut bangs: EventReader<Bang>| _ = bangs.read());
+    game.world.events().send(Bang);
+    schedule.update(&mut game.world, Default::default()).unwrap();
+    game.world.events().send("Nobody listens.");
+    assert_eq!(game.world.save().unwrap().left_out().len(), 1);
     game.world.events().send(Bang);
     game.world.add(game.at("Boss"), Bag(Vec::new())).unwrap();
     game.world.unload_section(game.scene, 2).unwrap();

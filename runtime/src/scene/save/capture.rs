@@ -115,9 +115,11 @@ impl Capture {
                 self.left_out.push(Loss::new(format!("the resource `{name}`"), cause));
             }
         }
-        for name in world.event_names() {
-            self.left_out
-                .push(Loss::new(format!("the events `{name}`"), "events are not saved, and some may be unread"));
+        for name in world.unread_event_names() {
+            self.left_out.push(Loss::new(
+                format!("the events `{name}`"),
+                "events are not saved, and a system has yet to read some",
+            ));
         }
         if world.resources.get::<Gauges>().is_some_and(|gauges| gauges.read().has_waiting_commands()) {
             self.left_out.push(Loss::new("commands", "some wait to be played, so what they will do is not saved"));
