@@ -113,6 +113,8 @@ def _is_sheared(item: Any) -> bool:
 def with_unrealized_instances(objects: list[Any], scene: Any) -> list[Any]:
     """Those of them whose Geometry Nodes give instances, which the exporter drops."""
     candidates = [item for item in objects if any(modifier.type == "NODES" for modifier in item.modifiers)]
+    if not candidates:
+        return []
     # Within an instance of a collection, Blender does not say whose they are.
     guests = [item for item in candidates if item.name not in scene.collection.objects]
     try:

@@ -10,12 +10,11 @@ from typing import Any
 import bpy
 
 from . import corrections, history, project
+from .corrections import Exported
 from .schema import Json, Schema
 from .storage import level_of, settings_of
 from .values import Field, Sheet, label_of, parse
 
-# The exporter's own classes, which have no published types.
-GltfNode = Any
 # Other add-ons keep their settings as properties too. These hold components, which the importer reads.
 FOREIGN_COMPONENTS = ["skein", "bevy_components"]
 
@@ -52,7 +51,7 @@ class Scope:
 
 @dataclass(eq=False)
 class Node:
-    gltf: GltfNode
+    gltf: Exported
     # `None` for a bone.
     item: bpy.types.Object | None
     scope: Scope
@@ -119,8 +118,8 @@ class Level:
         self.sheets: dict[bpy.types.ID, Sheet] = {}
         self.groups: dict[bpy.types.Collection, dict[bpy.types.Object, list[bpy.types.Collection]]] = {}
 
-    def add(self, roots: list[GltfNode]) -> None:
-        pending: list[tuple[list[GltfNode], Node | None]] = [(roots, None)]
+    def add(self, roots: list[Exported]) -> None:
+        pending: list[tuple[list[Exported], Node | None]] = [(roots, None)]
         while pending:
             siblings, parent = pending.pop()
             taken: Counter[str] = Counter()
@@ -128,7 +127,7 @@ class Level:
                 node = self._node(gltf, parent, taken)
                 pending.append((gltf.children or [], node))
 
-    def _node(self, gltf: GltfNode, parent: Node | None, taken: Counter[str]) -> Node:
+    def _node(self, gltf: Exported, parent: Node | None, taken: Counter[str]) -> Node:
         item = self.objects.get(id(gltf))
         # Objects from two files may have one name, and so do particles.
         name = history.legal_name(gltf.name or "Node")
@@ -285,7 +284,7 @@ class ExportHooks:
         self.job = ExportHooks.started
         self.objects: dict[int, bpy.types.Object] = {}
         # So that no other node gets the id of one in `objects`.
-        self.alive: list[GltfNode] = []
+        self.alive: list[Exported] = []
 
     def gather_tree_filter_tag_hook(self, tree: Any, *_: Any) -> None:
         if self.job is not None:
@@ -293,7 +292,7 @@ class ExportHooks:
                 corrections.leave_out_unticked(tree, bpy.context.view_layer)
                 corrections.place_children_of_instances(tree)
 
-    def gather_node_hook(self, gltf: GltfNode, item: bpy.types.Object | None, *_: Any) -> None:
+    def gather_node_hook(self, gltf: Exported, item: bpy.types.Object | None, *_: Any) -> None:
         if isinstance(item, bpy.types.Object):
             self.objects[id(gltf)] = item.original or item
             self.alive.append(gltf)
@@ -302,8 +301,8 @@ class ExportHooks:
                     corrections.take_back_offset(gltf, item)
 
     def gather_gltf_hook(self, active_scene: int, scenes: list[Any], animations: list[Any], *_: Any) -> None:
-        with self.faults_reported():
-            if self.job is not None:
+        if self.job is not None:
+            with self.faults_reported():
                 corrections.join_namesakes(animations)
 
     def gather_scene_hook(self, gltf_scene: Any, scene: bpy.types.Scene, *_: Any) -> None:
