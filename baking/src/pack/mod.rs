@@ -12,12 +12,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use subscene_runtime::scene::Library;
-use subscene_schema::image::Manifest;
 use subscene_schema::image::pack::{Base, FileId, Index, ShortHash};
+use subscene_schema::image::{Manifest, SceneEntry};
 
 pub use codec::Compression;
 
 use crate::diagnostic::did_you_mean;
+use crate::project::failed_scenes;
 use crate::report::Error;
 use blocks::Blocks;
 use output::Output;
@@ -68,12 +69,9 @@ fn base_of(path: &Path, manifest: &Manifest) -> Base {
     Base { name: path.file_name().unwrap_or_default().to_string_lossy().into(), id: manifest.id() }
 }
 
-fn assets_in<'m>(
-    library: &Library,
-    manifests: impl Iterator<Item = &'m Manifest>,
-) -> Result<HashSet<ShortHash>, Error> {
+fn assets_in<'m>(library: &Library, scenes: impl Iterator<Item = &'m SceneEntry>) -> Result<HashSet<ShortHash>, Error> {
     let mut entries = HashSet::new();
-    for scene in manifests.flat_map(|manifest| &manifest.scenes) {
+    for scene in scenes {
         entries.extend(library.list_assets(scene)?.into_iter().map(|place| place.entry));
     }
     Ok(entries)
@@ -133,10 +131,11 @@ impl Packer {
         Self { is_loose: true, ..self }
     }
 
-    /// Checks every hash, and then replaces `file` in one step.
+    /// Checks every hash, and then replaces `file` in one step. It refuses a scene whose last bake failed.
     pub fn write(&self, file: impl AsRef<Path>) -> Result<Packed, Error> {
         let file = file.as_ref();
         self.check_options(file)?;
+        self.check_last_bake()?;
         let library = Library::open(&self.source)?;
         let below = self.open_below()?;
         let old_layout = self.layout.as_deref().map(|old| output::read_layout(old, self.compression)).transpose()?;
@@ -151,8 +150,10 @@ impl Packer {
 
         let (manifest, kept, removed) = self.compare(library.manifest(), old);
         let needed: Vec<_> = editions.iter().filter(|(.., is_last)| !is_patched(*is_last)).collect();
-        let inherited = below.as_ref().map(|below| assets_in(below, needed.iter().map(|(_, manifest, _)| *manifest)));
-        let inherited = inherited.transpose()?.unwrap_or_default();
+        let inherited = match &below {
+            Some(below) => self.inherited_assets(&library, below, needed.iter().map(|(_, manifest, _)| *manifest))?,
+            None => HashSet::new(),
+        };
         let mut index = Index {
             manifest: manifest.to_bytes(),
             patches: patched.map(|(path, manifest, _)| (base_of(path, manifest), kept)),
@@ -160,7 +161,6 @@ impl Packer {
             ..Index::default()
         };
         for scene in &manifest.scenes {
-            // An asset that is just as in what the pack needs is not its own. So a patch or a mod for that counts for its scenes too.
             index.assets.push_mut(library.list_assets(scene)?).retain(|place| !inherited.contains(&place.entry));
         }
 
@@ -193,6 +193,31 @@ impl Packer {
             )));
         }
         output::check_replaceable(file)
+    }
+
+    /// A scene that fails to bake keeps its last good output, which must not be shipped by mistake.
+    fn check_last_bake(&self) -> Result<(), Error> {
+        let Some(scene) = failed_scenes(&self.source).into_iter().find(|scene| self.takes(scene)) else {
+            return Ok(());
+        };
+        Err(Error::Pack(format!(
+            "the last bake of `{scene}` failed, so its output is old or missing; mend it and bake again, or leave it out"
+        )))
+    }
+
+    /// The assets that belong to what the pack needs, so that a patch or a mod for that counts for this pack's scenes too.
+    fn inherited_assets<'m>(
+        &self,
+        source: &Library,
+        below: &Library,
+        needed: impl Iterator<Item = &'m Manifest>,
+    ) -> Result<HashSet<ShortHash>, Error> {
+        let as_released: Vec<_> = needed.flat_map(|manifest| &manifest.scenes).collect();
+        let mut inherited = assets_in(below, as_released.iter().copied())?;
+        // The game may have changed an asset since. If this pack owned the new value, it would hide the game's later patches.
+        let left_out = as_released.iter().filter(|scene| !self.takes(&scene.name));
+        inherited.extend(assets_in(source, left_out.filter_map(|scene| source.manifest().scene(&scene.name)))?);
+        Ok(inherited)
     }
 
     fn open_below(&self) -> Result<Option<Library>, Error> {

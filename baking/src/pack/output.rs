@@ -37,11 +37,29 @@ fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::Write { path: path.into(), cause }
 }
 
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+/// How the names of a file's drafts start.
+fn draft_prefix(path: &Path) -> String {
+    format!(".{}.draft-", path.file_name().unwrap_or_default().display())
+}
+
 /// A new file beside this one, which goes unless it is published. It has the usual permissions, so that a web server can read it.
 fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
+    fs::create_dir_all(folder_of(path))?;
+    tempfile::Builder::new().prefix(&draft_prefix(path)).make_in(folder_of(path), |path| File::create_new(path))
+}
+
+/// A process that is killed leaves its draft behind, in a folder that is about to be shipped.
+fn remove_old_drafts(path: &Path) {
+    let prefix = draft_prefix(path);
+    for entry in fs::read_dir(folder_of(path)).into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 fn publish(draft: NamedTempFile, path: &Path) -> io::Result<()> {
@@ -157,6 +175,7 @@ impl Parts {
 
 impl Output {
     pub fn create(path: &Path, is_loose: bool) -> Result<Self, Error> {
+        remove_old_drafts(path);
         let draft = draft_for(path).map_err(cannot_write(path))?;
         Ok(Self { path: path.into(), draft, end: HEAD_BYTES, loose: is_loose.then(Parts::default) })
     }

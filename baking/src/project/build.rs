@@ -140,7 +140,7 @@ impl Project {
 
     /// `None` if no cache is kept.
     pub(super) fn cache_folder(&self, out: &Path) -> Option<PathBuf> {
-        self.only_scene.is_none().then(|| self.cache.clone().unwrap_or_else(|| out.join(".cache")))
+        self.only_scene.is_none().then(|| self.cache.clone().unwrap_or_else(|| out.join(super::cache::USUAL_FOLDER)))
     }
 
     pub(super) fn build_with(

@@ -16,6 +16,8 @@ use crate::read::{Fingerprints, Input, Inputs, SceneFile, Sources, Table};
 
 const MAGIC: &[u8; 8] = b"SUBSCCAC";
 const FILE: &str = "subscene.cache";
+/// Where the cache is in an output folder, unless it has been moved.
+pub const USUAL_FOLDER: &str = ".cache";
 
 #[derive(Default, PartialEq, Encode, Decode)]
 pub struct Cache {
@@ -86,6 +88,12 @@ impl Cache {
         std::fs::create_dir_all(folder)?;
         std::fs::File::create(folder.join(FILE))?.write_all(&Sealed::seal(MAGIC, self).0)
     }
+}
+
+/// The scenes whose last bake into this output folder failed, as far as its cache tells.
+pub fn failed_scenes(out: &Path) -> Vec<String> {
+    let scenes = Cache::load(&out.join(USUAL_FOLDER)).scenes;
+    scenes.into_iter().filter(|(_, record)| record.entry.is_none()).map(|(name, _)| name).collect()
 }
 
 /// A hash of the running program, and of which plugins it uses.

@@ -12,6 +12,7 @@ mod session;
 mod survey;
 mod workspace;
 
+pub(crate) use cache::failed_scenes;
 pub use session::Session;
 pub(crate) use survey::Survey;
 pub use workspace::{Effort, Workspace};

@@ -143,3 +143,23 @@ fn packs_of_the_first_version_open_whole() {
         }
     }
 }
+
+#[test]
+fn a_scene_whose_last_bake_failed_is_not_packed() {
+    let scratch = game(1);
+    scratch.write("caves/deep.subscene.ron", scene("(components: [Helth])"));
+    assert!(scratch.project().build(scratch.path("baked")).unwrap().has_errors());
+    let error = Packer::new(scratch.path("baked")).write(scratch.path("game.pack")).unwrap_err();
+    assert_contains(error, "the last bake of `caves/deep` failed");
+    scratch.pack("rest.pack", |packer| packer.except("caves"));
+}
+
+#[test]
+fn the_draft_of_a_killed_run_is_removed_by_the_next() {
+    let scratch = game(1);
+    let [own, other] = [".game.pack.draft-a1b2c3", ".dlc.pack.draft-a1b2c3"].map(|name| scratch.path(name));
+    fs::write(&own, "half").unwrap();
+    fs::write(&other, "half").unwrap();
+    scratch.pack("game.pack", |packer| packer);
+    assert_eq!((own.exists(), other.exists()), (false, true));
+}

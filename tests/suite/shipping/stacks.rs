@@ -203,6 +203,28 @@ fn a_dlcs_copy_of_an_asset_gives_way_to_the_games_patches_and_mods() {
 }
 
 #[test]
+fn a_dlc_that_is_packed_between_two_patches_does_not_hide_the_second() {
+    let scratch = named_assets::scratch();
+    scratch.write("island.subscene.ron", scene(r#"(components: [Wields(item: Asset("items/axe.ron"))])"#));
+    scratch.build();
+    let base = scratch.pack("game.pack", |packer| packer.except("island"));
+    let dlc = scratch.pack("dlc.pack", |packer| packer.only("island").needs(&base));
+    scratch.write("items/axe.ron", "(damage: 8)");
+    scratch.build();
+    let first = scratch.pack("first.pack", |packer| packer.except("island").since(&base));
+    let dlc_patch = scratch.pack("dlc-patch.pack", |packer| packer.only("island").needs(&base).since(&dlc));
+    let late_dlc = scratch.pack("late-dlc.pack", |packer| packer.only("island").needs(&base));
+    scratch.write("items/axe.ron", "(damage: 9)");
+    scratch.build();
+    let second = scratch.pack("second.pack", |packer| packer.except("island").since(&base).since(&first));
+    for layers in [&[&base, &first, &second, &dlc, &dlc_patch][..], &[&base, &late_dlc, &first, &second]] {
+        for name in ["main", "island"] {
+            assert_eq!(damage(&Loaded::new(&stack(layers).unwrap(), name).world, "items/axe.ron"), 9);
+        }
+    }
+}
+
+#[test]
 fn a_mod_that_is_damaged_or_has_another_type_of_asset_is_refused_by_name() {
     let game = named_assets::scratch();
     game.build();
