@@ -8,6 +8,7 @@ use serde_json::json;
 use subscene_runtime::AssetRef;
 use subscene_runtime::reflect::Value;
 use subscene_runtime::scene::Library;
+use subscene_runtime::schema::AssetEntry;
 use subscene_runtime::schema::image::hex;
 use subscene_runtime::{Entity, World};
 
@@ -41,9 +42,13 @@ pub fn dump(world: &World, library: &Library, is_shallow: bool, out: &mut impl W
     entities.sort_unstable();
     let mut blobs: Vec<_> = world.blobs().all().map(|blob| (hex(blob.hash()), blob.bytes().len())).collect();
     blobs.sort_unstable();
+    let mut assets: Vec<_> = world.blobs().all().filter_map(|blob| AssetEntry::of(blob)).collect();
+    assets.sort_unstable_by_key(|asset| asset.path);
 
     write!(out, "{{\n  \"entities\": ")?;
     array(entities.iter().map(|item| Shown { dump: &dump, item, depth: 0 }), out)?;
+    write!(out, ",\n  \"assets\": ")?;
+    array(assets.iter().map(|item| Shown { dump: &dump, item, depth: 0 }), out)?;
     write!(out, ",\n  \"blobs\": ")?;
     array(blobs.into_iter().map(|(hash, bytes)| json!({ "hash": hash, "bytes": bytes })), out)?;
     writeln!(out, "\n}}")
@@ -115,6 +120,16 @@ impl Serialize for Shown<'_, (String, Entity)> {
         map.serialize_entry("section", &self.dump.world.section_of(*entity))?;
         map.serialize_entry("disabled", &disabled)?;
         map.serialize_entry("components", &self.part(&components[..]))?;
+        map.end()
+    }
+}
+
+impl Serialize for Shown<'_, AssetEntry<'_>> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut map = out.serialize_map(None)?;
+        map.serialize_entry("path", self.item.path)?;
+        map.serialize_entry("type", self.item.kind)?;
+        map.serialize_entry("blob", &self.part(&Value::Blob(self.item.value)))?;
         map.end()
     }
 }

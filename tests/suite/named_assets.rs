@@ -214,3 +214,60 @@ fn a_baker_makes_assets_and_blobs_that_name_prefabs() {
     assert!(loaded.world.has::<Health>(loaded.world.template(wave.unit).unwrap()));
     assert_eq!(loaded.world.asset(loaded.get::<Wields>("#0").item).unwrap().damage, 1);
 }
+
+#[test]
+fn a_file_that_holds_another_type_is_refused() {
+    let check = |text| diagnostics(&project(&HERO.replace("axe", "other"), &[FILES[0], ("items/other.ron", text)]));
+    for (text, found) in [("Spell(damage: 3)", "Spell"), ("None", "None"), ("Prefab()", "Prefab")] {
+        assert_contains(check(text), &format!("this asset is used as `Item`, but its file holds `{found}`"));
+    }
+    assert_eq!(check("Item(damage: 3)"), "");
+}
+
+#[test]
+fn a_collection_does_not_collect_the_output_folder() {
+    let scratch = Scratch::new();
+    scratch.write("sounds.components.ron", r#"Components({ "Sound": (is: Bytes) })"#);
+    scratch.write("all.collection.ron", r#"Collection(assets: { "/": "Sound" })"#);
+    scratch.write("bell.wav", "ding");
+    let out = scratch.path("scenes/baked");
+    let [first, second] = [(); 2].map(|()| {
+        assert!(!scratch.project().build(&out).unwrap().has_errors());
+        shipped(&out)
+    });
+    assert!(first == second);
+}
+
+#[test]
+fn inspect_shows_the_values_of_assets() {
+    let scratch = scratch();
+    scratch.build();
+    let dump: serde_json::Value = serde_json::from_str(&scratch.bake("inspect baked main --json", 0).0).unwrap();
+    let axe = &dump["assets"][0];
+    assert_eq!((axe["path"].as_str(), axe["type"].as_str()), (Some("items/axe.ron"), Some("Item")));
+    assert_eq!(axe["blob"]["value"]["damage"], 7);
+}
+
+#[test]
+fn a_prefab_id_in_settings_gets_its_template_and_one_in_a_generator_a_warning() {
+    #[derive(Authoring, Deserialize, Default)]
+    #[serde(default)]
+    struct Loot {
+        drops: PrefabId,
+    }
+    let from_settings = Plugin::new("loot").settings::<Loot>("loot").baker(|_: &Loot, baker: &mut Baker| {
+        baker.settings::<Loot>("loot", &[])?;
+        Ok(())
+    });
+    let rat = ("rat.prefab.ron", "Prefab(components: [Health])");
+    let settings = ("project.settings.ron", r#"Settings(loot: (drops: Prefab("rat.prefab.ron")))"#);
+    let loaded = Loaded::from(&project("(components: [Loot])", &[rat, settings]).plugin(from_settings));
+    assert!(loaded.world.template(PrefabId::of("rat.prefab.ron")).is_some());
+
+    let generating = Plugin::new("loot").generator(|loot: &Loot, _: &mut subscene_baking::Generator| {
+        assert_eq!(loot.drops, PrefabId::of("rat.prefab.ron"));
+        Ok(())
+    });
+    let project = project(r#"(components: [Loot(drops: Prefab("rat.prefab.ron"))])"#, &[rat]).plugin(generating);
+    assert_contains(diagnostics(&project), "does not bake `rat.prefab.ron` as a template");
+}

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use subscene_runtime::{AssetRef, Buffer, Component};
 use subscene_schema::blob::FileBytes;
+use subscene_schema::image::MANIFEST_FILE;
 use subscene_schema::{Authoring, Type};
 
 use super::Baker;
@@ -42,12 +43,19 @@ enum Wanted {
     AnyFiles,
 }
 
+/// The output folder may lie in a collected one. Each bake would then collect the last, and `watch` would never rest.
+fn is_baked_output(file: &SourcePath) -> bool {
+    let name = file.file_name();
+    let hash = name.strip_suffix(".image").or(name.strip_suffix(".blob"));
+    name == MANIFEST_FILE || hash.is_some_and(|hash| hash.len() == 32 && hash.bytes().all(|c| c.is_ascii_hexdigit()))
+}
+
 impl Wanted {
     fn takes(self, file: &SourcePath) -> bool {
         match self {
             Self::Prefabs => file.kind() == Some(FileKind::Prefab),
             Self::Data => file.strip_suffix(".ron").is_some() && !file.has_a_role(),
-            Self::AnyFiles => !file.has_a_role(),
+            Self::AnyFiles => !file.has_a_role() && !is_baked_output(file),
         }
     }
 

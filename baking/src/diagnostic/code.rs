@@ -20,6 +20,7 @@ codes! {
     MISNAMED_FILE = "misnamed-file",
     MOSTLY_PADDING = "mostly-padding",
     NO_GROUND = "no-ground",
+    NO_TEMPLATE = "no-template",
     PARTLY_MOVED = "partly-moved",
     PLUGIN = "plugin",
     POSITIONAL_NAME = "positional-name",

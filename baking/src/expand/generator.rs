@@ -8,7 +8,7 @@ use elsa::{FrozenMap, FrozenVec};
 use super::children::Children;
 use super::{Expander, NewObject};
 use crate::declare::{Authoring, Handler};
-use crate::diagnostic::{BakeError, Level, catch_panic};
+use crate::diagnostic::{BakeError, Level, catch_panic, code};
 use crate::limits;
 use crate::log::Dependencies;
 use crate::reader::{Reader, Record};
@@ -193,6 +193,7 @@ impl<'s> Expander<'_, 's> {
         let outcome = catch_panic(|| format!("the generator `{}`", handler.name), || (handler.run)(&mut generator));
         let Generator { reader, mut context, layers, text, .. } = generator;
         let record = reader.finish(&mut context, &layers, &[]);
+        warn_of_templates(&mut context, &record, layers[layers.len() - 1]);
         let document = outcome.and_then(|()| {
             Document::parse(path, text + "]", Origin::Generator).map_err(|errors| {
                 format!("the generator `{}` wrote a component that is not RON: {}", handler.name, errors[0].message)
@@ -201,5 +202,14 @@ impl<'s> Expander<'_, 's> {
         });
         let document = document.map_err(|error| context.report(Level::Error, error, &layers)).ok()?;
         Some((document, record))
+    }
+}
+
+/// Templates are baked when bakers ask for them, and a generator runs before any baker.
+fn warn_of_templates<'s>(context: &mut Context<'_, 's>, record: &Record, generator: Layer<'s>) {
+    let in_other_files = record.templates.iter().map(|path| (path.clone(), generator.head()));
+    for (path, at) in context.templates.drain(..).chain(in_other_files) {
+        let message = format!("a `PrefabId` that a generator reads does not bake `{path}` as a template");
+        context.log.push(at.warning(code::NO_TEMPLATE, message).help("list the prefab in a `Collection`"));
     }
 }

@@ -114,7 +114,9 @@ impl Reader<'_> {
             return Ok(T::default());
         }
         let mut log = Log::default();
-        let value = deserialize(&mut Context::new(&self.environment.sources, &mut log), &layers);
+        let mut context = Context::new(&self.environment.sources, &mut log);
+        let value = deserialize(&mut context, &layers);
+        self.record.templates.extend(context.templates.into_iter().map(|(path, _)| path));
         value.ok_or_else(|| BakeError::elsewhere(log.finish(&Scopes::default()).0))
     }
 }

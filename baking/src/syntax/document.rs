@@ -132,7 +132,9 @@ impl Document {
             _ => error.to_string(),
         };
         let help = match error.kind {
-            ErrorKind::Empty => Some("a scene starts as `Subscene(objects: [])`, and a prefab as `Prefab()`"),
+            ErrorKind::Empty => {
+                Some("a scene starts as `Subscene(objects: [])`, a prefab as `Prefab()`, and data as `()`")
+            }
             _ => error.help(),
         };
         let place = self.place(error.span.start as u32, error.span.end as u32);

@@ -241,7 +241,8 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
                 // A newtype within another value need not have brackets of its own.
                 written.add(0, *layer);
             } else if !layer.is_bare() {
-                self.context.log.push(layer.expected(&format!("{} values in `( )`", fields.len())));
+                let noun = if fields.len() == 1 { "value" } else { "values" };
+                self.context.log.push(layer.expected(&format!("{} {noun} in `( )`", fields.len())));
             }
         }
         for (index, field) in fields.iter().enumerate() {

@@ -125,15 +125,28 @@ impl<'s> Encoder<'_, '_, 's> {
         } else {
             let parsed = sources.ron(path, &mut self.context.log.inputs);
             let Some(document) = self.context.log.check_parsed(parsed, at.spot()) else { return Ok(None) };
-            self.build_blob(
-                ty,
-                &[Layer { syntax: document.root(), ..at }],
-                if kind.is_empty() { "asset" } else { kind },
-            )?
+            let root = Layer { syntax: document.root(), ..at };
+            if self.context.log.ok(check_asset_wrapper(root, ty.ty())).is_none() {
+                return Ok(None);
+            }
+            self.build_blob(ty, &[root], if kind.is_empty() { "asset" } else { kind })?
         };
         let Some(value) = value else { return Ok(None) };
         let entry = AssetEntry { path: path.as_str(), kind, value: value.id() }.to_blob();
         self.blobs.push(value);
         self.keep(&Arc::new(entry.map_err(|error| error.to_string())?)).map(Some)
     }
+}
+
+/// Every field has a default, so a file that holds another type could otherwise pass for this one.
+fn check_asset_wrapper<'s>(root: Layer<'s>, ty: &Type) -> Result<(), Problem<'s>> {
+    let Type::Struct(wanted) = ty else { return Ok(()) };
+    let is_tuple = wanted.fields.first().is_some_and(|field| field.name == "0");
+    let wanted = ty.own_name();
+    let short_name = wanted.rsplit("::").next().unwrap_or(wanted);
+    if is_tuple || wanted.is_empty() || ["", "File", short_name].contains(&root.name()) {
+        return Ok(());
+    }
+    let message = format!("this asset is used as `{wanted}`, but its file holds `{}`", root.name());
+    Err(root.head().error(message).help(format!("write `{short_name}(..)`, or only the `( )`")))
 }

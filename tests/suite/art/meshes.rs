@@ -86,6 +86,14 @@ fn quantising_can_be_turned_off() {
 }
 
 #[test]
+fn the_projects_settings_reach_a_mesh_that_has_no_file() {
+    let settings = ("project.settings.ron", &b"Settings(meshes: (quantize: false))"[..]);
+    let loaded = Loaded::from(&desktop(r#"(name: "A", components: [MeshRenderer(mesh: Sphere)])"#, &[settings]));
+    let positions = unpacked(&loaded, "A").positions;
+    assert!(positions.iter().all(|position| (position.length() - 0.5).abs() < 2e-7));
+}
+
+#[test]
 fn indices_widen_just_when_they_must() {
     for (count, format) in [(65_535, IndexFormat::Uint16), (65_536, IndexFormat::Uint32)] {
         let mut part = ModelPart::default();

@@ -14,7 +14,7 @@ use super::meshes::deformers::{self, Deformer};
 use super::meshes::{Cook, Cooked, NOT_SIMPLIFIED, lists};
 use super::settings::{MESHES, MeshSettings};
 use super::textures::Images;
-use crate::{Deformation, GpuMesh, Mesh, MeshData, Precision};
+use crate::{Deformation, GpuMesh, Mesh, MeshData};
 
 #[derive(Deserialize, Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum MeshSource {
@@ -206,10 +206,7 @@ pub fn pieces(source: &MeshSource, reader: &mut Reader<'_>) -> Result<Vec<Piece>
 pub fn cooked(order: &Order, reader: &mut Reader<'_>) -> Result<Vec<Shape<GpuMesh>>, BakeError> {
     let Loaded { pieces, deformers, name } = load(&order.source, reader)?;
     let file = order.source.file();
-    let precision = match file {
-        Some(file) => reader.settings::<MeshSettings>(MESHES, &[file])?.precision(),
-        None => Precision::default(),
-    };
+    let precision = reader.settings::<MeshSettings>(MESHES, file.as_slice())?.precision();
     let Aabb { min, max } = pieces.iter().map(|(mesh, _)| mesh.bounds()).reduce(Aabb::union).unwrap_or_default();
     let mut shapes = Vec::new();
     for (((mesh, _), deformers), &tangent_set) in pieces.iter().zip(&deformers).zip(&order.tangent_sets) {
