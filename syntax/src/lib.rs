@@ -37,6 +37,7 @@ mod node;
 mod parse;
 mod record;
 mod reparse;
+#[doc(hidden)]
 pub mod skim;
 mod tree;
 

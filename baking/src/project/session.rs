@@ -55,6 +55,7 @@ impl Session {
 
     /// The same as [`build`](Self::build), but while a game has scenes open, it puts off the others once `is_interrupted` says
     /// that there is a newer edit. It then returns `None`. Build again: the next report covers the work of both.
+    #[doc(hidden)]
     pub fn build_unless(&mut self, is_interrupted: impl Fn() -> bool + Sync) -> Result<Option<Report>, Error> {
         let built = self.run(&is_interrupted)?;
         Ok(built.is_finished.then_some(built.report))
@@ -70,6 +71,7 @@ impl Session {
     ///
     /// Call it when idle. It writes nothing, stops between scenes once `is_interrupted`, and costs next to nothing once it is
     /// done. It takes the scenes that a game has open, and then as many others as fit in 128 MiB of text.
+    #[doc(hidden)]
     pub fn prepare(&mut self, is_interrupted: impl Fn() -> bool + Sync) {
         let Self { project, out, memory } = self;
         memory.open_scenes = open_scenes(out);

@@ -33,7 +33,10 @@ mod primitives;
 mod view;
 
 #[cfg(feature = "bake")]
-pub use baking::{DrawnMesh, HeightField, HeightGrid, plugin};
+pub use baking::{DrawnMesh, plugin};
+#[cfg(feature = "bake")]
+#[doc(hidden)]
+pub use baking::{HeightField, HeightGrid};
 pub use bounds::{make_drawable, make_renderable, refit_bounds, update_bounds};
 pub use components::{
     BaseColor, Camera, DisableRendering, EmissiveColor, Light, LightKind, LodRange, MaterialMeshInfo, OuterLodRange,

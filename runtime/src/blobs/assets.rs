@@ -1,7 +1,7 @@
 //! Reading named assets, and finding them by path.
 
 use subscene_schema::blob::{BlobData, BlobType};
-use subscene_schema::{AssetEntry, AssetRef, Blob, BlobRef, TypeError};
+use subscene_schema::{AssetEntry, AssetRef, Blob, TypeError};
 
 use super::Blobs;
 use crate::error::{Error, short_type_name};
@@ -51,11 +51,6 @@ impl Blobs {
     /// An asset's path, if it is loaded.
     pub fn asset_path<T>(&self, asset: AssetRef<T>) -> Option<&str> {
         Some(self.entry(asset)?.0.path)
-    }
-
-    /// The blob that has an asset's value now. It differs after an edit, so it makes a good key for a cache.
-    pub fn asset_blob<T>(&self, asset: AssetRef<T>) -> Option<BlobRef<T>> {
-        Some(BlobRef::from_bits(self.entry(asset)?.0.value))
     }
 
     /// Each loaded asset whose type is `T`, in order of path.

@@ -317,6 +317,7 @@ impl Type {
     }
 
     /// The type and the count of its numbers, if this is a vector, a quaternion or a matrix.
+    #[doc(hidden)]
     pub fn lanes(&self) -> Option<(&'static Type, u32)> {
         let lane = match self {
             Self::Vec2 | Self::Vec3 | Self::Vec4 | Self::Quat | Self::Mat4 => &Self::F32,

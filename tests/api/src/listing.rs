@@ -1,5 +1,6 @@
 //! One crate's public API as lines that change only when a program could notice.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::Path;
 
@@ -18,6 +19,21 @@ pub fn of_crate(json: &Path) -> Result<Vec<String>, Box<dyn Error>> {
         }
     }
     Ok(lines)
+}
+
+/// Leaves out the members of types that no public item mentions. Those are `pub` only inside private or hidden modules.
+pub fn worth_promising(lines: &BTreeSet<String>) -> Vec<&str> {
+    let mut mentioned = BTreeSet::new();
+    for line in lines.iter().filter(|line| closed_type(line).is_none()) {
+        mentioned.extend(line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    }
+    let lines = lines.iter().map(String::as_str);
+    lines.filter(|line| closed_type(line).is_none_or(|name| mentioned.contains(name))).collect()
+}
+
+/// The name in a line such as `closed some_crate Name { members }`.
+fn closed_type(line: &str) -> Option<&str> {
+    line.strip_prefix("closed ")?.split(' ').nth(1)
 }
 
 /// An item's line, or `None` if the item is not promised.

@@ -20,7 +20,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         today.extend(listing::of_crate(&json)?);
     }
     if mode == Path::new("--list") {
-        for line in today {
+        for line in listing::worth_promising(&today) {
             println!("{line}");
         }
         return Ok(ExitCode::SUCCESS);

@@ -1,7 +1,8 @@
 //! Lines that show the colliders and the joints.
 
 use rapier3d::pipeline::{DebugColor, DebugRenderBackend, DebugRenderMode, DebugRenderObject, DebugRenderPipeline};
-use rapier3d::prelude::{RigidBodySet, Vector};
+use rapier3d::prelude::RigidBodySet;
+use subscene_runtime::prelude::Vec3;
 
 use super::Physics;
 
@@ -28,8 +29,8 @@ struct Pen<'a, F> {
     draw: F,
 }
 
-impl<F: FnMut(Vector, Vector, Outline)> DebugRenderBackend for Pen<'_, F> {
-    fn draw_line(&mut self, object: DebugRenderObject, from: Vector, to: Vector, _: DebugColor) {
+impl<F: FnMut(Vec3, Vec3, Outline)> DebugRenderBackend for Pen<'_, F> {
+    fn draw_line(&mut self, object: DebugRenderObject, from: Vec3, to: Vec3, _: DebugColor) {
         let DebugRenderObject::Collider(_, collider) = object else { return };
         let outline = match collider.parent().map(|body| &self.bodies[body]) {
             _ if collider.is_sensor() => Outline::Trigger,
@@ -44,7 +45,7 @@ impl<F: FnMut(Vector, Vector, Outline)> DebugRenderBackend for Pen<'_, F> {
 
 impl Physics {
     /// Calls `draw` with the ends of each line in a wireframe of what is simulated. It prepares every mesh, so it is for debugging.
-    pub fn outlines(&self, draw: impl FnMut(Vector, Vector, Outline)) {
+    pub fn outlines(&self, draw: impl FnMut(Vec3, Vec3, Outline)) {
         let bodies = &self.rapier.bodies;
         let mut pen = Pen { bodies, draw };
         let mut pipeline = DebugRenderPipeline::new(Default::default(), DebugRenderMode::COLLIDER_SHAPES);
@@ -61,7 +62,7 @@ impl Physics {
                     (pen.draw)(body.translation(), anchor.translation, Outline::Joint);
                 }
                 // A cross, with its longest arm along the axis.
-                for axis in [Vector::X * 2.0, Vector::Y, Vector::Z] {
+                for axis in [Vec3::X * 2.0, Vec3::Y, Vec3::Z] {
                     (pen.draw)(anchor * (axis * -arm), anchor * (axis * arm), Outline::Joint);
                 }
                 anchor.translation

@@ -20,6 +20,7 @@ impl DrawnMesh {
     }
 
     /// An object's children, without those that are coarser levels of detail.
+    #[doc(hidden)]
     pub fn finest_children(object: ObjectRef, baker: &mut Baker) -> Result<Vec<ObjectRef>, BakeError> {
         let mut count = usize::MAX;
         if baker.has(object, LodGroup::NAME)
@@ -36,6 +37,7 @@ impl DrawnMesh {
     }
 
     /// What it is made from, if that is a height field.
+    #[doc(hidden)]
     pub fn height_field(&self) -> Option<&HeightField> {
         match &self.0 {
             MeshSource::HeightField(field) => Some(field),
