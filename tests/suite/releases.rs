@@ -7,6 +7,11 @@ use crate::support::*;
 #[path = "../releases/0.1.0/program.rs"]
 mod program_for_0_1_0;
 
+#[rustfmt::skip]
+#[allow(deprecated, clippy::all, reason = "it is never edited, so it cannot follow new advice")]
+#[path = "../releases/0.2.0/program.rs"]
+mod program_for_0_2_0;
+
 #[test]
 #[cfg(unix)]
 fn the_script_of_each_release_still_passes() {
