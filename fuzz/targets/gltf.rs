@@ -3,7 +3,7 @@
 
 libfuzzer_sys::fuzz_target!(|model: &[u8]| {
     let uses = br#"Subscene(objects: [(prefab: "m.gltf", components: [MeshRenderer(mesh: File("m.gltf")), Collider(shape: ConvexHull(file: "m.gltf"))])])"#;
-    subscene_fuzz::bake(&[("world.subscene.ron", uses), ("m.gltf", model)]);
+    subscene_fuzz::bake(&subscene_fuzz::FIXTURES[0], &[("world.subscene.ron", uses), ("m.gltf", model)]);
     let animated = br#"Subscene(objects: [(prefab: "m.gltf", components: [Animator])])"#;
-    subscene_fuzz::bake(&[("world.subscene.ron", animated), ("m.gltf", model)]);
+    subscene_fuzz::bake(&subscene_fuzz::FIXTURES[0], &[("world.subscene.ron", animated), ("m.gltf", model)]);
 });

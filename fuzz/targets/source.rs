@@ -9,5 +9,5 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
         [b'(', ..] => "stats.ron",
         _ => "world.subscene.ron",
     };
-    subscene_fuzz::bake(&[("world.subscene.ron", uses), (name, text)]);
+    subscene_fuzz::bake(&subscene_fuzz::FIXTURES[0], &[("world.subscene.ron", uses), (name, text)]);
 });
