@@ -76,6 +76,11 @@ impl<E> Events<E> {
         self.dropped += self.old as u64;
         self.old = self.len();
     }
+
+    fn clear(&mut self) {
+        self.old = self.len();
+        self.expire();
+    }
 }
 
 impl<E: Send + Sync + 'static> Events<E> {
@@ -99,6 +104,7 @@ impl<E: Send + Sync + 'static> Events<E> {
 #[derive(Clone, Copy)]
 struct Channel {
     expire: fn(&mut World),
+    clear: fn(&mut World),
     /// The type's name, if a system has yet to read any of its events that are kept.
     name_if_unread: fn(&World) -> Option<String>,
 }
@@ -112,6 +118,7 @@ impl World {
         if self.resources.get::<Events<E>>().is_none() {
             self.own::<Channels>().0.push(Channel {
                 expire: |world| world.events::<E>().expire(),
+                clear: |world| world.events::<E>().clear(),
                 name_if_unread: |world| {
                     let events = world.resources.get::<Events<E>>().filter(|events| events.len() > 0)?;
                     let readings = world.resources.get::<Gauges>()?.read();
@@ -131,6 +138,13 @@ impl World {
     pub(crate) fn expire_events(&mut self) {
         for channel in self.own::<Channels>().clone().0 {
             (channel.expire)(self);
+        }
+    }
+
+    /// Drops every event, read or not.
+    pub(crate) fn clear_events(&mut self) {
+        for channel in self.own::<Channels>().clone().0 {
+            (channel.clear)(self);
         }
     }
 

@@ -109,6 +109,15 @@ impl Storage {
             self.rows.watched.push(Transitions { id, latest: Paged::default() });
         }
     }
+
+    /// Makes it as if an entity had never had the components that it has lost.
+    pub fn forget_losses(&mut self, entity: Entity) {
+        for watched in &mut self.rows.watched {
+            if watched.of(entity).is_some_and(|latest| !latest.is_gain) {
+                watched.forget(entity);
+            }
+        }
+    }
 }
 
 impl Rows {

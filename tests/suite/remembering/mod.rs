@@ -3,6 +3,7 @@
 mod bad_saves;
 mod live_edits;
 mod model;
+mod news;
 mod patches;
 mod residence;
 mod rollback;

@@ -33,7 +33,7 @@ impl World {
     /// types first. If it fails, the world is as it was.
     ///
     /// It loads only the sections that were loaded. Spawned entities that are [`Transient`](crate::Transient) stay, as do resources that
-    /// are not saved. Every other handle from before is dead.
+    /// are not saved. Every other handle from before is dead, so events and waiting commands are dropped.
     ///
     /// ```no_run
     /// # use subscene_runtime::prelude::*;
@@ -95,6 +95,8 @@ impl World {
         self.close_every_scene();
         self.release_unused_blobs();
         self.own::<Gauges>().drop_waiting_commands();
+        // They tell of the game that is abandoned, and their handles are dead.
+        self.clear_events();
     }
 
     /// What still goes wrong here is the world's doing and not the save's, and is noted as a loss.

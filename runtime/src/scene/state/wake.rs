@@ -166,6 +166,8 @@ impl World {
             // An edit has removed it, or it went with a destroyed group.
             self.storage.locate(entity)?;
             self.remove_missing(entity, &base, &parts)?;
+            // The game removed those components long ago, so `Removed` must not tell of that again.
+            self.storage.forget_losses(entity);
             parts.retain(|part| !base.iter().any(|baked| baked.is_same(part)));
         } else {
             self.storage.erase(entity);
