@@ -9,7 +9,7 @@ use subscene_schema::{Buffer, Component, Entity};
 use super::diff::Difference;
 use super::plan::Plan;
 use crate::components::{
-    Disabled, InstanceOf, LinkedEntityGroup, LocalToWorld, LocalTransform, Prefab, TemplateReference,
+    Disabled, InstanceOf, LinkedEntityGroup, LocalToWorld, LocalTransform, Parent, Prefab, TemplateReference,
 };
 use crate::query::Include;
 use crate::scene::translate::Part;
@@ -26,6 +26,7 @@ struct TemplateEdits<'p> {
 
 /// The entities of one edited template.
 struct Template {
+    root: Entity,
     before: Vec<Entity>,
     added: Vec<Entity>,
 }
@@ -103,7 +104,7 @@ impl<'p> TemplateEdits<'p> {
                 }
             }
         }
-        Some(Template { before, added })
+        Some(Template { root, before, added })
     }
 
     /// Adds what the edit means for the copy with this root.
@@ -119,7 +120,16 @@ impl<'p> TemplateEdits<'p> {
                 let kept_before = world.get::<Buffer<TemplateReference>>(original).cloned().unwrap_or_default();
                 let kept_after = self.template_references(original).unwrap_or_else(|| kept_before.clone());
                 let for_twin = |difference| twins.difference(difference, [&kept_before, &kept_after], twin == root);
-                found.changed.push((twin, differences.iter().filter_map(for_twin).collect()));
+                let mut differences: Vec<_> = differences.iter().filter_map(for_twin).collect();
+                if twin != root
+                    && let Some(shift) = self.shift([template.root, original], [root, twin], world)
+                {
+                    differences.retain(|each| {
+                        ![LocalTransform::SPEC.name, LocalToWorld::SPEC.name].contains(&each.layout().name())
+                    });
+                    differences.push(shift);
+                }
+                found.changed.push((twin, differences));
             }
         }
         for &original in &template.added {
@@ -129,6 +139,45 @@ impl<'p> TemplateEdits<'p> {
             }
             found.added.push((twins.0[&original], parts));
         }
+    }
+
+    /// A template's entity's transform before the edit, and after it.
+    fn transforms(&self, entity: Entity, world: &World) -> Option<[LocalTransform; 2]> {
+        let before = *world.get::<LocalTransform>(entity).ok()?;
+        let after = self.new_value::<LocalTransform>(entity).and_then(|part| from_bytes(&part.bytes).ok());
+        Some([before, after.unwrap_or(before)])
+    }
+
+    /// What moves a copy's member as far as the edit has moved the template's, as seen from their roots.
+    ///
+    /// It is for a member with no parent. The template's transform is then in world space, and means nothing where the copy is.
+    /// `None` for any other member, and for one that still stands where the template's does.
+    fn shift(
+        &self,
+        [original_root, original]: [Entity; 2],
+        [root, twin]: [Entity; 2],
+        world: &World,
+    ) -> Option<Difference> {
+        self.new_value::<LocalTransform>(original)?;
+        if world.has::<Parent>(original) || self.new_value::<Parent>(original).is_some() {
+            return None;
+        }
+        let [was, now] = self.transforms(original, world)?;
+        let current = *world.get::<LocalTransform>(twin).ok().filter(|current| **current != was)?;
+        let [root_was, root_now] = self.transforms(original_root, world).unwrap_or([LocalTransform::IDENTITY; 2]);
+        let copy_root = world.get::<LocalTransform>(root).copied().unwrap_or(root_was);
+
+        let offset_was = root_was.rotation.inverse() * (was.position - root_was.position);
+        let offset_now = root_now.rotation.inverse() * (now.position - root_now.position);
+        let turn_was = root_was.rotation.inverse() * was.rotation;
+        let turn_now = root_now.rotation.inverse() * now.rotation;
+        let growth = if root_was.scale == 0.0 { 1.0 } else { copy_root.scale / root_was.scale };
+        let shifted = LocalTransform {
+            position: current.position + copy_root.rotation * (offset_now - offset_was) * growth,
+            rotation: (current.rotation * turn_was.inverse() * turn_now).normalize(),
+            scale: if now.scale == was.scale { current.scale } else { now.scale * growth },
+        };
+        Some(Difference::Changed(part_of(&current, &world.storage)?, part_of(&shifted, &world.storage)?))
     }
 
     /// Those that the edit gives an entity.
