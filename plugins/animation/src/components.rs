@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use subscene_runtime::Aabb;
 use subscene_runtime::prelude::*;
 
+use crate::opening::Opening;
 use crate::{Name, Rig};
 
 /// Makes an entity a skeleton. Choose what it plays with a [`Player`](crate::Player).
@@ -14,6 +15,10 @@ use crate::{Name, Rig};
 pub struct Animator {
     /// Its joints, skins and clips.
     pub rig: BlobRef<Rig>,
+    /// What the scene has it play at first.
+    pub(crate) opening: BlobRef<Opening>,
+    /// What `opening` was at its last update. It is baked null, so that a save has it.
+    pub(crate) followed_opening: BlobRef<Opening>,
     /// If it is itself a node that its clips move, that node's parent.
     pub(crate) above: Entity,
     /// Multiplies the speed of all that it plays, and of fades. 0 pauses it.

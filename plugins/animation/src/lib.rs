@@ -32,6 +32,7 @@ mod components;
 #[doc(hidden)]
 pub mod keyframes;
 mod name;
+mod opening;
 mod playback;
 mod player;
 mod rig;

@@ -26,6 +26,8 @@ pub struct Playback {
     pub(crate) fade_rate: f32,
     /// If not, it stops on its last frame.
     pub looping: bool,
+    /// Whether the rig last said that the clip loops. If that changes, a patch or a live edit has done it, and not the game.
+    pub(crate) clip_loops: bool,
     /// Whether it keeps in step with the others of its layer that do.
     pub(crate) is_synced: bool,
     pub(crate) has_started: bool,
@@ -43,6 +45,7 @@ impl Playback {
             target_weight: 0.0,
             fade_rate: 0.0,
             looping,
+            clip_loops: looping,
             is_synced: false,
             has_started: false,
             is_finished: false,

@@ -6,6 +6,7 @@ mod baking_edges;
 mod compression;
 mod corpus;
 pub mod models;
+mod patches;
 mod playing;
 mod playing_edges;
 mod skinning;

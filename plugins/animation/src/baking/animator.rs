@@ -8,6 +8,7 @@ use subscene_runtime::prelude::*;
 use super::authoring::{self, ClipName};
 use super::plan::{Order, Plan, plan, time_within};
 use super::{NO_EFFECT, SKIN_NOT_MOVED};
+use crate::opening::{Cue, Opening};
 use crate::{
     Animator, FollowsJoint, JointMatrix, JointPose, MorphWeight, Name, Playback, Posed, Rig, RootMotion, SkinMatrix,
 };
@@ -134,6 +135,15 @@ fn first_playbacks(written: &authoring::Animator, plan: &Plan) -> Result<Buffer<
     Ok(playbacks)
 }
 
+/// It leaves out the times, so that a crowd shares one blob.
+fn opening_of(playbacks: &[Playback]) -> Opening {
+    let mut cues = Vec::new();
+    for playback in playbacks {
+        cues.push(Cue { layer: playback.layer.hash, clip: playback.clip.hash, weight: playback.weight });
+    }
+    Opening { cues }
+}
+
 /// A bone is packed into the animator, and has an entity only if something wants one. Any other node stays the entity that it was.
 fn attach_joints(
     plan: &Plan,
@@ -192,8 +202,17 @@ pub fn bake_animator(written: &authoring::Animator, baker: &mut Baker) -> Result
     let entity = baker.entity(if can_move { Usage::DYNAMIC } else { Usage::RENDERABLE });
     let parent = baker.parent(top).filter(|_| order.is_on_node);
     let above = parent.map_or(Entity::NULL, |parent| baker.entity_of(parent, Usage::RENDERABLE));
-    baker.add(entity, Animator { rig: plan.rig, above, speed: written.speed, always_posed: written.always_posed })?;
-    baker.add(entity, first_playbacks(written, &plan)?)?;
+    let playbacks = first_playbacks(written, &plan)?;
+    let animator = Animator {
+        rig: plan.rig,
+        opening: baker.blob(&opening_of(&playbacks))?,
+        followed_opening: BlobRef::NULL,
+        above,
+        speed: written.speed,
+        always_posed: written.always_posed,
+    };
+    baker.add(entity, animator)?;
+    baker.add(entity, playbacks)?;
     baker.add(entity, Posed { bounds: plan.bounds, ..Posed::default() })?;
     // The first frame fills these, so that an image holds no pose for each copy.
     baker.add(entity, Buffer::<JointPose>::new())?;

@@ -100,6 +100,10 @@ pub fn advance_clips(
             let Some(clip) = rig.entry(playbacks[position].clip) else { continue };
             let rate = rate_of(&playbacks[position], playbacks, &clip, rig);
             let playback = &mut playbacks[position];
+            if playback.clip_loops != clip.looping {
+                playback.clip_loops = clip.looping;
+                playback.looping = clip.looping;
+            }
             // A first frame often takes no time, and must not show a door shut that is about to swing from open.
             let is_about_to_run_back = !playback.has_started && finite(animator.speed * rate) < 0.0;
             if is_about_to_run_back && !playback.looping && playback.time == 0.0 {

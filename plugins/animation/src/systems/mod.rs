@@ -1,10 +1,11 @@
-//! The systems, in the order in which they run: `equip`, `advance`, `sample`, `skin`, `follow`, and `bounds`.
+//! The systems, in the order in which they run: `equip`, `openings`, `advance`, `sample`, `skin`, `follow`, and `bounds`.
 
 mod advance;
 mod attention;
 mod bounds;
 mod equip;
 mod follow;
+mod openings;
 mod sample;
 mod skin;
 
@@ -46,7 +47,10 @@ pub fn install(world: &mut World, schedule: &mut Schedule) -> Result<(), Error> 
     schedule.add(Group::FRAME, ANIMATION.after(Group::SIMULATION).before(Group::TRANSFORM));
     schedule.add(ANIMATION, equip::equip_animators);
     schedule.add(ANIMATION, SAMPLE).add(ANIMATION, POSE.after(SAMPLE)).add(ANIMATION, SKIN.after(POSE));
-    schedule.add(SAMPLE, (advance::advance_clips, advance::apply_root_motion, sample::sample_poses));
+    schedule.add(
+        SAMPLE,
+        (openings::follow_openings, advance::advance_clips, advance::apply_root_motion, sample::sample_poses),
+    );
     schedule.add(SKIN, (skin::make_matrices, follow::follow_joints));
     schedule.add(Group::TRANSFORM, bounds::bound_deformed_meshes);
     Ok(())

@@ -10,6 +10,10 @@ use crate::error::Error;
 use crate::scene::translate::Part;
 use crate::storage::Storage;
 
+/// The animation plugin's buffer. The game reorders it, so its elements cannot be patched by position. Once it is in use, the plugin
+/// follows edits by itself.
+const PLAYBACKS: &str = "animation::Playback";
+
 pub enum Difference {
     Added(Part),
     Removed(Part),
@@ -75,6 +79,10 @@ fn patched(was: &Part, is: Part, (mut bytes, enabled): (Vec<u8>, bool)) -> Part 
     } else if is.layout.name() == ChunkBounds::SPEC.name {
         // The entity's box may be older than `was`, and a corner of each would not be a box around it.
         bytes = is.bytes;
+    } else if is.layout.name() == PLAYBACKS {
+        if bytes == was.bytes {
+            bytes = is.bytes;
+        }
     } else {
         patch(&is.layout, &was.bytes, &is.bytes, &mut bytes);
     }
