@@ -71,13 +71,15 @@ pub struct PhysicsJoint {
     pub frame: LocalTransform,
     /// The same, in the space of `other`.
     pub other_frame: LocalTransform,
-    /// The transform that `body` was baked with. Lengths grow if its scale does.
+    /// The transform that `body` was baked with; in a prefab, as seen from the root. Lengths grow if its scale does.
     pub(crate) baked: Maybe<LocalTransform>,
     /// From where `body` was baked to where it was first simulated. A frame that was baked in the world is moved by that.
     pub(crate) placement: Maybe<LocalTransform>,
+    /// What `baked` was when the joint last acted. It differs once a patch has moved the body.
+    pub(crate) last_baked: Maybe<LocalTransform>,
     /// The body that is held.
     pub body: Entity,
-    /// What holds it. Null is the world.
+    /// What holds it. Null is the world, if `holds_to_world` is set.
     pub other: Entity,
     /// The least and the greatest angle about the axis, in radians from -π to π; or for a slider, offset along it.
     pub limits: Maybe<[f32; 2]>,
@@ -101,16 +103,19 @@ pub struct PhysicsJoint {
     pub collides: bool,
     /// A broken joint does nothing. Clear this to mend it.
     pub is_broken: bool,
+    /// Whether a null `other` means the world, and not a body that a save has lost. The simulation clears it if `other` is not null.
+    pub holds_to_world: bool,
 }
 
 impl PhysicsJoint {
-    /// One between the origins of two bodies, with no limit and no motor.
+    /// One between the origins of two bodies, with no limit and no motor. A null `other` is the world.
     pub fn new(kind: JointKind, body: Entity, other: Entity) -> Self {
         Self {
             frame: LocalTransform::IDENTITY,
             other_frame: LocalTransform::IDENTITY,
             baked: None.into(),
             placement: None.into(),
+            last_baked: None.into(),
             body,
             other,
             limits: None.into(),
@@ -124,6 +129,7 @@ impl PhysicsJoint {
             kind,
             collides: matches!(kind, JointKind::Spring | JointKind::Rope),
             is_broken: false,
+            holds_to_world: other.is_null(),
         }
     }
 }

@@ -210,3 +210,15 @@ fn a_body_can_be_destroyed_between_the_first_frame_and_the_first_step() {
     sim.world.destroy(first).unwrap();
     assert_about(sim.step(100).velocity("B3").y, -9.81, 1e-3);
 }
+
+#[test]
+fn a_copy_of_a_body_that_is_not_linked_has_its_childrens_colliders() {
+    let hammer = r#"(name: "H", position: (3, 2, 0), components: [RigidBody], children: [(name: "Head", components: [Collider])])"#;
+    let mut sim = Sim::new(&[FLOOR, hammer].concat());
+    let [original, head] = ["H", "H/Head"].map(|path| sim.at(path));
+    let copy = sim.step(5).world.instantiate(original).unwrap();
+    sim.world.get_mut::<LocalTransform>(copy).unwrap().position.x = 10.0;
+    sim.step(5).world.destroy(head).unwrap();
+    sim.step(200).assert_height(10.0, 0.0, Some(1.0));
+    assert_eq!(sim.below(10.0, 0.0).unwrap().part, copy);
+}

@@ -33,7 +33,7 @@ impl Sim {
     }
 
     /// A new game, which has resumed this one's save.
-    fn resumed(&mut self, objects: &str) -> Self {
+    pub(super) fn resumed(&mut self, objects: &str) -> Self {
         let capture = self.world.save().unwrap();
         assert!(capture.left_out().iter().all(|loss| loss.to_string().contains("event")), "{:?}", capture.left_out());
         let save = Save::from_bytes(&capture.to_bytes().unwrap()).unwrap();

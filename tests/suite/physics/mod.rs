@@ -9,6 +9,7 @@ mod hierarchy;
 mod joints;
 mod keeping;
 mod motion;
+mod patches;
 mod seams;
 mod streaming;
 

@@ -1,5 +1,8 @@
 //! Bodies and joints while sections come and go.
 
+use subscene_physics::PhysicsJoint;
+use subscene_runtime::prelude::*;
+
 use super::{Sim, assert_about, ball};
 use crate::support::*;
 
@@ -74,4 +77,59 @@ fn a_joint_acts_whenever_both_of_its_sections_are_loaded() {
     let beam = sim.at("Beam");
     sim.world.destroy(beam).unwrap();
     assert!(sim.step(50).position("Lamp").y < 2.0);
+}
+
+#[test]
+fn a_character_that_comes_onto_a_missing_tile_waits_although_a_sea_bed_is_loaded() {
+    for teleports in [true, false] {
+        let mut sim = Sim::new(
+            r#"(position: (0, -30, 0), scale: (400, 1, 400), components: [Collider]),
+            (position: (0, -0.5, 0), scale: (10, 1, 10), components: [Collider]),
+            (section: 1, position: (25, -0.5, 0), scale: (40, 1, 10), components: [Collider]),
+            (name: "Hero", components: [CharacterController(waits_for_ground: true)])"#,
+        );
+        let hero = sim.section(1, false).step(20).at("Hero");
+        if teleports {
+            sim.edit::<LocalTransform>("Hero").position = Vec3::new(25.0, 0.1, 0.0);
+        } else {
+            sim.hero().walk = Vec3::X * 3.0;
+        }
+        assert!(sim.step(300).physics().is_waiting(hero));
+        assert_about(sim.section(1, true).step(50).position("Hero").y, 0.0, 0.02);
+    }
+}
+
+#[test]
+fn a_body_waits_for_a_partner_that_has_taken_the_joint_away_with_it() {
+    let objects = r#"(name: "Beam", section: 1, position: (0, 5, 0), components: [RigidBody(kinematic: true), RopeJoint(to: Object("Lamp"))]),
+        (name: "Lamp", position: (0, 3, 0), components: [RigidBody(waits_for_ground: true)])"#;
+    let mut sim = Sim::new(objects);
+    assert_about(sim.step(20).section(1, false).step(50).position("Lamp").y, 3.0, 0.01);
+    let mut sim = sim.resumed(objects);
+    assert_about(sim.step(50).position("Lamp").y, 3.0, 0.01);
+    let beam = sim.section(1, true).step(5).at("Beam");
+    sim.world.destroy(beam).unwrap();
+    assert!(sim.step(50).position("Lamp").y < 2.0);
+}
+
+#[test]
+fn a_body_waits_for_a_partner_that_was_moved_to_an_unloaded_section() {
+    for is_spawned in [false, true] {
+        let mut sim = Sim::new(
+            r#"(section: 1, position: (90, 0, 0), usage: [Renderable]),
+            (name: "Beam", position: (0, 5, 0), components: [RigidBody(kinematic: true)]),
+            (name: "Lamp", position: (0, 3, 0), components: [RigidBody(waits_for_ground: true), RopeJoint(to: Object("Beam"))])"#,
+        );
+        let scene = sim.scene;
+        sim.world.keep_state(scene).unwrap();
+        let mut beam = sim.at("Beam");
+        if is_spawned {
+            beam = sim.world.instantiate(beam).unwrap();
+            sim.edit::<PhysicsJoint>("Lamp").other = beam;
+        }
+        sim.world.move_to_section(beam, scene, 1).unwrap();
+        assert_about(sim.step(20).section(1, false).step(50).position("Lamp").y, 3.0, 0.01);
+        sim.section(1, true).step(5).world.destroy(beam).unwrap();
+        assert!(sim.step(50).position("Lamp").y < 2.0);
+    }
 }

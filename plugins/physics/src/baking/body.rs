@@ -188,6 +188,15 @@ fn add_colliders(entity: Entity, capsule: Option<Collider>, mass: f32, baker: &m
     baker.add(entity, Buffer::from_iter(children))
 }
 
+/// The topmost object on or above this one.
+pub fn root_of(object: ObjectRef, baker: &mut Baker) -> ObjectRef {
+    let mut root = object;
+    while let Some(above) = baker.parent(root) {
+        root = above;
+    }
+    root
+}
+
 /// The entity of a body that does not follow its parent.
 fn free_entity(baker: &mut Baker) -> Result<Entity, BakeError> {
     let entity = baker.entity(Usage::DYNAMIC | Usage::WORLD_SPACE);
@@ -195,10 +204,7 @@ fn free_entity(baker: &mut Baker) -> Result<Entity, BakeError> {
     if !baker.is_in_template(object) {
         return Ok(entity);
     }
-    let mut root = object;
-    while let Some(above) = baker.parent(root) {
-        root = above;
-    }
+    let root = root_of(object, baker);
     if root != object {
         let start = StartsWithRoot {
             baked: baker.world_transform(object),

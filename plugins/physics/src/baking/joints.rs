@@ -4,7 +4,7 @@ use serde::Deserialize;
 use subscene_baking::{Authoring, BakeError, Baker, ObjectRef, TransformUsageFlags as Usage};
 use subscene_runtime::prelude::*;
 
-use super::body::nearest_body;
+use super::body::{nearest_body, root_of};
 use super::require;
 use crate::notes::inverse;
 use crate::{JointKind, Motor, PhysicsJoint};
@@ -146,7 +146,8 @@ impl Link {
         let other = self.to.map(|to| other_body(to, body, baker)).transpose()?;
         let matrix = baker.world_matrix(object);
         let baked = baker.world_transform(body);
-        let other_baked = other.map_or(LocalTransform::IDENTITY, |other| baker.world_transform(other));
+        let origin = origin_of(object, baker);
+        let other_baked = other.map_or(origin, |other| baker.world_transform(other));
         if baked.scale == 0.0 || other_baked.scale == 0.0 {
             return Err("a joint cannot hold a body whose scale is zero".into());
         }
@@ -165,7 +166,7 @@ impl Link {
         let mut joint = PhysicsJoint::new(kind, baker.entity_of(body, Usage::NONE), other_entity);
         joint.frame = within(&baked, near);
         joint.other_frame = within(&other_baked, far);
-        joint.baked = Some(baked).into();
+        joint.baked = Some(inverse(&origin).transform(&baked)).into();
         joint.break_force = positive(self.break_force, f32::MAX, "break_force")?;
         joint.break_torque = positive(self.break_torque, f32::MAX, "break_torque")?;
         joint.collides = self.collides.unwrap_or(joint.collides);
@@ -177,6 +178,15 @@ impl Link {
         require(self.break_torque.is_none(), "break_torque", "does nothing here: this joint only pulls")?;
         self.joint(kind, None, Some(to_anchor), baker)
     }
+}
+
+/// What stands for the world. In a prefab it is the root, as moving a template's root must not move its copies' anchors.
+fn origin_of(object: ObjectRef, baker: &mut Baker) -> LocalTransform {
+    if !baker.is_in_template(object) {
+        return LocalTransform::IDENTITY;
+    }
+    let root = root_of(object, baker);
+    LocalTransform { scale: 1.0, ..baker.world_transform(root) }
 }
 
 fn other_body(to: ObjectRef, body: ObjectRef, baker: &mut Baker) -> Result<ObjectRef, BakeError> {

@@ -25,7 +25,7 @@ pub struct Bodies {
 }
 
 /// What moves a body.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Drive {
     Forces,
     Velocity,
@@ -59,6 +59,8 @@ pub struct Details {
     pub footing: Option<(ColliderHandle, Pose)>,
     /// Where its last step ended.
     pub left_at: Option<Vec3>,
+    /// Where the scene or the game last put it.
+    pub put_at: Pose,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,12 +85,18 @@ impl TrackedBody {
             is_asleep: false,
             is_orphan: false,
             lacks_ground: false,
-            details: Box::default(),
+            details: Box::new(Details { put_at: pose_of(&frame), ..Details::default() }),
         }
     }
 
     pub fn is_held(&self) -> bool {
         self.is_orphan || self.lacks_ground
+    }
+
+    /// Its gravity factor, its mass, and where that mass is.
+    pub fn weight(&self) -> [f32; 5] {
+        let Some(Makeup { body, mass, .. }) = self.details.made_of else { return [0.0; 5] };
+        [body.gravity_factor, mass.mass, mass.center.x, mass.center.y, mass.center.z]
     }
 
     pub fn holder(&self, entity: Entity) -> Holder {
@@ -242,6 +250,7 @@ pub fn follow_game(
         let jumps = is_displaced && (tracked.drive != Drive::Velocity || is_idle);
         if jumps && let Some(body) = rapier.bodies.get_mut(tracked.handle) {
             body.set_position(pose_of(&frame), true);
+            tracked.details.put_at = pose_of(&frame);
             mirror.has_news = true;
         }
         if has_new_velocity

@@ -148,6 +148,17 @@ impl Touching {
         pairs
     }
 
+    /// The entities and the parts in each solid touch that one of these bodies is in.
+    pub fn touched_by(&self, bodies: &HashSet<Entity>) -> Vec<Entity> {
+        let mut touched = Vec::new();
+        for (_, Pair([first, second])) in self.counts.values() {
+            if first.is_solid && (bodies.contains(&first.entity) || bodies.contains(&second.entity)) {
+                touched.extend([first.entity, first.part, second.entity, second.part]);
+            }
+        }
+        touched
+    }
+
     /// After the first build from a save: the entities that do not touch just what they did.
     pub fn disturbed(&self) -> Vec<Entity> {
         let before: HashSet<Pair> = self.inherited.iter().copied().collect();

@@ -8,6 +8,11 @@ use super::bodies::{Drive, TrackedBody};
 use super::places::{self, DEEPEST, Places, pose_of};
 use crate::PhysicsVelocity;
 
+/// A body that falls asleep within so many metres of where it was put has only settled.
+const SETTLING_DISTANCE: f32 = 0.002;
+/// The same for each of its quaternion's numbers. It is about a tenth of a degree.
+const SETTLING_TURN: f32 = 0.001;
+
 type Outputs<'w> = Query<'w, (&'static mut LocalTransform, &'static mut PhysicsVelocity)>;
 
 pub fn export(
@@ -15,7 +20,7 @@ pub fn export(
     mut queries: Either<'_, Outputs<'static>, Places<'static>>,
     time: Res<Time>,
 ) -> Result<(), Error> {
-    let Physics { rapier, mirror, .. } = &mut *physics;
+    let Physics { rapier, mirror, settings, .. } = &mut *physics;
     let mut children = Vec::new();
     let mut outputs = queries.first()?;
     for (&entity, tracked) in &mut mirror.bodies.all {
@@ -39,6 +44,9 @@ pub fn export(
             children.push(entity);
             continue;
         }
+        if tracked.is_asleep && tracked.drive == Drive::Forces {
+            undo_settling(tracked, settings.units_per_metre);
+        }
         local.position = tracked.frame.position;
         local.rotation = tracked.frame.rotation;
         tracked.local = LocalTransform { scale: tracked.local.scale, ..*local };
@@ -58,6 +66,17 @@ pub fn export(
         tracked.frame = places::frame(&queries.second()?, child).unwrap_or(tracked.frame);
     }
     Ok(())
+}
+
+/// Gives a body that has only settled the very bits that it was put at. Otherwise a save would take it to have been moved, and a patch
+/// that moves its room would leave it behind. rapier keeps its own pose, so that the body does not wake.
+fn undo_settling(tracked: &mut TrackedBody, units_per_metre: f32) {
+    let put_at = tracked.details.put_at;
+    let is_near = tracked.frame.position.abs_diff_eq(put_at.translation, SETTLING_DISTANCE * units_per_metre);
+    if is_near && tracked.frame.rotation.abs_diff_eq(put_at.rotation, SETTLING_TURN) {
+        tracked.frame.position = put_at.translation;
+        tracked.frame.rotation = put_at.rotation;
+    }
 }
 
 fn depth_of(places: &Places<'_>, entity: Entity) -> usize {

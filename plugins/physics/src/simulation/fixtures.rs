@@ -1,5 +1,6 @@
 //! One entity's colliders in rapier, and bringing them into line with what it should have.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -34,6 +35,14 @@ struct Identity {
 pub struct Fixture {
     pub handle: ColliderHandle,
     identity: Identity,
+}
+
+impl Fixture {
+    /// A blob's reference is a hash of its contents, so this covers the geometry, the surface and the layers.
+    pub fn hash_shape(&self, hasher: &mut impl Hasher) {
+        let Identity { part: _, shape, heights, index, growth } = self.identity;
+        (shape, heights, index, growth).hash(hasher);
+    }
 }
 
 pub type Fixtures = SmallVec<[Fixture; 1]>;

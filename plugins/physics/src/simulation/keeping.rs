@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use subscene_runtime::prelude::*;
 
 use super::events::{Pair, Touching};
+use super::joints::AbsentJoint;
 use super::{Mirror, Physics, PhysicsSettings};
 
 #[derive(Serialize, Deserialize)]
@@ -17,12 +18,17 @@ struct Saved {
     settings: PhysicsSettings,
     bodies: Resumed,
     touching: Vec<Pair>,
+    #[serde(default)]
+    absent_joints: Vec<AbsentJoint>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Resumed {
     asleep: Vec<Entity>,
     waiting: Vec<Entity>,
+    /// Of all that the sleepers' rest depends on.
+    #[serde(default)]
+    digest: u64,
 }
 
 pub fn join(world: &mut World) {
@@ -52,13 +58,29 @@ impl Physics {
     }
 
     fn to_saved(&self) -> Saved {
-        let mut bodies = self.mirror.resumed.clone().unwrap_or_default();
+        let bodies = self.mirror.resumed.clone().unwrap_or_else(|| self.still_bodies());
+        let absent_joints = self.mirror.joints.absent.clone();
+        let Self { gravity, paused, settings, .. } = *self;
+        Saved {
+            gravity: gravity.into(),
+            paused,
+            settings,
+            bodies,
+            touching: self.mirror.touching.pairs(),
+            absent_joints,
+        }
+    }
+
+    fn still_bodies(&self) -> Resumed {
+        let mut bodies = Resumed::default();
         for (&entity, tracked) in &self.mirror.bodies.all {
-            bodies.asleep.extend(tracked.is_asleep.then_some(entity));
+            // During a pause, rapier may have woken a body that no export has looked at since.
+            let is_asleep = self.rapier.bodies.get(tracked.handle).is_some_and(|body| body.is_sleeping());
+            bodies.asleep.extend((is_asleep && tracked.is_asleep).then_some(entity));
             bodies.waiting.extend(tracked.lacks_ground.then_some(entity));
         }
-        let Self { gravity, paused, settings, .. } = *self;
-        Saved { gravity: gravity.into(), paused, settings, bodies, touching: self.mirror.touching.pairs() }
+        bodies.digest = self.digest_around(&bodies.asleep.iter().copied().collect());
+        bodies
     }
 
     fn start_from(&mut self, saved: Saved) {
@@ -77,16 +99,18 @@ impl Physics {
         self.rapier.colliders = ColliderSet::with_capacity(self.capacity);
         let touching = Touching::inheriting(&saved.touching);
         self.mirror = Mirror { shapes, touching, resumed: Some(saved.bodies), ..Mirror::default() };
+        self.mirror.joints.absent = saved.absent_joints;
         self.apply_settings();
     }
 
     /// Once the bodies are built and their contacts found, which wakes them.
     pub(super) fn finish_resuming(&mut self) {
         self.mirror.shapes.let_go();
-        let Some(Resumed { asleep, waiting }) = self.mirror.resumed.take() else { return };
+        let Some(Resumed { asleep, waiting, digest }) = self.mirror.resumed.take() else { return };
         let mut asleep = foldhash::HashSet::from_iter(asleep);
-        // A patch may have moved what one rests on. Others may rest on that one, so all must settle again.
-        if self.mirror.touching.disturbed().iter().any(|entity| asleep.contains(entity)) {
+        // A patch may have changed what holds one up. Others may rest on that one, so all must settle again.
+        let has_other_contacts = self.mirror.touching.disturbed().iter().any(|entity| asleep.contains(entity));
+        if has_other_contacts || self.digest_around(&asleep) != digest {
             asleep.clear();
         }
         let waiting = foldhash::HashSet::from_iter(waiting);

@@ -28,6 +28,7 @@ mod raw;
 mod seams;
 mod settings;
 mod shapes;
+mod sleepers;
 mod smoothing;
 mod statics;
 mod step;
@@ -140,13 +141,34 @@ impl Physics {
 }
 
 fn add_build_systems(schedule: &mut Schedule, group: Group) {
-    schedule.add(group, copies::start_with_roots);
+    schedule.add(group, (copies::start_with_roots, copies::adopt_uncopied_parts, joints::pins::carry_with_anchors));
     schedule.add(group, (bodies::add_and_remove, bodies::follow_game, parts::shape_bodies));
-    schedule.add(group, (statics::build_statics, joints::pin_to_world, joints::build_joints, step::finish_build));
+    schedule.add(group, (statics::build_statics, joints::pins::pin_to_world, joints::build_joints, step::finish_build));
+}
+
+/// So that images and saves of an older release are converted.
+fn register_types(world: &mut World) {
+    // This fails only for a type that is loaded already in another layout, and the first update then reports that.
+    let _ = world.register::<crate::PhysicsBody>();
+    let _ = world.register::<crate::PhysicsMass>();
+    let _ = world.register::<crate::PhysicsVelocity>();
+    let _ = world.register::<crate::PhysicsCollider>();
+    let _ = world.register::<crate::ColliderHeights>();
+    let _ = world.register::<crate::PhysicsJoint>();
+    let _ = world.register::<crate::Character>();
+    let _ = world.register::<crate::Kinematic>();
+    let _ = world.register::<crate::SmoothMotion>();
+    let _ = world.register::<crate::WaitsForGround>();
+    let _ = world.register::<crate::ReportsObstacles>();
+    let _ = world.register::<crate::notes::BakedScale>();
+    let _ = world.register::<crate::notes::PartOf>();
+    let _ = world.register::<crate::notes::StartsWithRoot>();
+    let _ = world.register::<Buffer<crate::notes::ChildCollider>>();
 }
 
 /// Adds the [`Physics`] resource to a world, and the [`PHYSICS`] group to its schedule.
 pub fn install(world: &mut World, schedule: &mut Schedule) {
+    register_types(world);
     world.resource_or_default::<Physics>();
     keeping::join(world);
     schedule.add(Group::FIXED_STEP, PHYSICS);

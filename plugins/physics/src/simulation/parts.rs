@@ -28,6 +28,10 @@ fn frame_of_child(
     as_baked: LocalTransform,
     places: &Places<'_>,
 ) -> Option<LocalTransform> {
+    if child.entity == body {
+        // The body is a copy, and the child was not copied with it.
+        return Some(as_baked);
+    }
     let node = places.get(child.entity).ok().filter(|node| node.disabled.is_none())?;
     if node.local.is_none() {
         // It was baked as static.

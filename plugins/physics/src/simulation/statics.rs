@@ -36,6 +36,10 @@ fn page_of(entity: Entity) -> u32 {
 }
 
 impl Statics {
+    pub fn fixtures_of(&self, entity: Entity) -> Option<&Fixtures> {
+        Some(&self.pages.get(&page_of(entity))?.get(&entity)?.fixtures)
+    }
+
     fn remove(&mut self, entity: Entity) -> Option<TrackedStatic> {
         let page = self.pages.get_mut(&page_of(entity))?;
         let tracked = page.remove(&entity);

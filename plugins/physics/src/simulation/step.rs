@@ -51,6 +51,7 @@ impl Physics {
 ///
 /// The first build always ends so, and therefore the results do not depend on whether the first frame is long enough for a step.
 pub fn finish_build(world: &mut World) -> Result<(), Error> {
+    joints::pins::mark_pinned(world)?;
     let Physics { mirror, paused, .. } = world.resource::<Physics>()?;
     if mirror.is_built && !(*paused && mirror.has_news) {
         return Ok(());

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use rapier3d::parry::bounding_volume::{Aabb as Bounds, BoundingVolume};
 use rapier3d::parry::partitioning::{Bvh, BvhBuildStrategy};
-use rapier3d::parry::query::{RayCast, ShapeCastOptions};
+use rapier3d::parry::query::ShapeCastOptions;
 use rapier3d::prelude::{Ball, Collider, ColliderHandle, PhysicsWorld, Pose, QueryFilter, Ray, RigidBody};
 use subscene_runtime::prelude::*;
 use subscene_runtime::{Aabb, Error};
@@ -72,7 +72,20 @@ fn bounds_of(aabb: &Aabb) -> Bounds {
     Bounds::new(aabb.min, aabb.max)
 }
 
+/// Where a fall passes through the bounds of a missing section.
+struct Crossing {
+    section: usize,
+    /// How far down the bounds begin and end.
+    top: f32,
+    bottom: f32,
+}
+
 impl Waiting {
+    /// Whether a body asked to wait at the last step.
+    pub fn has_asked(&self, body: Entity) -> bool {
+        self.known.contains(&body)
+    }
+
     /// Returns, for each missing section, whether it has only just gone.
     fn survey(&mut self, missing: Vec<Aabb>) -> Vec<bool> {
         if missing == self.missing {
@@ -85,11 +98,14 @@ impl Waiting {
         self.missing.iter().map(|aabb| !former.contains(&bits_of(aabb))).collect()
     }
 
-    /// Each missing section that a fall passes through, and how far down that begins.
-    fn crossed_by<'a>(&'a self, fall: &'a Fall) -> impl Iterator<Item = (usize, f32)> {
-        let reach = |bounds: Bounds| bounds.loosened(fall.radius).cast_local_ray(&fall.ray, f32::MAX, true);
+    fn crossed_by<'a>(&'a self, fall: &'a Fall) -> impl Iterator<Item = Crossing> {
+        let reach = |bounds: Bounds| bounds.loosened(fall.radius).clip_ray_parameters(&fall.ray);
         let near = self.tree.leaves(move |node| reach(node.aabb()).is_some());
-        near.filter_map(move |index| Some((index as usize, reach(bounds_of(&self.missing[index as usize]))?)))
+        near.filter_map(move |index| {
+            let section = index as usize;
+            let (top, bottom) = reach(bounds_of(&self.missing[section]))?;
+            Some(Crossing { section, top, bottom })
+        })
     }
 }
 
@@ -115,10 +131,12 @@ pub fn hold_and_release(physics: &mut Physics, world: &World) -> Result<(), Erro
         if crossed.is_empty() {
             continue;
         }
-        // Bounds are coarse. So a body that is jumping about on loaded ground is not stopped by a section that was missing all along.
+        // Bounds are coarse. So a body that is jumping about on loaded ground is not stopped by a section that was missing all along,
+        // and whose bounds have that ground in them.
         let counts = |section: usize| is_new || tracked.lacks_ground || has_just_gone.get(section) == Some(&true);
         let lacks_ground = fall.to_ground(body, rapier).is_none_or(|depth| {
-            depth > fall.feet && crossed.iter().any(|(section, from)| *from < depth && counts(*section))
+            let mut above_ground = crossed.iter().filter(|crossing| crossing.top < depth);
+            depth > fall.feet && above_ground.any(|crossing| crossing.bottom < depth || counts(crossing.section))
         });
         held.extend(lacks_ground.then_some(entity));
     }

@@ -47,6 +47,20 @@ impl World {
         entities
     }
 
+    /// Whether an entity that is not alive may come back with a section, its own or one that it has gone to.
+    #[doc(hidden)]
+    pub fn is_unloaded(&self, entity: Entity) -> bool {
+        if entity.is_null() || self.is_alive(entity) {
+            return false;
+        }
+        let scenes = self.scenes();
+        match scenes.place_of(entity) {
+            Some((origin, _)) => !scenes.is_loaded(origin) || scenes.memory.visiting.contains(&entity),
+            // A spawned entity's handle stays reserved while it is parked.
+            None => self.storage.is_vacant(entity),
+        }
+    }
+
     /// The handle of the object at `path`, whether it is alive, destroyed or unloaded. It opens the files of unloaded sections until it
     /// has found it, so keep the handle rather than ask in every frame.
     pub fn handle_of(&self, scene: SceneInstance, path: &str) -> Result<Option<Entity>, LoadError> {

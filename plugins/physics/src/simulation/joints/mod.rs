@@ -3,15 +3,17 @@
 mod describe;
 mod load;
 pub mod motors;
+pub mod pins;
 
 use rapier3d::prelude::{ImpulseJointHandle, RigidBodyBuilder, RigidBodyHandle};
+use serde::{Deserialize, Serialize};
 use subscene_runtime::Error;
 use subscene_runtime::prelude::*;
 use subscene_runtime::query::Roster;
 
+use super::bodies::Bodies;
 use super::{Mirror, Physics, Tracked};
 use crate::PhysicsJoint;
-use crate::notes::inverse;
 
 /// An event: a joint has broken, and its `is_broken` is set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +43,15 @@ pub struct Joints {
     roster: Roster,
     /// A fixed body at the origin, for the joints that hold to the world.
     ground: Option<RigidBodyHandle>,
+    newly_pinned: Vec<(Entity, pins::PinnedFor)>,
+    pub absent: Vec<AbsentJoint>,
+}
+
+/// A joint that has gone, perhaps with its section, from a body that asks to wait. That body has no other way to know its partner.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct AbsentJoint {
+    joint: Entity,
+    ends: [Entity; 2],
 }
 
 #[derive(Clone)]
@@ -62,51 +73,31 @@ impl Joints {
         Some(self.all.get(&entity)?.built?.handle)
     }
 
-    pub fn bodies_with_unloaded_partners(&self, world: &World) -> Vec<Entity> {
-        let is_unloaded = |entity: Entity| match world.scene_of(entity).zip(world.section_of(entity)) {
-            Some((scene, section)) => {
-                !world.is_alive(entity) && !matches!(world.section_state(scene, section), LoadState::Loaded)
-            }
-            None => false,
-        };
+    /// The joints that act.
+    pub fn acting(&self) -> impl Iterator<Item = &PhysicsJoint> {
+        self.all.values().filter(|tracked| tracked.built.is_some()).map(|tracked| &tracked.joint)
+    }
+
+    pub fn bodies_with_unloaded_partners(&mut self, world: &World) -> Vec<Entity> {
+        self.absent.retain(|absent| world.is_unloaded(absent.joint));
+        let idle = self.all.values().filter(|tracked| tracked.built.is_none() && !tracked.joint.is_broken);
+        let idle_ends = idle.map(|tracked| [tracked.joint.body, tracked.joint.other]);
         let mut bodies = Vec::new();
-        for TrackedJoint { joint, .. } in
-            self.all.values().filter(|tracked| tracked.built.is_none() && !tracked.joint.is_broken)
-        {
-            bodies.extend(is_unloaded(joint.other).then_some(joint.body));
-            bodies.extend(is_unloaded(joint.body).then_some(joint.other));
+        for [body, other] in idle_ends.chain(self.absent.iter().map(|absent| absent.ends)) {
+            bodies.extend(world.is_unloaded(other).then_some(body));
+            bodies.extend(world.is_unloaded(body).then_some(other));
         }
         bodies
     }
 }
 
-type Unpinned<'w> = Query<'w, (Entity, &'static PhysicsJoint)>;
-type Edited<'w> = Query<'w, (), Changed<PhysicsJoint>>;
-
-/// Notes where the world is for each baked joint that holds to it: a scene may be placed, and a prefab's copy may be anywhere.
-pub fn pin_to_world(
-    physics: Res<Physics>,
-    mut queries: Either<'_, (Unpinned<'static>, Edited<'static>), Query<'static, &'static mut PhysicsJoint>>,
-) -> Result<(), Error> {
-    let bodies = &physics.mirror.bodies;
-    let (all, edited) = queries.first()?;
-    if !bodies.have_changed && edited.is_empty() {
-        return Ok(());
-    }
-    let mut pins = Vec::new();
-    for (entity, joint) in all.iter().filter(|(_, joint)| joint.other.is_null() && joint.placement.get().is_none()) {
-        if let (Some(baked), Some(body)) = (joint.baked.get(), bodies.all.get(&joint.body)) {
-            let placement =
-                if body.frame == baked { LocalTransform::IDENTITY } else { body.frame.transform(&inverse(&baked)) };
-            pins.push((entity, placement));
+/// rapier only wakes a changed joint's bodies in its next step. A save that comes before that must not have them asleep.
+fn rouse(bodies: &mut Bodies, joint: &PhysicsJoint) {
+    for end in [joint.body, joint.other] {
+        if let Some(tracked) = bodies.all.get_mut(&end) {
+            tracked.is_asleep = false;
         }
     }
-    drop((all, edited));
-    let mut joints = queries.second()?;
-    for (entity, placement) in pins {
-        joints.get_mut(entity)?.placement = Some(placement).into();
-    }
-    Ok(())
 }
 
 pub fn build_joints(
@@ -115,10 +106,16 @@ pub fn build_joints(
     edited: Query<(Entity, &PhysicsJoint), Changed<PhysicsJoint>>,
 ) {
     let Physics { rapier, mirror, .. } = &mut *physics;
-    let Mirror { joints, bodies, is_built, resumed, .. } = mirror;
+    let Mirror { joints, bodies, waiting, is_built, resumed, .. } = mirror;
     for entity in joints.roster.departed(&all) {
-        if let Some(built) = joints.all.swap_remove(&entity).and_then(|tracked| tracked.built) {
+        let Some(TrackedJoint { joint, built }) = joints.all.swap_remove(&entity) else { continue };
+        if let Some(built) = built {
             rapier.remove_impulse_joint(built.handle);
+            rouse(bodies, &joint);
+        }
+        let ends = [joint.body, joint.other];
+        if !joint.is_broken && ends.iter().any(|end| waiting.has_asked(*end)) {
+            joints.absent.push(AbsentJoint { joint: entity, ends });
         }
     }
     let sees_all = std::mem::take(&mut bodies.have_changed) || !*is_built;
@@ -132,7 +129,7 @@ pub fn build_joints(
 
     for (entity, joint) in work {
         let end_of = |body: Entity| bodies.all.get(&body).map(|tracked| (tracked.handle, tracked.frame.scale));
-        let other = if joint.other.is_null() {
+        let other = if joint.other.is_null() && joint.holds_to_world {
             Some((*joints.ground.get_or_insert_with(|| rapier.insert_body(RigidBodyBuilder::fixed())), 1.0))
         } else {
             end_of(joint.other)
@@ -144,6 +141,8 @@ pub fn build_joints(
         if former == *joint && tracked.built.map(|built| built.ends) == ends {
             continue;
         }
+        rouse(bodies, &former);
+        rouse(bodies, joint);
         let wanted = ends.and_then(|ends| Some((ends, describe::describe(joint, ends.map(|(_, scale)| scale))?)));
         // A game may set a motor in each step, which should not cost a new joint.
         if let (Some(built), Some((ends, description))) = (tracked.built, wanted)
