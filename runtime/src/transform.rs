@@ -19,6 +19,8 @@ type Moved = Or<(Changed<LocalTransform>, Changed<PostTransformMatrix>, Changed<
 type Hidden = (Include<Disabled>, Include<Prefab>);
 type Roots<'w> = Query<'w, (Inputs, &'static mut LocalToWorld), (Without<Parent>, Moved, WriteGroups)>;
 type Children<'w> = Query<'w, (Inputs, &'static mut LocalToWorld), (With<Parent>, WriteGroups)>;
+type MovedChildren<'w> = Query<'w, (), (With<Parent>, Moved)>;
+type Links<'w> = Query<'w, (Entity, &'static Parent), Hidden>;
 type Matrices<'w> = Either<'w, (Roots<'static>, Children<'static>), Placed<'static>>;
 type Placed<'w> = Query<'w, &'static LocalToWorld, Include<Disabled>>;
 
@@ -50,10 +52,14 @@ pub fn update_transforms(
         follow_links(&mut hierarchy, &links)?;
     }
 
-    let mut outdated = Outdated::new(&mut hierarchy);
-    moved_children.entities().for_each(|child| outdated.add(child));
-    moved_parents.for_each_run(|first, len| outdated.add_children_of(first, len));
-    let mut level = outdated.into_topmost();
+    let mut level = if has_all_moved(&matrices.first()?.1, &moved_children, &links) {
+        children_of_roots(&links)
+    } else {
+        let mut outdated = Outdated::new(&mut hierarchy);
+        moved_children.entities().for_each(|child| outdated.add(child));
+        moved_parents.for_each_run(|first, len| outdated.add_children_of(first, len));
+        outdated.into_topmost()
+    };
     let mut next_level = Vec::new();
     while !level.is_empty() {
         place_children(&level, &mut matrices)?;
@@ -65,8 +71,25 @@ pub fn update_transforms(
     Ok(())
 }
 
+/// Whether every child needs a new place, as after a load, so that nothing is gained by working out which do.
+fn has_all_moved(children: &Children<'_>, moved: &MovedChildren<'_>, links: &Links<'_>) -> bool {
+    // In this order, the cost follows how many have moved. The links include inactive children, which never do.
+    let count = moved.count();
+    count > 0 && children.entities().all(|child| moved.contains(child)) && 2 * count >= links.count()
+}
+
+fn children_of_roots(links: &Links<'_>) -> Vec<Link> {
+    let mut found = Vec::with_capacity(links.count());
+    for (child, parent) in links {
+        if !links.contains(parent.entity) {
+            found.push(Link { child, parent: parent.entity });
+        }
+    }
+    found
+}
+
 /// Shows the hierarchy each chunk in which a link may have been made, changed or broken.
-fn follow_links(hierarchy: &mut Hierarchy, links: &Query<'_, (Entity, &'static Parent), Hidden>) -> Result<(), Error> {
+fn follow_links(hierarchy: &mut Hierarchy, links: &Links<'_>) -> Result<(), Error> {
     let touched = links.touched_chunks::<Parent>(hierarchy.synced)?;
     for &chunk in &touched {
         hierarchy.note_departures(chunk, |entity| links.contains(entity));
