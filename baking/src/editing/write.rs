@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use subscene_syntax::Edit;
 
@@ -14,7 +15,7 @@ use super::change::{Change, FileChange, Refusal, edited};
 use crate::files;
 use crate::path::SourcePath;
 use crate::project::Workspace;
-use crate::read::Found;
+use crate::read::{Folder, Found};
 use crate::report::Error;
 use crate::syntax::{Document, Stored};
 
@@ -84,12 +85,15 @@ fn edit_stored(stored: &str, edits: &[Edit]) -> String {
 
 impl Workspace {
     pub fn write(&self, change: &Change) -> Result<(), Refusal> {
+        // One for all the files, as it remembers the listings that finding each needs.
+        let folder = self.folder()?;
         let mut replacements: Vec<Replacement> = Vec::new();
+        let mut positions = HashMap::<PathBuf, usize>::default();
         let mut journal = Journal { files: Vec::new(), moves: Vec::new() };
         for file in &change.files {
-            let replacement = self.replacement(file)?;
-            match replacements.iter().find(|earlier| earlier.path == replacement.path) {
-                Some(earlier) if earlier.new == replacement.new => continue,
+            let replacement = self.replacement(&folder, file)?;
+            match positions.get(&replacement.path) {
+                Some(&earlier) if replacements[earlier].new == replacement.new => continue,
                 Some(_) => {
                     return Err(Refusal::because(format!(
                         "`{}` has a second name, and would need other edits under that",
@@ -99,6 +103,7 @@ impl Workspace {
                 None => {}
             }
             journal.files.push((file.file.to_string(), blake3::hash(&replacement.old).to_string()));
+            positions.insert(replacement.path.clone(), replacements.len());
             replacements.push(replacement);
         }
         journal.moves = change.moves.iter().map(|(from, to)| (from.to_string(), to.to_string())).collect();
@@ -121,16 +126,12 @@ impl Workspace {
         outcome
     }
 
-    fn on_disk(&self, file: &SourcePath) -> Result<(PathBuf, fs::Metadata), Refusal> {
-        match self.folder()?.locate(file) {
-            Ok(Found::OnDisk(path, metadata)) => Ok((path, metadata)),
-            Ok(_) => Err(Refusal::because(format!("`{file}` is not saved"))),
-            Err(cause) => Err(Refusal::because(cause.message)),
-        }
-    }
-
-    fn replacement(&self, FileChange { file, before, edits }: &FileChange) -> Result<Replacement, Refusal> {
-        let (path, metadata) = self.on_disk(file)?;
+    fn replacement(
+        &self,
+        folder: &Folder<'_>,
+        FileChange { file, before, edits }: &FileChange,
+    ) -> Result<Replacement, Refusal> {
+        let (path, metadata) = on_disk(folder, file)?;
         // Version control may mean by it that someone else has the file. A rename would go right past that.
         if metadata.permissions().readonly() {
             return Err(Refusal::because(format!("`{}` is read-only", self.path_of(file).display())));
@@ -200,9 +201,10 @@ impl Workspace {
     }
 
     fn finish(&self, journal: &Journal) -> Result<(), Refusal> {
+        let folder = self.folder()?;
         for (file, hash) in &journal.files {
             // The moves come last, so a file that has gone has had its edits.
-            let Ok((path, _)) = self.on_disk(&SourcePath::new(file)) else { continue };
+            let Ok((path, _)) = on_disk(&folder, &SourcePath::new(file)) else { continue };
             if staged(&path).symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
                 if blake3::hash(&fs::read(&path).map_err(failure(&path))?).to_string() != *hash {
                     return Err(changed_meanwhile(&path));
@@ -216,6 +218,14 @@ impl Workspace {
             }
         }
         Ok(())
+    }
+}
+
+fn on_disk(folder: &Folder<'_>, file: &SourcePath) -> Result<(PathBuf, fs::Metadata), Refusal> {
+    match folder.locate(file) {
+        Ok(Found::OnDisk(path, metadata)) => Ok((path, metadata)),
+        Ok(_) => Err(Refusal::because(format!("`{file}` is not saved"))),
+        Err(cause) => Err(Refusal::because(cause.message)),
     }
 }
 
