@@ -13,6 +13,8 @@ class Job:
     size: int
     # What the timed run should exit with.
     status: int = 0
+    # Whether docs/limits.md says that it grows with the square. It must still grow no faster than that.
+    is_quadratic: bool = False
 
     @property
     def name(self) -> str:

@@ -41,15 +41,17 @@ def seconds(bake: Path, job: Job, size: int) -> float:
 def passes(bake: Path, job: Job) -> bool:
     # Noise only adds time. So a small run that is slow would hide a fault, and is always repeated; and a large one that is
     # slow would invent a fault, and is repeated if it seems to show one.
+    most_slowdown = MOST_SLOWDOWN * (GROWTH if job.is_quadratic else 1)
     small = min(seconds(bake, job, job.size) for _ in range(3))
     large = seconds(bake, job, GROWTH * job.size)
-    if large > MOST_SLOWDOWN * small:
+    if large > most_slowdown * small:
         large = min(large, seconds(bake, job, GROWTH * job.size))
-    is_linear = large <= MOST_SLOWDOWN * small
-    verdict = "ok" if is_linear else "FAILED"
+    is_as_stated = large <= most_slowdown * small
+    verdict = "ok" if is_as_stated else "FAILED"
     times = f"{job.size:6} in {small:6.3f} s, {GROWTH * job.size:7} in {large:6.3f} s"
-    print(f"{verdict:6} {job.name:22} {times}: {large / small:5.1f} times", flush=True)
-    return is_linear
+    remark = ", and is known to be quadratic" if job.is_quadratic else ""
+    print(f"{verdict:6} {job.name:22} {times}: {large / small:5.1f} times{remark}", flush=True)
+    return is_as_stated
 
 
 def main() -> None:

@@ -93,7 +93,7 @@ JOBS = [
     Job(unknown_extras, 6000),
     Job(parts_of_a_kit, 500),
     Job(animators, 6000),
-    Job(animators_in_one_model, 400),
+    Job(animators_in_one_model, 400, is_quadratic=True),
     Job(clips, 1500),
     Job(frames, 800),
 ]

@@ -119,7 +119,7 @@ JOBS = [
     Job(chunk_values, 5000),
     Job(file_in_prefab, 15000),
     Job(named_assets, 1500),
-    Job(linked_assets, 120),
+    Job(linked_assets, 120, is_quadratic=True),
     Job(collected_assets, 1500),
     Job(collected_prefabs, 2000),
     Job(placed_prefabs, 2000),

@@ -138,7 +138,8 @@ LIMITS = [
     # The copies that are within the limit take 1 GiB.
     Limit("gltf: copied extras, in MiB", 1024, copied_extras, UNPACKS, is_cheap=False, memory=2 * GIB),
     Limit("gltf: an accessor with no view", 2**24, accessor_with_no_view, "16777216 elements", is_cheap=False),
-    Limit("gltf: levels of nodes", 500, node_levels, "500 levels"),
+    # A top node, and 500 levels below it.
+    Limit("gltf: levels of nodes", 501, node_levels, "500 levels"),
     Limit("gltf: sets of coordinates", 32, coordinate_sets, "TEXCOORD_32", status=0),
     Limit("gltf: sets of joints", 32, joint_sets, "JOINTS_32", status=0),
     Limit("gltf: repeated names, in MiB", 64, repeated_names, "64 MiB"),

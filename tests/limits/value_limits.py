@@ -1,6 +1,7 @@
 """The limits on types, values, components and blobs."""
 
 from limit import Limit
+from process import GIB
 from sources import BUILD, CHECK, declare, nest, numbered, scene_with, write, write_sparse
 
 # How much of a chunk is not for the components that an entity with no transform is given.
@@ -71,7 +72,8 @@ LIMITS = [
     Limit("components: one", 16384 - OWN_BYTES, one_component, "16 KiB"),
     Limit("components: two together", 16384 - OWN_BYTES, two_components, "16 KiB"),
     Limit("blob: written, in 64 KiB", 16383, written_blob, "limit of 1 GiB", is_cheap=False),
-    Limit("blob: of files, in MiB", 4095, blob_of_files, "GiB", is_cheap=False),
+    # The blob's size is known only as it is written, into a list that doubles.
+    Limit("blob: of files, in MiB", 4095, blob_of_files, "4 GiB", is_cheap=False, memory=9 * GIB),
     Limit("enum: variants", 256, variants, "256 variants"),
     Limit("short string: bytes", 65535, short_string, "65535"),
 ]

@@ -76,8 +76,10 @@ impl<'s> Expander<'_, 's> {
         }
         let mut tree = Tree::default();
         let mut log = Log::default();
+        // What is left once the objects that are written out have been counted.
+        let room = self.most_objects.saturating_sub(self.expected);
         let mut forecast = Forecast {
-            expander: Expander { most_objects: self.most_objects, ..Expander::new(self.tools, &mut tree, &mut log) },
+            expander: Expander { most_objects: room, ..Expander::new(self.tools, &mut tree, &mut log) },
             prefabs: HashMap::default(),
             runs: HashMap::default(),
             depth: 0,

@@ -128,7 +128,11 @@ impl Document {
 
     fn diagnose(&self, error: &Error) -> Diagnostic {
         let message = match error.kind {
-            ErrorKind::TooDeep => format!("{error}: the limit is {} levels of children", limits::OBJECT_DEPTH),
+            ErrorKind::TooDeep => format!(
+                "{error}: the limit is {} levels of children, and {} within a value",
+                limits::OBJECT_DEPTH,
+                limits::VALUE_DEPTH
+            ),
             _ => error.to_string(),
         };
         let help = match error.kind {

@@ -187,7 +187,11 @@ impl<'e, 'a, 's> Encoder<'e, 'a, 's> {
             Type::Bytes => {
                 let path = self.context.file("File", last)?;
                 let bytes = self.context.sources.bytes(&path, &mut self.context.log.inputs);
-                slot.writer.string(slot.at, bytes.map_err(|cause| last.error(cause.message).help(cause.help))?);
+                let bytes = bytes.map_err(|cause| last.error(cause.message).help(cause.help))?;
+                if u32::try_from(slot.writer.bytes_mut().len().saturating_add(bytes.len())).is_err() {
+                    return Err(last.error("with this file, the blob is larger than the limit of 4 GiB"));
+                }
+                slot.writer.string(slot.at, bytes);
             }
             Type::Struct(fields) => self.fields(&fields.fields, &scope.enter(ty), layers, slot),
             Type::Enum(variants) => self.variant(variants, &scope.enter(ty), layers, slot)?,

@@ -103,8 +103,10 @@ impl Namer<'_> {
         for &index in indices {
             let name = self.root.nodes.get(index).map_or("", |node| &node.name);
             let spare_bytes = self.spare_bytes.checked_sub(name.len());
-            self.spare_bytes =
-                spare_bytes.ok_or_else(|| format!("{} is listed too many times", self.root.node_subject(index)))?;
+            self.spare_bytes = spare_bytes.ok_or_else(|| {
+                let subject = self.root.node_subject(index);
+                format!("{subject} is listed too many times: repeated names are limited to 64 MiB")
+            })?;
             siblings.push(Named::new(index, name, "Node"));
         }
         make_unique(&mut siblings);

@@ -39,6 +39,9 @@ pub fn decode<T: Decode<()>>(bytes: &[u8]) -> Result<T, FormatError> {
     match bincode::decode_from_slice(bytes, CONFIG) {
         Ok((value, read)) if read == bytes.len() => Ok(value),
         Ok(_) => Err(FormatError::new("its metadata has trailing bytes")),
+        Err(bincode::error::DecodeError::LimitExceeded) => {
+            Err(FormatError::new("its metadata cannot be read: it claims more than the limit of 1 GiB"))
+        }
         Err(error) => Err(FormatError::new(format!("its metadata cannot be read: {error}"))),
     }
 }
