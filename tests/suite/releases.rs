@@ -30,7 +30,14 @@ fn the_script_of_each_release_still_passes() {
 /// If this fails, restore the folder. A guard that is edited to fit a change guards nothing.
 #[test]
 fn what_is_frozen_has_not_been_edited() {
-    let frozen = [("tests/formats/1", "ec9e78feb4ced544"), ("tests/releases/0.1.0", "73640c4a0ec7e392")];
+    let frozen = [
+        ("tests/formats/1", "ec9e78feb4ced544"),
+        ("tests/formats/2", "b13e88e85306cdb2"),
+        ("tests/formats/pack-1", "df0ad989e34ac50e"),
+        ("tests/formats/save-1", "b0f317c2a4d84fbb"),
+        ("tests/releases/0.1.0", "73640c4a0ec7e392"),
+        ("tests/releases/0.2.0", "ef402a922e9f9cec"),
+    ];
     for (folder, expected) in frozen {
         let mut hasher = blake3::Hasher::new();
         for (name, bytes) in shipped(&repository().join(folder)) {
