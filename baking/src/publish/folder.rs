@@ -194,8 +194,10 @@ impl OutputFolder {
         if read_only {
             files::make_read_only(&file)?;
         }
+        // The flusher keeps a file open, so on Windows the bake's next manifest could not replace an early one.
+        let may_delay_manifest = self.flusher.is_late && !cfg!(windows);
         // The manifest replaces a good one, so it must be whole before it has its name.
-        if read_only || self.flusher.is_late { self.flusher.add(path, &file) } else { files::flush(&file) }
+        if read_only || may_delay_manifest { self.flusher.add(path, &file) } else { files::flush(&file) }
     }
 
     fn replace_manifest(&self, manifest: &Manifest) -> Result<(), Error> {
