@@ -13,7 +13,7 @@ use subscene_syntax::Edit;
 
 use super::change::{Change, FileChange, Refusal, edited};
 use crate::files;
-use crate::path::SourcePath;
+use crate::path::{SourcePath, folded};
 use crate::project::Workspace;
 use crate::read::{Folder, Found};
 use crate::report::Error;
@@ -43,6 +43,22 @@ fn failure(path: &Path) -> impl FnOnce(io::Error) -> Refusal {
 fn staged(path: &Path) -> PathBuf {
     let name = blake3::hash(path.file_name().unwrap_or_default().as_encoded_bytes());
     path.with_file_name(format!(".{}.new", &name.to_hex()[..16]))
+}
+
+fn is_only_recased(from: &SourcePath, to: &SourcePath) -> bool {
+    folded(from.as_str()) == folded(to.as_str())
+}
+
+/// Where a file or a folder is between the two renames that change the case of its name.
+fn halfway_to(destination: &Path) -> PathBuf {
+    staged(destination).with_extension("recased")
+}
+
+/// Some file systems that ignore case would take one rename for a move onto itself, and do nothing.
+fn recase(source: &Path, destination: &Path) -> io::Result<()> {
+    let halfway = halfway_to(destination);
+    files::rename(source, &halfway)?;
+    files::rename(&halfway, destination).inspect_err(|_| drop(files::rename(&halfway, source)))
 }
 
 /// Writes the file that is to take the place of `path`.
@@ -109,7 +125,8 @@ impl Workspace {
         journal.moves = change.moves.iter().map(|(from, to)| (from.to_string(), to.to_string())).collect();
 
         let journal_path = self.root().join(JOURNAL);
-        let has_several_steps = replacements.len() + change.moves.len() > 1;
+        let has_recasing = change.moves.iter().any(|(from, to)| is_only_recased(from, to));
+        let has_several_steps = has_recasing || replacements.len() + change.moves.len() > 1;
         let mut outcome = replacements.iter().try_for_each(|it| stage(&it.path, &it.new).map_err(failure(&it.path)));
         let mut lock = None;
         if outcome.is_ok() && has_several_steps {
@@ -175,7 +192,8 @@ impl Workspace {
         self.check_move(from, to)?;
         let destination = self.path_of(to);
         fs::create_dir_all(destination.parent().unwrap_or(self.root())).map_err(failure(&destination))?;
-        files::rename(&self.path_of(from), &destination).map_err(failure(&destination))
+        let rename = if is_only_recased(from, to) { recase } else { files::rename };
+        rename(&self.path_of(from), &destination).map_err(failure(&destination))
     }
 
     /// Finishes a change that was cut short, and returns whether there was one.
@@ -213,8 +231,16 @@ impl Workspace {
             }
         }
         for (from, to) in &journal.moves {
-            if let Ok(from) = self.folder()?.true_spelling(&SourcePath::new(from)) {
-                self.move_on_disk(&from, &SourcePath::new(to))?;
+            let to = SourcePath::new(to);
+            let destination = self.path_of(&to);
+            if halfway_to(&destination).exists() {
+                files::rename(&halfway_to(&destination), &destination).map_err(failure(&destination))?;
+            }
+            // A name whose case has been changed is still found by its old spelling.
+            if let Ok(from) = self.folder()?.true_spelling(&SourcePath::new(from))
+                && from != to
+            {
+                self.move_on_disk(&from, &to)?;
             }
         }
         Ok(())

@@ -83,6 +83,19 @@ fn a_change_that_was_cut_short_is_finished_by_the_next_command() {
 }
 
 #[test]
+fn a_change_of_case_is_finished_wherever_it_was_cut_short() {
+    let halfway = format!("scenes/.{}.recased", &blake3::hash(b"Arm.glb").to_hex()[..16]);
+    for left_at in ["scenes/arm.glb", &halfway, "scenes/Arm.glb"] {
+        let scratch = village();
+        std::fs::rename(scratch.path("scenes/arm.glb"), scratch.path("aside")).unwrap();
+        std::fs::rename(scratch.path("aside"), scratch.path(left_at)).unwrap();
+        scratch.write(".unfinished-edit.json", r#"{ "files": [], "moves": [["arm.glb", "Arm.glb"]] }"#);
+        assert_contains(&scratch.bake("fmt scenes", 0).1, "has now been finished");
+        assert!(shipped(&scratch.path("scenes")).contains_key("Arm.glb"), "{left_at}");
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn links_and_permissions_are_kept() {
     use std::os::unix::fs::{PermissionsExt, symlink};
