@@ -159,6 +159,7 @@ fn a_child_that_becomes_its_parents_parent_loses_nothing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows keeps a folder while a game has files in it open")]
 fn a_game_goes_on_following_an_output_folder_that_was_deleted() {
     let mut running = Running::new("(components: [Health(max: 1)])");
     running.follow().unwrap();

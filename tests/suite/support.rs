@@ -322,14 +322,26 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// Replaces a file that `bake` made read-only.
-pub fn overwrite(path: &Path, contents: &[u8]) {
+fn delete_read_only(path: &Path) {
     let mut permissions = path.metadata().unwrap().permissions();
     #[allow(clippy::permissions_set_readonly_false, reason = "Windows does not delete a read-only file")]
     permissions.set_readonly(false);
     fs::set_permissions(path, permissions).unwrap();
     fs::remove_file(path).unwrap();
+}
+
+/// Replaces a file that `bake` made read-only.
+pub fn overwrite(path: &Path, contents: &[u8]) {
+    delete_read_only(path);
     fs::write(path, contents).unwrap();
+}
+
+/// Deletes an output folder, with the files that `bake` made read-only.
+pub fn delete_output(folder: &Path) {
+    for name in shipped(folder).keys() {
+        delete_read_only(&folder.join(name));
+    }
+    fs::remove_dir_all(folder).unwrap();
 }
 
 #[track_caller]

@@ -75,7 +75,7 @@ fn a_session_follows_an_image_and_the_settings() {
     assert_eq!(bake(), (2, 2));
     scratch.write("1.png", gradient(160, 99));
     assert_eq!(bake(), (1, 1));
-    fs::remove_dir_all(scratch.path("baked")).unwrap();
+    delete_output(&scratch.path("baked"));
     assert_eq!(bake().0, 2);
     scratch.write("project.settings.ron", "Settings()");
     assert_eq!(bake(), (2, 2));
@@ -107,7 +107,7 @@ fn no_damage_to_the_cache_reaches_the_output() {
                 damage(&mut bytes);
                 fs::write(file, bytes).unwrap();
             }
-            fs::remove_dir_all(scratch.path("baked")).unwrap();
+            delete_output(&scratch.path("baked"));
             assert_eq!(processed(&scratch, project()), 6);
         }
     }
