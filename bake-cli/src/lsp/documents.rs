@@ -10,7 +10,9 @@ use subscene_baking::editing::{Edit, Lines, unix_lines};
 
 use super::Fault;
 
-const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+/// A drive's colon stays as it is. An editor that escapes it reads both forms, and one that does not may compare the text.
+const ESCAPED_IN_URI: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub fn path_of_uri(uri: &str) -> Option<PathBuf> {
     let rest = percent_decode_str(uri.strip_prefix("file:")?).decode_utf8().ok()?;

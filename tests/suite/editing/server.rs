@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -9,15 +11,38 @@ use super::*;
 
 struct Client {
     server: Child,
-    answers: BufReader<ChildStdout>,
+    answers: Receiver<Value>,
     root: String,
+}
+
+/// `None` once the server has gone.
+fn read_message(output: &mut BufReader<ChildStdout>) -> Option<Value> {
+    let mut header = String::new();
+    while !header.ends_with("\r\n\r\n") {
+        output.read_line(&mut header).ok().filter(|bytes| *bytes > 0)?;
+    }
+    let mut body = vec![0; header["Content-Length: ".len()..].trim().parse().unwrap()];
+    output.read_exact(&mut body).unwrap();
+    Some(serde_json::from_slice(&body).unwrap())
+}
+
+/// Reads on another thread, so that a message that never comes fails the test and does not hang it.
+fn messages_of(server: &mut Child) -> Receiver<Value> {
+    let mut output = BufReader::new(server.stdout.take().unwrap());
+    let (sender, messages) = mpsc::channel();
+    std::thread::spawn(move || {
+        while let Some(message) = read_message(&mut output) {
+            let _ = sender.send(message);
+        }
+    });
+    messages
 }
 
 impl Client {
     fn start(scratch: &Scratch, options: Value) -> Self {
         let mut server = scratch.command("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let root = format!("file:///{}", scratch.path("").display().to_string().replace('\\', "/").trim_matches('/'));
-        let mut client = Self { answers: BufReader::new(server.stdout.take().unwrap()), server, root };
+        let mut client = Self { answers: messages_of(&mut server), server, root };
         assert_eq!(client.ask("textDocument/hover", json!({}))["error"]["code"], -32002);
         let capabilities =
             json!({ "workspace": { "workspaceEdit": { "documentChanges": true, "resourceOperations": ["rename"] } } });
@@ -40,13 +65,7 @@ impl Client {
 
     fn wait_for(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
-            let mut header = String::new();
-            while !header.ends_with("\r\n\r\n") {
-                assert!(self.answers.read_line(&mut header).unwrap() > 0, "the server has gone");
-            }
-            let mut body = vec![0; header["Content-Length: ".len()..].trim().parse().unwrap()];
-            self.answers.read_exact(&mut body).unwrap();
-            let message = serde_json::from_slice(&body).unwrap();
+            let message = self.answers.recv_timeout(Duration::from_secs(120)).expect("the server sends it");
             if is_wanted(&message) {
                 return message;
             }
