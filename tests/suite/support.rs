@@ -338,8 +338,10 @@ pub fn overwrite(path: &Path, contents: &[u8]) {
 
 /// Deletes an output folder, with the files that `bake` made read-only.
 pub fn delete_output(folder: &Path) {
-    for name in shipped(folder).keys() {
-        delete_read_only(&folder.join(name));
+    for entry in walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap) {
+        if entry.file_type().is_file() {
+            delete_read_only(entry.path());
+        }
     }
     fs::remove_dir_all(folder).unwrap();
 }
