@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use subscene_baking::editing::{Change, Refusal, Renamed, SourcePath, Workspace};
+use subscene_baking::editing::{Change, Renamed, SourcePath, Workspace};
 use subscene_baking::{Plugin, escape};
 
 use crate::arguments::Sources;
@@ -93,8 +93,8 @@ impl Format {
         let files = only.map_or_else(|| workspace.files_to_format(), |only| Ok(vec![only]))?;
         let mut has_failed = false;
         let mut changed = 0;
-        for file in &files {
-            match self.format_one(&mut workspace, file) {
+        for (file, outcome) in files.iter().zip(workspace.format_files(&files, !self.check)?) {
+            match outcome {
                 Ok(false) => {}
                 Ok(true) => {
                     changed += 1;
@@ -109,16 +109,6 @@ impl Format {
         let verb = if self.check { "would change" } else { "changed" };
         note(format_args!("{changed} of {} {verb}", count(files.len() as u64, "file", "files")));
         if has_failed || (self.check && changed > 0) { Err(Failure::Reported) } else { Ok(()) }
-    }
-
-    /// Returns whether the file was not as it should be.
-    fn format_one(&self, workspace: &mut Workspace, file: &SourcePath) -> Result<bool, Refusal> {
-        let formatted = workspace.format(file)?;
-        let has_edits = !formatted.edits.is_empty();
-        if has_edits && !self.check {
-            workspace.write(&Change { files: vec![formatted], ..Change::default() })?;
-        }
-        Ok(has_edits)
     }
 }
 

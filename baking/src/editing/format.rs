@@ -1,9 +1,11 @@
 //! `bake fmt`: which files it may touch, and proof that it has changed only white space and commas. `layout` has the rules.
 
+use std::sync::Arc;
+
 use foldhash::HashSet;
 use subscene_syntax::{Edit, Tree};
 
-use super::change::{FileChange, Refusal};
+use super::change::{Change, FileChange, Refusal};
 use super::layout::laid_out;
 use crate::forms::{FileUse, Form};
 use crate::path::SourcePath;
@@ -42,7 +44,41 @@ impl Workspace {
 
     /// It has no edits if the file is as it should be.
     pub fn format(&mut self, file: &SourcePath) -> Result<FileChange, Refusal> {
-        let before = self.text(file)?;
+        self.format_text(file, self.text(file)?)
+    }
+
+    /// Says of each saved file whether it is not as it should be, and mends it if asked to. One that is refused does not stop the others.
+    pub fn format_files(
+        &mut self,
+        files: &[SourcePath],
+        will_write: bool,
+    ) -> Result<Vec<Result<bool, Refusal>>, Error> {
+        // In three passes, so that a folder is not listed again for each of its files.
+        let folder = self.folder()?;
+        let texts: Vec<_> = files.iter().map(|file| self.saved_text(&folder, file)).collect();
+        drop(folder);
+
+        let mut changes = Vec::new();
+        for (file, text) in files.iter().zip(texts) {
+            changes.push(text.map_err(Refusal::from).and_then(|text| self.format_text(file, text)));
+        }
+
+        let folder = self.folder()?;
+        let finish = |formatted: FileChange| {
+            let has_edits = !formatted.edits.is_empty();
+            if has_edits && will_write {
+                // A link gives a file a second name, and it may have been mended under the first.
+                if *self.saved_text(&folder, &formatted.file)? == formatted.after() {
+                    return Ok(false);
+                }
+                self.write_in(&folder, &Change { files: vec![formatted], ..Change::default() })?;
+            }
+            Ok(has_edits)
+        };
+        Ok(changes.into_iter().map(|change| change.and_then(finish)).collect())
+    }
+
+    fn format_text(&mut self, file: &SourcePath, before: Arc<String>) -> Result<FileChange, Refusal> {
         let document = Document::parse(file, before.to_string(), Origin::Designer).map_err(|errors| {
             let errors = errors.into_iter().map(|error| self.located(error)).collect();
             Refusal::Because(format!("`{}` has syntax errors", self.path_of(file).display()), errors)

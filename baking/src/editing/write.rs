@@ -101,13 +101,16 @@ fn edit_stored(stored: &str, edits: &[Edit]) -> String {
 
 impl Workspace {
     pub fn write(&self, change: &Change) -> Result<(), Refusal> {
-        // One for all the files, as it remembers the listings that finding each needs.
-        let folder = self.folder()?;
+        self.write_in(&self.folder()?, change)
+    }
+
+    /// One `folder` serves many files, as it remembers the listings that finding each needs.
+    pub(super) fn write_in(&self, folder: &Folder<'_>, change: &Change) -> Result<(), Refusal> {
         let mut replacements: Vec<Replacement> = Vec::new();
         let mut positions = HashMap::<PathBuf, usize>::default();
         let mut journal = Journal { files: Vec::new(), moves: Vec::new() };
         for file in &change.files {
-            let replacement = self.replacement(&folder, file)?;
+            let replacement = self.replacement(folder, file)?;
             match positions.get(&replacement.path) {
                 Some(&earlier) if replacements[earlier].new == replacement.new => continue,
                 Some(_) => {

@@ -79,10 +79,14 @@ impl Workspace {
 
     /// A file's text, in that same form.
     pub fn text(&self, file: &SourcePath) -> Result<Arc<String>, Error> {
-        if let Some(unsaved) = self.project.overlay.unsaved(file) {
-            return Ok(unsaved.text.clone());
+        match self.project.overlay.unsaved(file) {
+            Some(unsaved) => Ok(unsaved.text.clone()),
+            None => self.saved_text(&self.folder()?, file),
         }
-        let text = self.folder()?.text(file).map_err(|error| Error::Content(vec![self.located(*error)]))?;
+    }
+
+    pub(crate) fn saved_text(&self, folder: &Folder<'_>, file: &SourcePath) -> Result<Arc<String>, Error> {
+        let text = folder.text(file).map_err(|error| Error::Content(vec![self.located(*error)]))?;
         Ok(text.into())
     }
 

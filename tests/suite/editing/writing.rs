@@ -97,6 +97,17 @@ fn a_change_of_case_is_finished_wherever_it_was_cut_short() {
 
 #[test]
 #[cfg(unix)]
+fn a_file_with_two_names_is_formatted_once() {
+    let scratch = Scratch::new();
+    scratch.write("a.subscene.ron", "Subscene(  objects:[])");
+    std::os::unix::fs::symlink("a.subscene.ron", scratch.path("scenes/b.subscene.ron")).unwrap();
+    let (changed, _) = scratch.bake("fmt scenes", 0);
+    assert!(changed.contains("a.subscene.ron") && !changed.contains("b.subscene.ron"), "{changed}");
+    assert_eq!(scratch.read("b.subscene.ron"), "Subscene(objects: [])\n");
+}
+
+#[test]
+#[cfg(unix)]
 fn links_and_permissions_are_kept() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     let scratch = village();
