@@ -123,11 +123,7 @@ fn a_joint_bears_the_weight_and_the_moment_and_breaks_beyond_its_strength() {
     for joint in
         ["FixedJoint(anchor: (-2, 0, 0))", "HingeJoint(anchor: (-2, 0, 0), axis: (0, 0.364, 1), limits: (0, 9))"]
     {
-        // The median, as rapier now and then lets go of a limit for one substep, and catches up in the next.
-        let mut sim = beam(joint);
-        let mut states: Vec<_> = (0..41).map(|_| sim.step(1).state("B")).collect();
-        states.sort_by(|one, other| one.force.total_cmp(&other.force));
-        let state = states[states.len() / 2];
+        let state = beam(joint).step(40).state("B");
         assert_about(state.force, 98.1, 2.0);
         assert_about(state.torque, 196.2, 4.0);
     }
