@@ -134,7 +134,7 @@ impl Move {
         let mut workspace = open(&self.sources, plugins, !self.dry_run)?;
         let from = source_path(&self.sources.dir, &self.from);
         let mut to = source_path(&self.sources.dir, &self.to);
-        let is_only_recased = to.as_str().to_lowercase() == from.as_str().to_lowercase();
+        let is_only_recased = from.is_alike(&to);
         if self.to.to_string_lossy().ends_with(['/', '\\']) || (workspace.path_of(&to).is_dir() && !is_only_recased) {
             to = SourcePath::new(&format!("{to}/{}", from.file_name()));
         }

@@ -72,6 +72,11 @@ impl SourcePath {
         &self.0
     }
 
+    /// Whether Windows or macOS would take the two for one path.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        folded(&self.0) == folded(&other.0)
+    }
+
     /// Whether it is `folder` itself, or lies below that.
     pub fn is_within(&self, folder: &Self) -> bool {
         let rest = self.0.strip_prefix(folder.as_str());

@@ -13,7 +13,7 @@ use subscene_syntax::Edit;
 
 use super::change::{Change, FileChange, Refusal, edited};
 use crate::files;
-use crate::path::{SourcePath, folded};
+use crate::path::SourcePath;
 use crate::project::Workspace;
 use crate::read::{Folder, Found};
 use crate::report::Error;
@@ -43,10 +43,6 @@ fn failure(path: &Path) -> impl FnOnce(io::Error) -> Refusal {
 fn staged(path: &Path) -> PathBuf {
     let name = blake3::hash(path.file_name().unwrap_or_default().as_encoded_bytes());
     path.with_file_name(format!(".{}.new", &name.to_hex()[..16]))
-}
-
-fn is_only_recased(from: &SourcePath, to: &SourcePath) -> bool {
-    folded(from.as_str()) == folded(to.as_str())
 }
 
 /// Where a file or a folder is between the two renames that change the case of its name.
@@ -128,7 +124,7 @@ impl Workspace {
         journal.moves = change.moves.iter().map(|(from, to)| (from.to_string(), to.to_string())).collect();
 
         let journal_path = self.root().join(JOURNAL);
-        let has_recasing = change.moves.iter().any(|(from, to)| is_only_recased(from, to));
+        let has_recasing = change.moves.iter().any(|(from, to)| from.is_alike(to));
         let has_several_steps = has_recasing || replacements.len() + change.moves.len() > 1;
         let mut outcome = replacements.iter().try_for_each(|it| stage(&it.path, &it.new).map_err(failure(&it.path)));
         let mut lock = None;
@@ -195,7 +191,7 @@ impl Workspace {
         self.check_move(from, to)?;
         let destination = self.path_of(to);
         fs::create_dir_all(destination.parent().unwrap_or(self.root())).map_err(failure(&destination))?;
-        let rename = if is_only_recased(from, to) { recase } else { files::rename };
+        let rename = if from.is_alike(to) { recase } else { files::rename };
         rename(&self.path_of(from), &destination).map_err(failure(&destination))
     }
 
