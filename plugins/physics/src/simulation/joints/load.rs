@@ -3,6 +3,9 @@
 //! rapier reports an impulse for each axis, but those are not the parts of a force: before solving, it makes each row of a joint
 //! independent of the locked rows before it. A beam that is held at one end would seem to bear no torque. So this makes the same rows,
 //! and adds them up.
+//!
+//! Only the last substep's impulses are kept, and a limit acts only while the joint is past it. At rest, rounding can switch it off for
+//! one substep, so that the next bears the load of two. A softer joint does not help: it sags along the load, which turns no hinge.
 
 use rapier3d::prelude::{ImpulseJoint, JointAxesMask, PhysicsWorld, RigidBody, Vector};
 use smallvec::SmallVec;

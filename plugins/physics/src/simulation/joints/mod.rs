@@ -31,7 +31,7 @@ pub struct JointBroke {
 pub struct JointState {
     /// A hinge's angle or a ball joint's twist, in radians from -π to π; a slider's offset; or a spring's or a rope's length.
     pub position: f32,
-    /// The force that it bore.
+    /// The force that it bore. While it rests on a limit, that limit's share may be missing or doubled, here and in `torque`.
     pub force: f32,
     /// The torque that it bore, about its anchor.
     pub torque: f32,
