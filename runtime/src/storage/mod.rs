@@ -43,6 +43,7 @@ mod reflect;
 mod registry;
 mod resources;
 mod retiming;
+mod slab;
 mod snapshot;
 mod sparse;
 mod transitions;

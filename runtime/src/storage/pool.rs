@@ -5,18 +5,13 @@
 //! Chunks lie a little more than 16 KiB apart. Otherwise the first rows of all of them would compete for the same few places in the
 //! processor's caches.
 
-use std::alloc::{self, Layout};
 use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use subscene_schema::image::CHUNK_BYTES;
 
-const SLAB_BYTES: usize = 2 << 20;
-const SLAB: Layout = match Layout::from_size_align(SLAB_BYTES, SLAB_BYTES) {
-    Ok(layout) => layout,
-    Err(_) => unreachable!(),
-};
+use super::slab::{SLAB_BYTES, Slab};
 
 const CACHE_LINE: usize = 64;
 
@@ -56,41 +51,10 @@ impl Spacing {
 // SAFETY: the pointers lead into plain allocations that this value owns.
 unsafe impl Send for Slabs {}
 
-struct Slab(NonNull<u8>);
-
 thread_local! {
     /// A slab of the last world that this thread dropped. A bake makes thousands of small worlds in turn, and the system would
     /// clear a huge page for each.
     static SPARE: Cell<Option<Slab>> = const { Cell::new(None) };
-}
-
-impl Slab {
-    fn new() -> Self {
-        // SAFETY: the layout is not empty.
-        let start = NonNull::new(unsafe { alloc::alloc(SLAB) }).unwrap_or_else(|| alloc::handle_alloc_error(SLAB));
-        #[cfg(all(target_os = "linux", not(miri)))]
-        // SAFETY: the range is ours, and the advice changes no contents. Without huge pages it fails harmlessly.
-        unsafe {
-            libc::madvise(start.as_ptr().cast(), SLAB_BYTES, libc::MADV_HUGEPAGE);
-        }
-        Self(start)
-    }
-
-    /// Has the system supply all its pages now, which without huge pages is far quicker than a fault for each.
-    fn populate(&self) {
-        #[cfg(all(target_os = "linux", not(miri)))]
-        // SAFETY: the range is ours, and the advice changes no contents. An old kernel refuses it harmlessly.
-        unsafe {
-            libc::madvise(self.0.as_ptr().cast(), SLAB_BYTES, libc::MADV_POPULATE_WRITE);
-        }
-    }
-}
-
-impl Drop for Slab {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated with this layout, and whoever holds a chunk also holds the pool.
-        unsafe { alloc::dealloc(self.0.as_ptr(), SLAB) };
-    }
 }
 
 impl Pool {
@@ -110,11 +74,12 @@ impl Pool {
         let is_large = !slabs.all.is_empty();
         // Clearing a slab is half the cost of filling it, so each thread that runs out clears one of its own, at the same time.
         drop(slabs);
-        let slab = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Slab::new);
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        let slab = spare.unwrap_or_else(if is_large { Slab::fresh } else { Slab::from_heap });
         if is_large {
             slab.populate();
         }
-        let start = slab.0;
+        let start = slab.start();
         let mut slabs = self.lock();
         slabs.all.push(slab);
         for index in (1..SLAB_BYTES / spacing.stride()).rev() {
