@@ -129,6 +129,20 @@ fn a_copy_has_each_of_its_parts_once() {
 }
 
 #[test]
+fn too_many_entities_are_refused_before_they_are_captured() {
+    let mut world = World::new();
+    world.spawn_batch((0..save::MOST_ENTITIES + 1).map(|_| Spin::default())).unwrap();
+    assert!(matches!(world.save(), Err(SaveError::TooLarge(_))));
+}
+
+#[test]
+fn a_header_has_up_to_16_mib() {
+    let with_header = |len: usize| World::new().save().unwrap().with_header(vec![7; len]).to_bytes();
+    assert_eq!(Save::from_bytes(&with_header(16 << 20).unwrap()).unwrap().header().len(), 16 << 20);
+    assert!(matches!(with_header((16 << 20) + 1), Err(SaveError::TooLarge(_))));
+}
+
+#[test]
 fn layouts_are_limited_in_number_and_in_fields() {
     #[derive(Component, Clone, Copy)]
     #[repr(C)]

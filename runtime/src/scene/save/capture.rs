@@ -48,6 +48,11 @@ impl World {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn save(&self) -> Result<Capture, SaveError> {
+        let mut spawned = self.spawned();
+        spawned.retain(|entity| self.is_alive(*entity) && !self.is_passing(*entity));
+        // Recording so many would take gigabytes, only for the save to be refused when it is written.
+        super::file::check_entity_count(spawned.len())?;
+
         let scenes = self.scenes();
         let mut bases = self.bases();
         let census = self.census(&mut bases);
@@ -58,7 +63,7 @@ impl World {
             }
         }
         let mut others: Vec<_> = census.keys().copied().filter(|entity| scenes.place_of(*entity).is_some()).collect();
-        others.extend(self.spawned().into_iter().filter(|entity| self.is_alive(*entity) && !self.is_passing(*entity)));
+        others.extend(spawned);
         recorder.others(&others)?;
 
         let Recorder { records, losses, .. } = recorder;

@@ -35,10 +35,15 @@ pub(super) fn check_len(len: usize) -> Result<(), SaveError> {
     Ok(())
 }
 
-pub(super) fn check_counts(body: &Body) -> Result<(), SaveError> {
-    if body.identities.len() > save::MOST_ENTITIES {
+pub(super) fn check_entity_count(count: usize) -> Result<(), SaveError> {
+    if count > save::MOST_ENTITIES {
         return Err(SaveError::TooLarge(format!("it has over {} entities", save::MOST_ENTITIES)));
     }
+    Ok(())
+}
+
+pub(super) fn check_counts(body: &Body) -> Result<(), SaveError> {
+    check_entity_count(body.identities.len())?;
     if body.layouts.len() > save::MOST_LAYOUTS {
         return Err(SaveError::TooLarge(format!("it has over {} kinds of component", save::MOST_LAYOUTS)));
     }
